@@ -1,0 +1,112 @@
+package topology
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// BoltConfig is a type of bolt: a struct whose tagged fields are its settings,
+// as package setting describes.
+type BoltConfig interface {
+	// BoltInfo describes the type. It does not depend on the settings.
+	BoltInfo() BoltInfo
+	// Streams declares what a bolt with these settings emits.
+	Streams() []Stream
+	// Open makes the bolt for one task. It should not need the destination to
+	// be up: an error here stops the topology from starting.
+	Open(ctx context.Context, task *Task) (Bolt, error)
+}
+
+// BoltInfo describes a type of bolt.
+type BoltInfo struct {
+	// Type is the name that topology files use.
+	Type string
+	// Doc is the Markdown that opens the type's reference page. Its first
+	// sentence stands alone as a summary.
+	Doc string
+	// Integration is the type of integration that the bolt needs, if any.
+	Integration string
+	// Concurrency marks a bolt that does I/O, and is the default number of
+	// Execute calls that one task runs at once. Such a bolt must be safe for
+	// concurrent use. Zero means one call at a time, and no such setting.
+	Concurrency int
+	// MaxBatch is the most tuples that one Execute gets. Zero means 256.
+	MaxBatch int
+	// Timeout is the default limit on one Execute. Zero means none.
+	Timeout time.Duration
+}
+
+// Bolt processes tuples. If it is an io.Closer, it is closed when its task ends.
+type Bolt interface {
+	// Execute processes the tuples of b.All(). Each is done, and may be
+	// acknowledged at its source, once Execute returns, unless it was failed
+	// with b.Fail. A returned error fails every tuple that the loop reached.
+	//
+	// Execute must not keep b or its tuples, and should return soon after ctx
+	// ends. If it panics, the tuples are run again one at a time, and the one
+	// that panics alone fails.
+	Execute(ctx context.Context, b *Batch) error
+}
+
+// Follower is a [Bolt] that wants to know how far the spouts upstream have come.
+type Follower interface {
+	// Follow is called between batches, with each source's latest progress.
+	Follow(Progress)
+}
+
+// BoltFunc makes a [Bolt] of a function that processes one tuple. An error or
+// a panic fails that tuple alone, and discards what it emitted.
+type BoltFunc func(ctx context.Context, t *Tuple, out Emitter) error
+
+// A slow function hands the rest of its batch back after this long, so that what
+// it has finished moves on and is acknowledged.
+const funcTurn = 20 * time.Millisecond
+
+// Execute implements [Bolt].
+func (f BoltFunc) Execute(ctx context.Context, b *Batch) error {
+	start := time.Now()
+	for i, t := range b.All() {
+		if err := f.call(ctx, t, Emitter{b, i}); err != nil {
+			b.Fail(i, err)
+		}
+		if time.Since(start) > funcTurn {
+			break
+		}
+	}
+	return nil
+}
+
+func (f BoltFunc) call(ctx context.Context, t *Tuple, out Emitter) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = Panicked(r)
+		}
+	}()
+	return f(ctx, t, out)
+}
+
+// Panicked turns what recover returned into a permanent failure.
+func Panicked(recovered any) error { return Permanent(fmt.Errorf("panic: %v", recovered)) }
+
+// Emitter emits on behalf of one input tuple.
+type Emitter struct {
+	batch *Batch
+	input int
+}
+
+// Emit is [Batch.Emit] for this tuple.
+func (e Emitter) Emit(stream string, fields value.Value) { e.batch.Emit(e.input, stream, fields) }
+
+// EmitDirect is [Batch.EmitDirect] for this tuple.
+func (e Emitter) EmitDirect(task int, stream string, fields value.Value) {
+	e.batch.EmitDirect(e.input, task, stream, fields)
+}
+
+// Forward is [Batch.Forward] for this tuple.
+func (e Emitter) Forward(stream string) { e.batch.Forward(e.input, stream) }
+
+// Drop is [Batch.Drop] for this tuple.
+func (e Emitter) Drop() { e.batch.Drop(e.input) }

@@ -1,0 +1,58 @@
+package topology
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// FailureKind says what Gale does about a failure.
+type FailureKind uint8
+
+const (
+	// KindPermanent makes the tuple a dead letter. An error that nobody
+	// classified is permanent.
+	KindPermanent FailureKind = iota
+	// KindRetry runs the tuple again at the same bolt, a limited number of times.
+	KindRetry
+	// KindUnavailable waits until the destination is back, and shows the
+	// component as unhealthy meanwhile.
+	KindUnavailable
+)
+
+// Failure is an error that was classified where it happened.
+type Failure struct {
+	Kind FailureKind
+	Err  error
+	// After is the least time to wait, where the other side named one.
+	After time.Duration
+	// Doubtful marks an unavailability that may be this tuple's own doing, such
+	// as HTTP 502. It counts as KindRetry once other tuples get through.
+	Doubtful bool
+}
+
+func (f *Failure) Error() string { return f.Err.Error() }
+func (f *Failure) Unwrap() error { return f.Err }
+
+// Permanent says that this tuple will never work.
+func Permanent(err error) error { return &Failure{Kind: KindPermanent, Err: err} }
+
+// Retry says that this tuple might work later.
+func Retry(err error) error { return &Failure{Kind: KindRetry, Err: err} }
+
+// Unavailable says that no tuple could have got through.
+func Unavailable(err error) error { return &Failure{Kind: KindUnavailable, Err: err} }
+
+// Classify returns how err is treated: as the outermost [Failure] in it says,
+// as a retry if it is a missed deadline, and otherwise as permanent.
+func Classify(err error) Failure {
+	if f, ok := errors.AsType[*Failure](err); ok {
+		classified := *f
+		classified.Err = err
+		return classified
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return Failure{Kind: KindRetry, Err: err}
+	}
+	return Failure{Kind: KindPermanent, Err: err}
+}

@@ -1,0 +1,58 @@
+package topology
+
+import (
+	"bytes"
+	"errors"
+	"unicode/utf8"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// Format says how the bytes of a message become a value.
+type Format string
+
+// The formats that every spout has.
+const (
+	FormatJSON  Format = "json"
+	FormatText  Format = "text"
+	FormatBytes Format = "bytes"
+)
+
+// Append decodes data and appends the value's JSON text to dst. If data is not
+// in this format, it returns the reason and appends data itself, as
+// [value.TextOrBytes] gives it, for the dead letter.
+func (f Format) Append(dst, data []byte) ([]byte, error) {
+	switch f {
+	case FormatBytes:
+		return value.AppendBytes(dst, data), nil
+	case FormatText:
+		if !utf8.Valid(data) {
+			return value.AppendBytes(dst, data), errors.New("the text is not UTF-8; use format: bytes for binary data")
+		}
+		return value.AppendString(dst, data), nil
+	}
+	dst, err := value.AppendParsed(dst, bytes.TrimPrefix(data, []byte("\uFEFF")))
+	if err != nil {
+		dst = append(dst, value.TextOrBytes(data).JSON()...)
+	}
+	return dst, err
+}
+
+// Decode is [Format.Append] for one value.
+func (f Format) Decode(data []byte) (value.Value, error) {
+	text, err := f.Append(nil, data)
+	return value.Trusted(string(text)), err
+}
+
+// RedecodeBody implements [Redecoder] for a spout whose message is in the field body.
+func (f Format) RedecodeBody(fields value.Value) (value.Value, error) {
+	data, ok := fields.Get("body").Bytes()
+	if !ok {
+		return fields, errors.New("the dead letter holds no raw message")
+	}
+	body, err := f.Decode(data)
+	if err != nil {
+		return fields, err
+	}
+	return fields.With("body", body), nil
+}

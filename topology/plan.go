@@ -1,0 +1,94 @@
+package topology
+
+import (
+	"time"
+
+	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/setting"
+)
+
+// Plan is a valid topology with its types resolved and its defaults filled in.
+// It holds no value of a ${VAR}: those are read where a component is opened.
+type Plan struct {
+	Name string
+	// Spec is what the plan was compiled from.
+	Spec *Spec
+	// Components are the spouts and then the bolts, each after all of its parents.
+	Components []*Component
+}
+
+// Component returns the component with that reference, or nil.
+func (p *Plan) Component(ref string) *Component {
+	for _, c := range p.Components {
+		if c.Ref == ref {
+			return c
+		}
+	}
+	return nil
+}
+
+// Component is one spout or bolt of a [Plan]. Exactly one of Spout and Bolt is set.
+type Component struct {
+	Ref, Title, Type string
+	Parallelism      int
+	// Placement is the labels that a worker must have to run it.
+	Placement map[string]string
+	// Integration is nil if the type needs none.
+	Integration *Integration
+	// Streams are the declared ones, with the fields of those that pass their
+	// inputs filled in, and last the error stream.
+	Streams []Stream
+	// DeadLetter is false if failures go to the error stream alone.
+	DeadLetter bool
+
+	Spout *SpoutPlan
+	Bolt  *BoltPlan
+}
+
+// Configure decodes a config with the variables that env finds, and also returns
+// the secrets in it. Its error names each variable that is not set.
+type Configure[C any] func(env setting.Env) (config C, secrets []string, err error)
+
+// Integration is one named connection of a [Plan].
+type Integration struct {
+	Name, Type string
+	Configure  Configure[IntegrationConfig]
+}
+
+// SpoutPlan is the part of a [Component] that only spouts have.
+type SpoutPlan struct {
+	Info       SpoutInfo
+	MaxPending int
+	// ID, if set, names each message's identity.
+	ID        expr.Selector
+	Configure Configure[SpoutConfig]
+}
+
+// BoltPlan is the part of a [Component] that only bolts have.
+type BoltPlan struct {
+	Info   BoltInfo
+	Inputs []Input
+	Retry  RetryPolicy
+	// Timeout limits one Execute. Zero means no limit.
+	Timeout time.Duration
+	// Concurrency is at least 1.
+	Concurrency int
+	// RateLimit is in tuples a second for the whole bolt. Zero means no limit.
+	RateLimit float64
+	Configure Configure[BoltConfig]
+}
+
+// Input is a bolt's subscription to one stream.
+type Input struct {
+	From     Port
+	Grouping grouping.Spec
+}
+
+// RetryPolicy says how a bolt treats failures that may pass.
+type RetryPolicy struct {
+	Attempts   int           `gale:"attempts" default:"8" min:"1" doc:"How many times a tuple that might work later is run, the first included."`
+	Backoff    time.Duration `gale:"backoff" default:"200ms" min:"1ms" doc:"The wait after the first failure. It doubles after each further one."`
+	MaxBackoff time.Duration `gale:"max_backoff" default:"30s" min:"1ms" doc:"The longest wait between two tries."`
+	MaxWait    time.Duration `gale:"max_wait" doc:"How long a tuple waits for an unavailable destination before it becomes a dead letter. Without it there is no limit."`
+}

@@ -1,0 +1,88 @@
+// Package setting reads and describes config structs. A struct's tags are the
+// only source for its decoding, its validation and its reference page:
+//
+//	type Config struct {
+//		Path string `gale:"path,required,path" doc:"The file to append to."`
+//		Sync *bool  `gale:"sync" default:"true" doc:"Whether to sync before the ack."`
+//	}
+//
+// The gale tag has the setting's name and then any of:
+//
+//	required  it must be given, and not be empty
+//	secret    its value is kept out of logs, errors and dead letters
+//	url       the password and the query in it are secret
+//	path      a relative path starts from the topology file's folder
+//
+// Further tags are doc, default (written as in a file), enum (comma-separated),
+// min and max. Fields without a gale tag are left alone, and the settings of an
+// embedded struct count as the outer struct's.
+//
+// A setting is a string, a bool, an integer, a float64, a time.Duration, a [Size],
+// a value.Value, a [Custom], or a struct, pointer, slice or string-keyed map of
+// these. A zero field in Go means "not given", so a setting whose default is not
+// its zero value, and which may be set to zero, is a pointer.
+package setting
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// Env finds an environment variable, as os.LookupEnv does.
+type Env func(name string) (string, bool)
+
+// Size is a number of bytes, written as 512KiB, 16MiB or 1GB.
+type Size int64
+
+// Expander replaces ${VAR} and ${VAR:-default} in text. When a topology is only
+// being checked, it leaves them as they are.
+type Expander func(text string) (string, error)
+
+// Custom is a type that reads its own setting, through a pointer receiver.
+type Custom interface {
+	// DecodeSetting reads what the file gave. Only text that is not code may be
+	// passed to expand. The error may be [Problems], to point below the setting.
+	DecodeSetting(v value.Value, expand Expander) error
+	// EncodeSetting returns the setting as a file would give it, or null if it
+	// is not set.
+	EncodeSetting() value.Value
+	// SettingType names the type in the reference.
+	SettingType() string
+}
+
+// Checker is a config, or a struct within one, that has rules beyond its tags.
+// Check is called once the tags' own rules hold. It must do no I/O, and must not
+// put a secret in a message. A problem with a setting whose ${VAR} is still
+// unexpanded is ignored.
+type Checker interface {
+	Check() Problems
+}
+
+// Problem is one thing that is wrong with a setting.
+type Problem struct {
+	// Path leads from the struct that reports it to the setting, by names and
+	// list indexes: {"routes", "1", "stream"}. Empty means the struct itself.
+	Path    []string
+	Message string
+}
+
+// Problems is every problem found. As an error it lists them one a line.
+type Problems []Problem
+
+// Addf adds a problem with the setting at a dotted path, such as "routes.1.stream".
+func (p *Problems) Addf(path, format string, args ...any) {
+	*p = append(*p, Problem{Path: strings.FieldsFunc(path, func(r rune) bool { return r == '.' }), Message: fmt.Sprintf(format, args...)})
+}
+
+func (p Problems) Error() string {
+	lines := make([]string, len(p))
+	for i, problem := range p {
+		lines[i] = problem.Message
+		if len(problem.Path) > 0 {
+			lines[i] = strings.Join(problem.Path, ".") + ": " + problem.Message
+		}
+	}
+	return strings.Join(lines, "\n")
+}

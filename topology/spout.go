@@ -1,0 +1,78 @@
+package topology
+
+import (
+	"context"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// SpoutConfig is a type of spout: a struct whose tagged fields are its settings,
+// as package setting describes.
+type SpoutConfig interface {
+	// SpoutInfo describes the type. It does not depend on the settings.
+	SpoutInfo() SpoutInfo
+	// Streams declares what a spout with these settings emits.
+	Streams() []Stream
+	// Open makes the spout for one task. It should not need the source to be
+	// up: an error here stops the topology from starting.
+	Open(ctx context.Context, task *Task) (Spout, error)
+}
+
+// Redecoder is a [SpoutConfig] that can try again on a message which it could
+// not decode, when its dead letter is replayed.
+type Redecoder interface {
+	// Redecode takes the Fields of a [Message] that had an Err.
+	Redecode(fields value.Value) (value.Value, error)
+}
+
+// SpoutInfo describes a type of spout.
+type SpoutInfo struct {
+	// Type, Doc and Integration are as in [BoltInfo].
+	Type, Doc, Integration string
+	// Positional marks a source that is committed up to a position. Its refs
+	// rise, and are above zero. They are acknowledged in the order of Next,
+	// and max_pending counts from the last one that was.
+	Positional bool
+	// MaxPending is the default of max_pending. Zero means 1,000.
+	MaxPending int
+	// Single refuses a parallelism above one.
+	Single bool
+}
+
+// Message is one item of a source.
+type Message struct {
+	// ID is the message's identity in its source, the same each time it is
+	// read. If it is zero, the message gets a fresh one.
+	ID ID
+	// Ref is the spout's own handle for the message, which Ack gets back.
+	Ref uint64
+	// Stream is a declared stream. Empty means the default stream.
+	Stream string
+	// Fields is a JSON object.
+	Fields value.Value
+	// Err says why the message could not be decoded. It becomes a dead letter,
+	// so Fields must hold its raw bytes.
+	Err error
+}
+
+// Spout reads a source. Next and Ack each have their own goroutine, so they run
+// at the same time; Close comes after both have returned.
+type Spout interface {
+	// Next waits for at least one message, puts those that are ready in buf,
+	// and returns how many. It should stop filling buf at about a mebibyte.
+	//
+	// With no message it returns an error. io.EOF ends the spout. After a Retry
+	// or an Unavailable it is called again, with backoff. Any other error
+	// stops the topology.
+	//
+	// When the topology drains, ctx ends, and Next is called until it returns
+	// no message. That is its chance to hand over, without waiting, what it
+	// has already taken from a source that cannot give it again.
+	Next(ctx context.Context, buf []Message) (int, error)
+	// Ack reports messages that Gale no longer needs from the source: all that
+	// derives from them is delivered or stored. It must not keep refs. After
+	// an error it is called again with the same refs.
+	Ack(ctx context.Context, refs []uint64) error
+	// Close releases the source, which gives again what was not acknowledged.
+	Close() error
+}

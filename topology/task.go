@@ -1,0 +1,103 @@
+package topology
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/jonboulle/clockwork"
+	"go.uber.org/zap"
+)
+
+// Task is what a component is given when it is opened: which of its instances
+// this is, and the services of the worker that runs it.
+type Task struct {
+	Topology, Component string
+	// Index counts from 0 up to Parallelism.
+	Index, Parallelism int
+	// Log names the topology and the task, and drops nothing.
+	Log *zap.Logger
+	// Clock is the time as the topology sees it.
+	Clock clockwork.Clock
+	// Connection is the component's integration; see [Connected].
+	Connection Connection
+	// Stdin and Stdout are the process's.
+	Stdin  io.Reader
+	Stdout io.Writer
+
+	// Concurrency is the most Execute calls that a bolt gets at once.
+	Concurrency int
+
+	// The rest is for spouts.
+
+	// MaxPending is the most messages that may be unacknowledged.
+	MaxPending int
+	Checkpoint Checkpoint
+	Queue      Queue
+	Report     Reporter
+}
+
+// Checkpoint keeps a spout task's place in its source. It is empty when a run
+// starts afresh.
+type Checkpoint interface {
+	// Load returns what was last saved, or nil.
+	Load(ctx context.Context) ([]byte, error)
+	// Save returns once data is durable.
+	Save(ctx context.Context, data []byte) error
+}
+
+// ErrQueueFull is returned by a [Queue] that has no room until its reader catches up.
+var ErrQueueFull = errors.New("the stored queue is full")
+
+// Queue is a spout task's stored queue, for messages that their source cannot
+// keep. It outlasts runs. Read as a [Spout], it gives the stored messages in
+// order, each with the ID that it was stored with, or else one made at that time.
+type Queue interface {
+	Spout
+	// Append returns once the messages are durable. Concurrent calls share
+	// writes. It returns [ErrQueueFull] if the queue already holds maxBytes.
+	Append(ctx context.Context, messages []Message, maxBytes int64) error
+	// Keep stores messages that the spout has emitted or will emit itself, so
+	// that their source can let go of them. Next gives them only in a later
+	// run, and only if the refs that Keep returns were not all acknowledged.
+	Keep(ctx context.Context, messages []Message) (refs []uint64, err error)
+	// Leftover is Next for what earlier runs left. It returns io.EOF after the
+	// last of that.
+	Leftover(ctx context.Context, buf []Message) (int, error)
+}
+
+// Reporter takes what a spout knows about its source. It is safe for concurrent use.
+type Reporter interface {
+	// Healthy says that the source is reachable again. A message from Next
+	// says so too, but a source may be back and have nothing to give.
+	Healthy()
+	// Read says how many bytes of a finite input are done, and its size, or
+	// zero if that is unknown.
+	Read(done, total int64)
+}
+
+// IntegrationConfig is a type of integration: a named connection that spouts
+// and bolts share. Its tagged fields are its settings.
+type IntegrationConfig interface {
+	// IntegrationInfo describes the type. It does not depend on the settings.
+	IntegrationInfo() IntegrationInfo
+	// Open prepares the connection without needing the service to be up.
+	Open(ctx context.Context) (Connection, error)
+}
+
+// IntegrationInfo describes a type of integration, as [BoltInfo] does a bolt.
+type IntegrationInfo struct{ Type, Doc string }
+
+// Connection is an open integration. The tasks of one topology on one worker
+// share it, and it is closed after they are.
+type Connection interface{ io.Closer }
+
+// Connected returns the task's integration as its concrete type.
+func Connected[C Connection](task *Task) (C, error) {
+	c, ok := task.Connection.(C)
+	if !ok {
+		return c, fmt.Errorf("the integration is a %T, not a %T", task.Connection, c)
+	}
+	return c, nil
+}

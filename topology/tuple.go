@@ -1,0 +1,76 @@
+package topology
+
+import (
+	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/value"
+)
+
+// MaxTupleBytes is the most that a tuple's fields may take as JSON.
+const MaxTupleBytes = 16 << 20
+
+// Names of the streams that Gale itself provides.
+const (
+	// DefaultStream is the stream that is meant when none is named.
+	DefaultStream = "default"
+	// ErrorStream carries a component's permanent failures, with the fields
+	// tuple, component and reason. Every component has it.
+	ErrorStream = "error"
+)
+
+// Stream declares one output of a component.
+type Stream struct {
+	Name string
+	// Fields are the names in each tuple. Nil allows any.
+	Fields []string
+	// Passes says that the stream carries the bolt's inputs unchanged, and so
+	// has their fields.
+	Passes bool
+}
+
+// Port names one stream of one component.
+type Port struct{ Component, Stream string }
+
+func (p Port) String() string { return p.Component + "." + p.Stream }
+
+// Origin names the source message that a tuple descends from.
+type Origin struct {
+	// ID is the same for every tuple derived from that message.
+	ID ID
+	// Source numbers the spout task that emitted it, as in [Progress].
+	Source uint32
+	// Position is the message's [Message.Ref] in a source with positions, and
+	// zero in any other.
+	Position uint64
+}
+
+// Tuple is one event on its way to one bolt.
+type Tuple struct {
+	ID     ID
+	Origin Origin
+	// Parent is the component and stream that emitted it.
+	Parent *Port
+	// Key is the hash of the fields of the last fields grouping that the tuple
+	// or an ancestor passed, or zero. Tuples with one key are run in order.
+	Key uint64
+	// Fields is a JSON object.
+	Fields value.Value
+}
+
+// Get returns a field or a part of one: t.Get("body", "customer"). What is
+// missing is null.
+func (t *Tuple) Get(path ...string) value.Value { return t.Fields.Get(path...) }
+
+// Scope returns what an expression sees of the tuple.
+func (t *Tuple) Scope() expr.Scope { return expr.Scope{Fields: t.Fields} }
+
+// Progress tells a bolt how far one spout task upstream of it has come.
+type Progress struct {
+	// Source numbers the spout task, as in [Origin].
+	Source uint32
+	// Floor is the last position that the source has committed. No tuple from
+	// that position or an earlier one will arrive again.
+	Floor uint64
+	// Ended says that the input is over and all of it has been processed. A
+	// drain is not an end.
+	Ended bool
+}
