@@ -1,0 +1,98 @@
+// Package testservice starts real servers on loopback for tests, from the programs
+// that scripts/services installs. No server outlives its test binary, however
+// that ends.
+//
+// A test whose server is not installed is skipped, with a reason that starts with
+// "needs ". If CI or GALE_REQUIRE_SERVICES is set, it fails instead.
+package testservice
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// patience is long because several servers may be starting on a small machine.
+const patience = 2 * time.Minute
+
+// installed returns the folder in which scripts/services put a program.
+func installed(t testing.TB, name string) string {
+	t.Helper()
+	root := os.Getenv("GALE_SERVICES")
+	if root == "" {
+		cache := os.Getenv("XDG_CACHE_HOME")
+		if cache == "" {
+			cache = filepath.Join(os.Getenv("HOME"), ".cache")
+		}
+		root = filepath.Join(cache, "gale", "services")
+	}
+	prefix := filepath.Join(root, name)
+	if _, err := os.Stat(filepath.Join(prefix, ".installed")); err != nil {
+		reason := fmt.Sprintf("needs %s, which is not installed in %s; run scripts/services", name, root)
+		if os.Getenv("CI") != "" || os.Getenv("GALE_REQUIRE_SERVICES") != "" {
+			t.Fatal(reason)
+		}
+		t.Skip(reason)
+	}
+	return prefix
+}
+
+// Port reserves a loopback TCP port until the test ends. No other test binary
+// that uses this package gets it, even while nothing listens on it.
+func Port(t testing.TB) int {
+	t.Helper()
+	port, claim := reservePort(t)
+	t.Cleanup(func() { claim.Close() })
+	return port
+}
+
+// reservePort claims a TCP port by holding the UDP port of that number, which the
+// system releases if the process dies. The range lies below the ephemeral ports,
+// so that no outgoing connection takes the port of a stopped server.
+func reservePort(t testing.TB) (int, net.PacketConn) {
+	t.Helper()
+	const first, count = 20000, 12000
+	for range 1000 {
+		port := first + rand.IntN(count)
+		claim, err := net.ListenPacket("udp", loopback(port))
+		if err != nil {
+			continue
+		}
+		if listener, err := net.Listen("tcp", loopback(port)); err == nil {
+			listener.Close()
+			return port, claim
+		}
+		claim.Close()
+	}
+	t.Fatalf("found no free loopback port from %d to %d", first, first+count-1)
+	return 0, nil
+}
+
+func loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
+
+// await polls until check returns nil, and fails the test with its last error.
+func await(t testing.TB, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for {
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("after %v: %v", patience, err)
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
