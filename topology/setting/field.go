@@ -1,0 +1,151 @@
+package setting
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// Kind is the shape of a setting's value.
+type Kind string
+
+// The kinds. KindAny is a value.Value, and KindObject a struct.
+const (
+	KindString   Kind = "string"
+	KindBool     Kind = "boolean"
+	KindInteger  Kind = "integer"
+	KindNumber   Kind = "number"
+	KindDuration Kind = "duration"
+	KindSize     Kind = "size"
+	KindList     Kind = "list"
+	KindMap      Kind = "map"
+	KindObject   Kind = "object"
+	KindAny      Kind = "any"
+	KindCustom   Kind = "custom"
+)
+
+// kindOf looks through pointers. It panics on a type that cannot be a setting,
+// which is a mistake in a program and never in a file.
+func kindOf(t reflect.Type) Kind {
+	t = pointee(t)
+	switch {
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[Custom]()):
+		return KindCustom
+	case t == reflect.TypeFor[value.Value]():
+		return KindAny
+	case t == reflect.TypeFor[time.Duration]():
+		return KindDuration
+	case t == reflect.TypeFor[Size]():
+		return KindSize
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return KindString
+	case reflect.Bool:
+		return KindBool
+	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64,
+		reflect.Uint, reflect.Uint8, reflect.Uint16, reflect.Uint32, reflect.Uint64:
+		return KindInteger
+	case reflect.Float64:
+		return KindNumber
+	case reflect.Slice:
+		return KindList
+	case reflect.Struct:
+		return KindObject
+	case reflect.Map:
+		if t.Key().Kind() == reflect.String {
+			return KindMap
+		}
+	}
+	panic(fmt.Sprintf("setting: a %v cannot be a setting", t))
+}
+
+func pointee(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t
+}
+
+// field is one tagged field of a struct. Its rules also apply to each element of
+// a list or a map.
+type field struct {
+	name  string
+	index []int
+	typ   reflect.Type
+
+	required, secret, url, path bool
+	doc, fallback, min, max     string
+	enum                        []string
+}
+
+// fieldsOf returns a struct's settings in order. One of an embedded struct gives
+// way to an outer one of the same Go name, as in Go.
+func fieldsOf(t reflect.Type) []field {
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	var fields []field
+	for _, f := range reflect.VisibleFields(t) {
+		tag, tagged := f.Tag.Lookup("gale")
+		if !tagged || !inlined(t, f.Index) {
+			continue
+		}
+		if !f.IsExported() {
+			panic(fmt.Sprintf("setting: %v.%s has a gale tag but is not exported", t, f.Name))
+		}
+		parts := strings.Split(tag, ",")
+		parsed := field{
+			name: parts[0], index: f.Index, typ: f.Type,
+			doc: f.Tag.Get("doc"), fallback: f.Tag.Get("default"), min: f.Tag.Get("min"), max: f.Tag.Get("max"),
+		}
+		if enum := f.Tag.Get("enum"); enum != "" {
+			parsed.enum = strings.Split(enum, ",")
+		}
+		options := map[string]*bool{"required": &parsed.required, "secret": &parsed.secret, "url": &parsed.url, "path": &parsed.path}
+		for _, option := range parts[1:] {
+			if options[option] == nil {
+				panic(fmt.Sprintf("setting: %v.%s has the unknown option %q", t, f.Name, option))
+			}
+			*options[option] = true
+		}
+		fields = append(fields, parsed)
+	}
+	return fields
+}
+
+// inlined reports whether every struct on the way to a field lends its settings
+// to the one around it.
+func inlined(t reflect.Type, index []int) bool {
+	for n := 1; n < len(index); n++ {
+		if !lends(t.FieldByIndex(index[:n])) {
+			return false
+		}
+	}
+	return true
+}
+
+func lends(f reflect.StructField) bool {
+	return f.Anonymous && f.Type.Kind() == reflect.Struct && f.Tag.Get("gale") == ""
+}
+
+// written returns the text of a default, min or max tag as a file would give it
+// for a setting of type t.
+func written(text string, t reflect.Type) value.Value {
+	data := []byte(text)
+	switch kindOf(t) {
+	case KindString:
+		return value.String(text)
+	case KindList, KindMap, KindObject:
+		data, _ = yaml.YAMLToJSON(data) // what is not YAML is reported as a misplaced string
+	}
+	if v, err := value.Parse(data); err == nil {
+		return v
+	}
+	return value.String(text)
+}

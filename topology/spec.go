@@ -1,0 +1,65 @@
+package topology
+
+import (
+	"strings"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// Spec is a topology as it was written, in a file or with a [Builder]: not yet
+// checked, with no defaults, and with each ${VAR} unexpanded. It marshals to JSON
+// and back. [Compile] makes a [Plan] of it.
+type Spec struct {
+	Name string `json:"name"`
+	// Integrations, Spouts and Bolts are in written order.
+	Integrations []Entry `json:"integrations,omitempty"`
+	Spouts       []Entry `json:"spouts,omitempty"`
+	Bolts        []Entry `json:"bolts,omitempty"`
+	// Unknown are the file's other top-level keys. Compile refuses them, along
+	// with whatever else is wrong.
+	Unknown []string `json:"unknown,omitempty"`
+
+	// File is the path as it was given, for messages.
+	File string `json:"file,omitempty"`
+	// Dir is the file's absolute folder, from which relative paths start. If it
+	// is empty, they start from the working directory.
+	Dir string `json:"dir,omitempty"`
+	// Positions has the place of each key and list element in the file, by its
+	// JSON Pointer: "/bolts/route/inputs/0".
+	Positions map[string]Position `json:"positions,omitempty"`
+}
+
+// Entry is one named integration, spout or bolt of a [Spec].
+type Entry struct {
+	Name string `json:"name"`
+	// Settings is an object of all that was written under the name, type included.
+	Settings value.Value `json:"settings"`
+}
+
+// Position is a place in a file. Both numbers count from 1; zero means unknown.
+type Position struct {
+	Line   int `json:"line"`
+	Column int `json:"column"`
+}
+
+// Position returns where a setting was written, such as ("bolts", "route",
+// "inputs", "0"). For one that was not, it is the place of the nearest around it.
+func (s *Spec) Position(path ...string) Position {
+	for n := len(path); n >= 0; n-- {
+		if position, ok := s.Positions[pointer(path[:n])]; ok {
+			return position
+		}
+	}
+	return Position{}
+}
+
+var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+
+func pointer(path []string) string {
+	var text strings.Builder
+	for _, name := range path {
+		text.WriteByte('/')
+		text.WriteString(pointerEscapes.Replace(name))
+	}
+	return text.String()
+}
