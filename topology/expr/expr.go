@@ -1,0 +1,66 @@
+// Package expr evaluates the expressions in a topology's settings: a [Selector],
+// which is a jq query, and a [Value], which is a template, a query, a literal, or
+// a map or list of values. Both are safe for concurrent use.
+//
+// gojq defines what a query means. Common forms are also compiled to run on raw
+// JSON, and hand over to gojq whenever they meet anything unusual.
+//
+// An evaluation that its context cuts short returns that context's own error.
+// Every other error names the expression, and would happen again for the same
+// tuple.
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// Scope is what an expression sees.
+type Scope struct {
+	// Fields is the input of a query: the tuple's fields.
+	Fields value.Value
+}
+
+// explicitCode returns the query of a setting of the form {jq: ...}. It reports
+// false for a setting that does not name a language.
+func explicitCode(v value.Value) (code string, explicit bool, err error) {
+	var members []value.Member
+	for name, member := range v.Members() {
+		members = append(members, value.Field(name, member))
+	}
+	if len(members) != 1 {
+		return "", false, nil
+	}
+	switch members[0].Name {
+	case "jq":
+		code, err = codeOf(members[0].Value)
+		return code, true, err
+	case "js":
+		return "", true, errors.New("JavaScript expressions are not supported yet; write this one in jq")
+	}
+	return "", false, nil
+}
+
+// codeOf accepts booleans and numbers, because that is how YAML reads the
+// queries true and 1.
+func codeOf(v value.Value) (string, error) {
+	switch v.Kind() {
+	case value.KindString, value.KindBool, value.KindNumber:
+		return v.Plain(), nil
+	case value.KindNull:
+		return "", errEmptyQuery
+	}
+	return "", fmt.Errorf("a jq query is a string, not an %s; put it in quotes if it starts with { or [", v.Kind())
+}
+
+// cut shortens text for an error message.
+func cut(text string) string {
+	const longest = 200
+	if len(text) <= longest {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longest], "") + "..."
+}

@@ -1,0 +1,211 @@
+package expr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// query is a compiled jq query.
+type query struct {
+	name string // the code, as errors show it
+	// head runs the leading stages of the query's pipe on raw JSON, and tail is
+	// the stages after those. head is nil if there are none, and tail if head is
+	// all of the query.
+	head fast
+	tail *program
+	// whole takes over when head gives up.
+	whole *program
+}
+
+var (
+	errEmptyQuery = errors.New("the jq query is empty; . is the whole tuple")
+	errSeveral    = errors.New("it gave several results where one is needed; collect them with [...], or take first(...)")
+	errNull       = errors.New(`it is null or missing, and text is needed; give a default with // ""`)
+	errEnough     = errors.New("no more results are needed")
+)
+
+func compileQuery(code string) (*query, error) {
+	q := &query{name: quoteCode(code)}
+	tree, err := gojq.Parse(code)
+	if err != nil {
+		return nil, q.syntaxError(code, err)
+	}
+	if tree.Term == nil && tree.Op == 0 {
+		return nil, errEmptyQuery
+	}
+	if q.whole, err = compileProgram(tree); err != nil {
+		return nil, q.failed(err)
+	}
+	head, tail := splitFast(tree)
+	if q.head = head; head != nil && tail != nil {
+		if q.tail, err = compileProgram(tail); err != nil {
+			return nil, q.failed(err)
+		}
+	}
+	return q, nil
+}
+
+func quoteCode(code string) string { return "`" + cut(strings.Join(strings.Fields(code), " ")) + "`" }
+
+func (q *query) failed(err error) error { return fmt.Errorf("jq %s: %w", q.name, err) }
+
+func (q *query) syntaxError(code string, err error) error {
+	syntax, ok := errors.AsType[*gojq.ParseError](err)
+	switch {
+	case strings.HasPrefix(strings.TrimSpace(code), "{{"):
+		err = errors.New("this is a jq query and not a template; leave out the {{ }}")
+	case ok && strings.HasPrefix(code[max(syntax.Offset-1, 0):], "${"):
+		err = errors.New("${VAR} is not expanded in code")
+	case ok && syntax.Token == "'":
+		err = errors.New("strings in jq take double quotes")
+	case ok && syntax.Token != "":
+		err = fmt.Errorf("%w at byte %d", err, syntax.Offset-len(syntax.Token)+1)
+	}
+	return q.failed(err)
+}
+
+// start runs the head. It returns the program that is still to run and that
+// program's input, or else no program and the query's result, if it has one.
+func (q *query) start(in value.Value) (rest *program, v value.Value, ok bool) {
+	if q.head != nil {
+		switch v, o := q.head(in); o {
+		case found:
+			return q.tail, v, true
+		case empty:
+			return nil, value.Null, false
+		}
+	}
+	return q.whole, in, true
+}
+
+func (q *query) test(ctx context.Context, in value.Value) (bool, error) {
+	rest, v, _ := q.start(in)
+	if rest == nil {
+		return v.Truthy(), nil
+	}
+	err := q.run(ctx, rest, v, func(result any, _ origins) error {
+		if result != nil && result != false {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		return true, nil
+	}
+	return false, err
+}
+
+func (q *query) one(ctx context.Context, in value.Value) (value.Value, error) {
+	only, seen := value.Null, false
+	err := q.each(ctx, in, func(v value.Value) error {
+		if seen {
+			return q.failed(errSeveral)
+		}
+		only, seen = v, true
+		return nil
+	})
+	if err != nil {
+		return value.Null, err
+	}
+	return only, nil
+}
+
+func (q *query) each(ctx context.Context, in value.Value, yield func(value.Value) error) error {
+	rest, v, ok := q.start(in)
+	if !ok {
+		return nil
+	}
+	if rest == nil {
+		if err := checkResult(v); err != nil {
+			return q.failed(err)
+		}
+		return yield(v)
+	}
+	total := 0
+	return q.run(ctx, rest, v, func(result any, from origins) error {
+		v, err := from.encode(result)
+		if err != nil {
+			return q.failed(err)
+		}
+		if total += v.Size(); total > maxTotalBytes {
+			return q.failed(errTooMuch)
+		}
+		return yield(v)
+	})
+}
+
+// piece returns the query's only result as escaped text.
+func (q *query) piece(ctx context.Context, in value.Value, before string, escape Escaper) (string, error) {
+	v, err := q.one(ctx, in)
+	switch {
+	case err != nil:
+		return "", err
+	case v.IsNull():
+		return "", q.failed(errNull)
+	case escape == nil:
+		return v.Plain(), nil
+	}
+	text, err := escape(before, v.Plain())
+	if err != nil {
+		return "", q.failed(err)
+	}
+	return text, nil
+}
+
+// run runs a program in gojq, within the limits.
+func (q *query) run(ctx context.Context, p *program, in value.Value, yield func(any, origins) error) error {
+	code, err := p.load()
+	if err != nil {
+		return q.failed(err)
+	}
+	input, from := decode(in)
+	watch := &watchdog{Context: ctx}
+	results := code.RunWithContext(watch, input)
+	for n := 1; ; n++ {
+		result, ok, err := next(results)
+		switch {
+		case watch.verdict != nil:
+			return q.failed(watch.verdict)
+		case err != nil && ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			return q.failed(err)
+		case !ok:
+			return nil
+		case n > maxResults:
+			return q.failed(errTooMany)
+		}
+		if err := yield(result, from); err != nil {
+			return err
+		}
+		watch.resume()
+	}
+}
+
+// next returns gojq's next result. Its errors are cut short, since they quote
+// the tuple.
+func next(results gojq.Iter) (result any, ok bool, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic: %s", cut(fmt.Sprint(r)))
+		}
+	}()
+	result, ok = results.Next()
+	switch failure := result.(type) {
+	case gojq.ValueError:
+		text, isText := failure.Value().(string)
+		if !isText {
+			text = gojq.Preview(failure.Value())
+		}
+		return nil, false, errors.New("error: " + cut(text))
+	case error:
+		return nil, false, errors.New(cut(failure.Error()))
+	}
+	return result, ok, nil
+}
