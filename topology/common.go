@@ -1,0 +1,96 @@
+package topology
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/setting"
+)
+
+// The structs in this file are the settings that Gale applies around a type's
+// own. They become part of a Plan, so they cannot hold a ${VAR}.
+
+type typeSetting struct {
+	Type string `gale:"type" doc:"The name of its type. Required."`
+}
+
+type componentSettings struct {
+	typeSetting
+	Title       string            `gale:"title" doc:"A name to display, which may have spaces."`
+	Integration string            `gale:"integration" doc:"The name of the integration to use. Required by the types that use one, and refused by the others."`
+	Parallelism *int              `gale:"parallelism" default:"1" min:"1" max:"1024" doc:"How many tasks run it."`
+	Placement   map[string]string `gale:"placement" doc:"The labels that a worker must have to run it. A lone worker ignores them."`
+	DeadLetter  *bool             `gale:"dead_letter" default:"true" doc:"Whether a permanent failure is kept as a dead letter. If false, it goes to the error stream alone, which a bolt must then read."`
+}
+
+type spoutSettings struct {
+	componentSettings
+	MaxPending *int          `gale:"max_pending" min:"1" doc:"The most messages that a task has in flight, and so the most that a crash repeats. The default depends on the type."`
+	ID         expr.Selector `gale:"id" doc:"Gives each message's unique identity, where its source has none. A message that comes again then has the same tuple id."`
+}
+
+type boltSettings struct {
+	componentSettings
+	Inputs      []inputSetting `gale:"inputs" doc:"The streams that it reads; at least one. Each is a map, or in short a reference with an optional stream, such as route.large."`
+	Retry       RetryPolicy    `gale:"retry" doc:"How failures that may pass are treated."`
+	Timeout     *time.Duration `gale:"timeout" doc:"The limit on one try, or 0 for none. The default depends on the type."`
+	Concurrency *int           `gale:"concurrency" min:"1" max:"10000" doc:"How many tries one task runs at once. Only for types that do I/O, each of which has its own default."`
+	RateLimit   float64        `gale:"rate_limit" min:"0" doc:"The most tuples a second, for all tasks together. Only for types that do I/O. Without it there is no limit."`
+}
+
+type inputSetting struct {
+	From     string   `gale:"from,required" doc:"The reference of the spout or bolt to read."`
+	Stream   string   `gale:"stream" doc:"Which of its streams. Without it, the one named default."`
+	Grouping string   `gale:"grouping" doc:"Which tasks get a tuple: shuffle, local_or_shuffle, fields, partial_key, all or global. Without it, fields if fields are given, and otherwise shuffle."`
+	Fields   []string `gale:"fields" doc:"The dotted paths that make the key, for the fields and partial_key groupings."`
+}
+
+// DefaultMaxPending is the max_pending of a spout whose type names no default.
+const DefaultMaxPending = 1000
+
+// CommonSettings describes the settings that Gale itself applies: those of every
+// spout and bolt, those of spouts alone, and those of bolts alone.
+func CommonSettings() (all, spouts, bolts []setting.Field) {
+	all = setting.Describe(componentSettings{})
+	return all, setting.Describe(spoutSettings{})[len(all):], setting.Describe(boltSettings{})[len(all):]
+}
+
+// role is one of the three things that an entry can be.
+type role struct {
+	noun, section string
+	// common are the names of the settings that are not the type's own.
+	common []string
+}
+
+var (
+	integrationRole = role{"integration", keyIntegrations, settingNames(typeSetting{})}
+	spoutRole       = role{"spout", keySpouts, settingNames(spoutSettings{})}
+	boltRole        = role{"bolt", keyBolts, settingNames(boltSettings{})}
+)
+
+func settingNames(config any) []string {
+	var names []string
+	for _, f := range setting.Describe(config) {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// admits says why a config cannot serve as the prototype of the type name.
+func (r role) admits(name string, prototype any) error {
+	if name == "" {
+		return fmt.Errorf("the %s config %T has no type name in its info", r.noun, prototype)
+	}
+	if reflect.Indirect(reflect.ValueOf(copyOf(prototype))).Kind() != reflect.Struct {
+		return fmt.Errorf("the %s config %T is not a struct or a pointer to one", r.noun, prototype)
+	}
+	for _, own := range settingNames(prototype) {
+		if slices.Contains(r.common, own) {
+			return fmt.Errorf("the %s config %T has the setting %q, which every %[1]s has already", r.noun, prototype, own)
+		}
+	}
+	return nil
+}

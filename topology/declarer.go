@@ -1,0 +1,177 @@
+package topology
+
+import (
+	"slices"
+	"time"
+
+	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/topology/expr"
+)
+
+// SpoutDeclarer sets the common settings of one spout. Each method is the
+// setting of that name in a file.
+type SpoutDeclarer struct{ common *spoutSettings }
+
+// Title sets the name to display.
+func (d *SpoutDeclarer) Title(title string) *SpoutDeclarer {
+	d.common.Title = title
+	return d
+}
+
+// Integration names the integration to use.
+func (d *SpoutDeclarer) Integration(name string) *SpoutDeclarer {
+	d.common.Integration = name
+	return d
+}
+
+// Parallelism sets the number of tasks.
+func (d *SpoutDeclarer) Parallelism(tasks int) *SpoutDeclarer {
+	d.common.Parallelism = &tasks
+	return d
+}
+
+// Placement adds a label that a worker must have.
+func (d *SpoutDeclarer) Placement(key, value string) *SpoutDeclarer {
+	d.common.place(key, value)
+	return d
+}
+
+// DeadLetter, if false, leaves failures to the readers of the error stream.
+func (d *SpoutDeclarer) DeadLetter(keep bool) *SpoutDeclarer {
+	d.common.DeadLetter = &keep
+	return d
+}
+
+// MaxPending sets the most messages that a task has in flight.
+func (d *SpoutDeclarer) MaxPending(messages int) *SpoutDeclarer {
+	d.common.MaxPending = &messages
+	return d
+}
+
+// ID names each message's unique identity.
+func (d *SpoutDeclarer) ID(id expr.Selector) *SpoutDeclarer {
+	d.common.ID = id
+	return d
+}
+
+func (s *componentSettings) place(key, value string) {
+	if s.Placement == nil {
+		s.Placement = map[string]string{}
+	}
+	s.Placement[key] = value
+}
+
+// BoltDeclarer sets the inputs and the common settings of one bolt. Each grouping
+// method subscribes to the named streams of a component, or to its default stream.
+type BoltDeclarer struct {
+	builder *Builder
+	ref     string
+	common  *boltSettings
+}
+
+// Title sets the name to display.
+func (d *BoltDeclarer) Title(title string) *BoltDeclarer {
+	d.common.Title = title
+	return d
+}
+
+// Integration names the integration to use.
+func (d *BoltDeclarer) Integration(name string) *BoltDeclarer {
+	d.common.Integration = name
+	return d
+}
+
+// Parallelism sets the number of tasks.
+func (d *BoltDeclarer) Parallelism(tasks int) *BoltDeclarer {
+	d.common.Parallelism = &tasks
+	return d
+}
+
+// Placement adds a label that a worker must have.
+func (d *BoltDeclarer) Placement(key, value string) *BoltDeclarer {
+	d.common.place(key, value)
+	return d
+}
+
+// DeadLetter, if false, leaves failures to the readers of the error stream.
+func (d *BoltDeclarer) DeadLetter(keep bool) *BoltDeclarer {
+	d.common.DeadLetter = &keep
+	return d
+}
+
+// Retry sets the retry policy. Its zero fields get their defaults.
+func (d *BoltDeclarer) Retry(policy RetryPolicy) *BoltDeclarer {
+	d.common.Retry = policy
+	return d
+}
+
+// Timeout limits one Execute. Zero lifts the limit that the type has.
+func (d *BoltDeclarer) Timeout(limit time.Duration) *BoltDeclarer {
+	d.common.Timeout = &limit
+	return d
+}
+
+// Concurrency sets how many Execute calls one task runs at once.
+func (d *BoltDeclarer) Concurrency(calls int) *BoltDeclarer {
+	d.common.Concurrency = &calls
+	return d
+}
+
+// RateLimit sets the most tuples a second, for all tasks together.
+func (d *BoltDeclarer) RateLimit(perSecond float64) *BoltDeclarer {
+	d.common.RateLimit = perSecond
+	return d
+}
+
+// ShuffleGrouping subscribes with [grouping.Shuffle].
+func (d *BoltDeclarer) ShuffleGrouping(from string, stream ...string) *BoltDeclarer {
+	return d.subscribe(from, stream, grouping.Spec{Kind: grouping.Shuffle})
+}
+
+// LocalOrShuffleGrouping subscribes with [grouping.LocalOrShuffle].
+func (d *BoltDeclarer) LocalOrShuffleGrouping(from string, stream ...string) *BoltDeclarer {
+	return d.subscribe(from, stream, grouping.Spec{Kind: grouping.LocalOrShuffle})
+}
+
+// FieldsGrouping subscribes with [grouping.Fields]. The fields are dotted paths.
+func (d *BoltDeclarer) FieldsGrouping(from string, fields []string, stream ...string) *BoltDeclarer {
+	return d.subscribe(from, stream, grouping.Spec{Kind: grouping.Fields, Fields: fields})
+}
+
+// PartialKeyGrouping subscribes with [grouping.PartialKey]. The fields are dotted paths.
+func (d *BoltDeclarer) PartialKeyGrouping(from string, fields []string, stream ...string) *BoltDeclarer {
+	return d.subscribe(from, stream, grouping.Spec{Kind: grouping.PartialKey, Fields: fields})
+}
+
+// AllGrouping subscribes with [grouping.All].
+func (d *BoltDeclarer) AllGrouping(from string, stream ...string) *BoltDeclarer {
+	return d.subscribe(from, stream, grouping.Spec{Kind: grouping.All})
+}
+
+// GlobalGrouping subscribes with [grouping.Global].
+func (d *BoltDeclarer) GlobalGrouping(from string, stream ...string) *BoltDeclarer {
+	return d.subscribe(from, stream, grouping.Spec{Kind: grouping.Global})
+}
+
+// DirectGrouping subscribes with [grouping.Direct].
+func (d *BoltDeclarer) DirectGrouping(from string, stream ...string) *BoltDeclarer {
+	return d.subscribe(from, stream, grouping.Spec{Kind: grouping.Direct})
+}
+
+// CustomGrouping subscribes with [grouping.Custom].
+func (d *BoltDeclarer) CustomGrouping(from string, choose grouping.Chooser, stream ...string) *BoltDeclarer {
+	return d.subscribe(from, stream, grouping.Spec{Kind: grouping.Custom, Choose: choose})
+}
+
+func (d *BoltDeclarer) subscribe(from string, streams []string, spec grouping.Spec) *BoltDeclarer {
+	if len(streams) == 0 {
+		streams = []string{""}
+	}
+	for _, stream := range streams {
+		if spec.Kind == grouping.Direct || spec.Kind == grouping.Custom {
+			d.builder.inCode[inputKey{d.ref, len(d.common.Inputs)}] = spec
+		}
+		d.common.Inputs = append(d.common.Inputs, inputSetting{from, stream, string(spec.Kind), slices.Clone(spec.Fields)})
+	}
+	return d
+}

@@ -1,0 +1,156 @@
+package topology
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/galestream/gale/topology/internal/words"
+	"github.com/galestream/gale/topology/setting"
+	"github.com/galestream/gale/topology/value"
+)
+
+// entry is an [Entry] while it is compiled. It knows which of its settings are
+// already reported, so that nothing more is said of them or of what follows from them.
+type entry struct {
+	Entry
+	role
+	*compiler
+	// index is its place in its section.
+	index  int
+	faulty [][]string
+}
+
+func (e *entry) String() string { return e.noun + " " + words.Quote(e.Name) }
+
+func (e *entry) path(below []string) []string {
+	return append([]string{e.section, e.Name}, below...)
+}
+
+// failf reports a sentence whose subject is the entry, at the setting at path.
+func (e *entry) failf(path []string, format string, args ...any) {
+	e.errs = append(e.errs, e.spec.errorf(e.path(path), "%s %s", e.String(), fmt.Sprintf(format, args...)))
+}
+
+func (e *entry) report(problems setting.Problems) {
+	for _, p := range problems {
+		e.faulty = append(e.faulty, p.Path)
+	}
+	e.errs = append(e.errs, e.errorsOf(problems)...)
+}
+
+func (e *entry) errorsOf(problems setting.Problems) Errors {
+	var errs Errors
+	for _, p := range problems {
+		errs = append(errs, e.spec.errorf(e.path(p.Path), "%s: %v", e.String(), setting.Problems{p}))
+	}
+	return errs
+}
+
+// sound reports whether nothing is known to be wrong at, within or around a setting.
+func (e *entry) sound(path ...string) bool {
+	return !slices.ContainsFunc(e.faulty, func(faulty []string) bool {
+		n := min(len(faulty), len(path))
+		return n > 0 && slices.Equal(faulty[:n], path[:n])
+	})
+}
+
+func (e *entry) has(name string) bool { return !e.Settings.Get(name).IsNull() }
+
+// misspells reports whether a key seems to be meant for a common setting, whose
+// absence is then no news.
+func (e *entry) misspells(name string) bool {
+	for key := range e.Settings.Members() {
+		if key != name && words.Nearest(key, e.common) == name {
+			return true
+		}
+	}
+	return false
+}
+
+// decodeCommon reads the common settings among settings. It returns false if
+// those are not even a map.
+func (e *entry) decodeCommon(settings value.Value, into any) bool {
+	if kind := settings.Kind(); kind != value.KindObject && kind != value.KindNull {
+		e.failf(nil, "must be a map of settings, one of them its type")
+		return false
+	}
+	var members []value.Member
+	var variables setting.Problems
+	for name, member := range settings.Members() {
+		if slices.Contains(e.common, name) {
+			members = append(members, value.Field(name, member))
+			if name != "id" { // code, in which ${ is no variable
+				variables = append(variables, findVariables(member, []string{name})...)
+			}
+		}
+	}
+	_, problems := setting.Decode(value.Object(members...), into, setting.Options{})
+	e.report(problems)
+	e.report(slices.DeleteFunc(variables, func(p setting.Problem) bool { return !e.sound(p.Path...) }))
+	return true
+}
+
+func findVariables(v value.Value, path []string) (problems setting.Problems) {
+	if text, _ := v.Text(); setting.HasVariable(text) {
+		return setting.Problems{{Path: path, Message: "cannot use ${VAR}, because it is read before any worker's variables are"}}
+	}
+	for name, member := range v.Members() {
+		problems = append(problems, findVariables(member, append(slices.Clip(path), name))...)
+	}
+	for i, element := range v.Elements() {
+		problems = append(problems, findVariables(element, append(slices.Clip(path), fmt.Sprint(i)))...)
+	}
+	return problems
+}
+
+// catalog finds the prototypes of one role: one for each entry, as a Builder
+// gives them, or else by the name of the type.
+type catalog[C any] struct {
+	byEntry []C
+	byType  map[string]C
+}
+
+// resolved is an entry's own settings, decoded without variables.
+type resolved[C any] struct {
+	config C
+	// valid is false if a problem may have left the config incomplete.
+	valid     bool
+	configure Configure[C]
+}
+
+// resolve finds an entry's type, and checks the type's own settings. It returns
+// false if there is no such type.
+func resolve[C any](e *entry, types catalog[C], typeName string) (resolved[C], bool) {
+	prototype, found := types.byType[typeName]
+	if types.byEntry != nil {
+		prototype, found = types.byEntry[e.index], true
+	}
+	if !found {
+		names := slices.Sorted(maps.Keys(types.byType))
+		switch what := e.noun + " types"; {
+		case !e.sound("type"):
+		case typeName == "":
+			e.failf(nil, "needs a type%s", words.Hint("", what, names))
+		default:
+			e.failf([]string{"type"}, "has the unknown type %s%s", words.Quote(typeName), words.Hint(typeName, what, names))
+		}
+		return resolved[C]{}, false
+	}
+
+	options := setting.Options{Dir: e.spec.Dir, Others: e.common}
+	config, _, problems := decodeOver(prototype, e.Settings, options)
+	e.report(problems)
+	own := settingNames(prototype)
+	// A stray key harms the config only if it is meant for one of its settings.
+	harms := func(p setting.Problem) bool {
+		return len(p.Path) != 1 || words.Nearest(p.Path[0], own) != ""
+	}
+	configure := func(env setting.Env) (C, []string, error) {
+		options := options
+		options.Env = env
+		config, secrets, problems := decodeOver(prototype, e.Settings, options)
+		return config, secrets, e.errorsOf(problems).sorted()
+	}
+	return resolved[C]{config, !slices.ContainsFunc(problems, harms), configure}, true
+}

@@ -1,0 +1,134 @@
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/topology/internal/words"
+	"github.com/galestream/gale/topology/value"
+)
+
+// input is an [Input] while it is compiled.
+type input struct {
+	Input
+	index int
+}
+
+// inputKey names one input of one bolt.
+type inputKey struct {
+	bolt  string
+	index int
+}
+
+func (in input) at(below ...string) []string {
+	return append([]string{"inputs", strconv.Itoa(in.index)}, below...)
+}
+
+// withLongInputs rewrites each short input, "route.large", as {from: route,
+// stream: large}, and a lone one as a list.
+func withLongInputs(settings value.Value) value.Value {
+	inputs := settings.Get("inputs")
+	if kind := inputs.Kind(); kind == value.KindNull || kind == value.KindObject {
+		return settings
+	} else if kind != value.KindArray {
+		inputs = value.Array(inputs)
+	}
+	var long []value.Value
+	for _, in := range inputs.Elements() {
+		if in.Kind() == value.KindString || in.Kind() == value.KindNumber {
+			from, stream, _ := strings.Cut(in.Plain(), ".")
+			in = value.Object(value.Field("from", value.String(from)), value.Field("stream", value.String(stream)))
+		}
+		long = append(long, in)
+	}
+	return settings.With("inputs", value.Array(long...))
+}
+
+// subscribe checks what can be said of a bolt's inputs without its parents.
+func (n *node) subscribe(inputs []inputSetting) {
+	if len(inputs) == 0 && n.sound("inputs") && !n.misspells("inputs") {
+		n.failf([]string{"inputs"}, "has no inputs; list the streams that it reads")
+	}
+	seen := map[Port]bool{}
+	for i, written := range inputs {
+		in := input{index: i}
+		in.From = Port{written.From, cmp.Or(written.Stream, DefaultStream)}
+		if !n.sound(in.at()...) {
+			continue
+		}
+		if seen[in.From] {
+			n.failf(in.at(), "reads stream %s of %s twice", words.Quote(in.From.Stream), words.Quote(in.From.Component))
+			continue
+		}
+		seen[in.From] = true
+		var chosen bool
+		if in.Grouping, chosen = n.inCode[inputKey{n.Name, i}]; !chosen {
+			in.Grouping = n.grouping(in, written)
+		} else if in.Grouping.Kind == grouping.Custom && in.Grouping.Choose == nil {
+			n.failf(in.at(), "has a custom grouping with no function")
+		}
+		n.inputs = append(n.inputs, in)
+	}
+}
+
+var groupingsInFiles = []string{
+	string(grouping.Shuffle), string(grouping.LocalOrShuffle), string(grouping.Fields),
+	string(grouping.PartialKey), string(grouping.All), string(grouping.Global),
+}
+
+// grouping returns an input's grouping, or the zero Spec if it is wrong.
+func (n *node) grouping(in input, written inputSetting) grouping.Spec {
+	kind := grouping.Kind(written.Grouping)
+	if kind == "" && written.Fields != nil {
+		kind = grouping.Fields
+	}
+	kind = cmp.Or(kind, grouping.Shuffle)
+	switch keyed := kind == grouping.Fields || kind == grouping.PartialKey; {
+	case kind == grouping.Direct || kind == grouping.Custom:
+		n.failf(in.at("grouping"), "has the %s grouping, which only a Go program can choose", kind)
+	case !slices.Contains(groupingsInFiles, string(kind)):
+		n.failf(in.at("grouping"), "has the unknown grouping %s%s", words.Quote(string(kind)), words.Hint(string(kind), "groupings", groupingsInFiles))
+	case keyed && len(written.Fields) == 0:
+		n.failf(in.at("grouping"), "needs fields for its %s grouping, such as [body.customer]", kind)
+	case !keyed && len(written.Fields) > 0:
+		n.failf(in.at("fields"), "has fields with the %s grouping; only the fields and partial_key groupings use them", kind)
+	default:
+		return grouping.Spec{Kind: kind, Fields: written.Fields}
+	}
+	return grouping.Spec{}
+}
+
+// checkKey checks a grouping's paths against the fields of the stream, nil for any.
+// A wrong path would be null in every tuple, and send them all to one task.
+func (n *node) checkKey(in input, fields []string) {
+	for i, path := range in.Grouping.Fields {
+		at := in.at("fields", strconv.Itoa(i))
+		parts := strings.Split(path, ".")
+		switch {
+		case slices.Contains(parts, "") || strings.ContainsAny(path, "[]|,\""):
+			n.failf(at, "groups by %s, which is not a dotted path such as body.customer or body.items.0", words.Quote(path))
+		case fields != nil && !slices.Contains(fields, parts[0]):
+			suggestion := ""
+			if nearest := words.Nearest(parts[0], fields); nearest != "" {
+				suggestion = fmt.Sprintf("; did you mean %q?", nearest+path[len(parts[0]):])
+			} else if slices.Contains(fields, "body") {
+				suggestion = fmt.Sprintf("; did you mean %q?", "body."+path)
+			}
+			n.failf(at, "groups by %s, but stream %q of %q has %s%s", words.Quote(path), in.From.Stream, in.From.Component, fieldList(fields), suggestion)
+		}
+	}
+}
+
+func fieldList(fields []string) string {
+	switch len(fields) {
+	case 0:
+		return "no fields"
+	case 1:
+		return "only the field " + words.Quote(fields[0])
+	}
+	return "the fields " + words.List(fields, "and")
+}

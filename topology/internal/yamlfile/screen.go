@@ -1,0 +1,77 @@
+package yamlfile
+
+import (
+	"strings"
+
+	"github.com/goccy/go-yaml/token"
+)
+
+const (
+	tooDeep  = "the file is nested more than %d levels deep"
+	tooLarge = "the file holds more than 50,000 values or 1 MiB, counting each use of an alias"
+)
+
+// screen finds what the parser would misread, explain badly, or take very long over.
+func screen(tokens token.Tokens) []Problem {
+	if problem, found := pastLimits(tokens); found {
+		return []Problem{problem}
+	}
+	var problems []Problem
+	report := func(t *token.Token, message string) {
+		if n := len(problems); n == 0 || problems[n-1].Line != t.Position.Line {
+			problems = append(problems, problemAt(t, "%s", message))
+		}
+	}
+	begun, ended := false, false
+	for _, t := range tokens {
+		switch {
+		case t.Type == token.CommentType:
+			continue
+		case t.Type == token.DocumentHeaderType && t.PreviousType() == token.DocumentHeaderType && !begun:
+			return append(problems, problemAt(t, "a second document starts here; a file holds one topology"))
+		case t.Type == token.DocumentHeaderType, t.Type == token.DocumentEndType:
+			ended = begun
+			continue
+		case ended:
+			return append(problems, problemAt(t, "a second document starts here; a file holds one topology"))
+		case t.Type == token.MappingStartType && t.NextType() == token.MappingStartType:
+			report(t, `YAML reads {{ as the start of a map; put the whole text in quotes, as in "{{ .body }}"`)
+		case t.Type == token.StringType && strings.HasSuffix(t.Value, "$") && t.NextType() == token.MappingStartType:
+			report(t, `within [ ] or { }, text with a variable needs quotes, as in "${NAME}"`)
+		}
+		// A directive, such as %YAML 1.2, comes before the document.
+		begun = begun || tokens[0].Type != token.DirectiveType || t.PreviousType() == token.DocumentHeaderType
+	}
+	return problems
+}
+
+// pastLimits bounds the parser's work, which grows with the number of values
+// times the length of the path to each. The converter holds the exact limits.
+func pastLimits(tokens token.Tokens) (Problem, bool) {
+	brackets, dashes, values := 0, 0, 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.MappingStartType, token.SequenceStartType:
+			brackets++
+		case token.MappingEndType, token.SequenceEndType:
+			brackets--
+		case token.CollectEntryType, token.MappingValueType:
+			values++
+		case token.SequenceEntryType, token.MappingKeyType:
+			if t.Prev == nil || t.Prev.Position.Line != t.Position.Line {
+				dashes = 0
+			}
+			dashes++
+			values++
+		}
+		switch {
+		case brackets > maxDepth, dashes > maxDepth:
+			return problemAt(t, tooDeep, maxDepth), true
+		case values > 2*maxValues:
+			return problemAt(t, tooLarge), true
+		case len(t.Value) > maxKeyBytes && t.NextType() == token.MappingValueType:
+			return problemAt(t, `a key is at most %d bytes long; if this is text that has ": ", put it in quotes`, maxKeyBytes), true
+		}
+	}
+	return Problem{}, false
+}

@@ -1,0 +1,134 @@
+package topology
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/galestream/gale/topology/internal/words"
+)
+
+// link checks each input against its parent, and returns the components with
+// every parent before its children, and otherwise in written order.
+func (c *compiler) link() []*Component {
+	var ordered []*Component
+	var trail []*node // from a child up through the parents being visited
+	done := map[*node]bool{}
+	var visit func(n *node)
+	visit = func(n *node) {
+		if done[n] {
+			return
+		}
+		trail = append(trail, n)
+		for _, in := range n.inputs {
+			parent := c.byRef[in.From.Component]
+			if i := slices.Index(trail, parent); i >= 0 {
+				n.refuseCycle(in, trail[i:])
+			} else if parent != nil {
+				visit(parent)
+			}
+		}
+		trail = trail[:len(trail)-1]
+		n.read()
+		done[n] = true
+		ordered = append(ordered, n.component)
+	}
+	for _, n := range c.nodes {
+		visit(n)
+	}
+	c.checkFailuresAreRead()
+	return ordered
+}
+
+// refuseCycle names a cycle in the direction of its tuples. In trail each bolt
+// reads the next, and the last, n, reads the first.
+func (n *node) refuseCycle(in input, trail []*node) {
+	const most = 16
+	refs := []string{trail[0].Name}
+	for _, member := range slices.Backward(trail) {
+		if len(refs) == most {
+			refs = append(refs, "...", trail[0].Name)
+			break
+		}
+		refs = append(refs, member.Name)
+	}
+	n.failf(in.at(), "closes the cycle %s; tuples must flow one way", strings.Join(refs, " -> "))
+}
+
+// read checks the inputs of a bolt whose parents are done, and gives their
+// fields to the streams that pass them on.
+func (n *node) read() {
+	passed, open := []string{}, len(n.inputs) == 0 || !n.sound("inputs")
+	for _, in := range n.inputs {
+		fields := n.fieldsOf(in)
+		n.checkKey(in, fields)
+		open = open || fields == nil
+		for _, field := range fields {
+			if !slices.Contains(passed, field) {
+				passed = append(passed, field)
+			}
+		}
+		if n.component.Bolt != nil {
+			n.component.Bolt.Inputs = append(n.component.Bolt.Inputs, in.Input)
+		}
+	}
+	if open {
+		passed = nil
+	}
+	for i, stream := range n.component.Streams {
+		if stream.Passes {
+			n.component.Streams[i].Fields = passed
+		}
+	}
+}
+
+// fieldsOf finds the stream that an input reads, and returns its fields: nil if
+// it has any, or is not known.
+func (n *node) fieldsOf(in input) []string {
+	from, name := in.From.Component, in.From.Stream
+	parent := n.byRef[from]
+	if parent == nil {
+		switch ref, stream, dotted := strings.Cut(from, "."); {
+		case dotted && n.byRef[ref] != nil:
+			n.failf(in.at("from"), "reads %s; in the long form write from: %s, stream: %s", words.Quote(from), ref, stream)
+		case !n.lost[keySpouts]:
+			n.failf(in.at("from"), "reads %s, which is no spout or bolt%s", words.Quote(from), hint(n.compiler, from, "references", n.byRef))
+		}
+		return nil
+	}
+	if !parent.declared {
+		return nil
+	}
+	var names []string
+	for _, stream := range parent.component.Streams {
+		if stream.Name == name {
+			return stream.Fields
+		}
+		names = append(names, stream.Name)
+	}
+	switch declared := names[:len(names)-1]; {
+	case len(declared) == 0:
+		n.failf(in.at("stream"), "reads %q, which emits nothing but its failures, on the stream %q", from, ErrorStream)
+	case name == DefaultStream:
+		n.failf(in.at("stream"), "reads %q, which has no default stream; name one of its streams: %s", from, words.List(declared, "or"))
+	default:
+		n.failf(in.at("stream"), "reads stream %s of %q, which declares %s%s", words.Quote(name), from, words.List(declared, "and"), words.Suggest(name, names))
+	}
+	return nil
+}
+
+// checkFailuresAreRead refuses a component whose failures would go nowhere.
+func (c *compiler) checkFailuresAreRead() {
+	read := map[string]bool{}
+	for _, n := range c.nodes {
+		for _, in := range n.inputs {
+			if in.From.Stream == ErrorStream {
+				read[in.From.Component] = true
+			}
+		}
+	}
+	for _, n := range c.nodes {
+		if n.has("dead_letter") && !n.component.DeadLetter && !read[n.Name] {
+			n.failf([]string{"dead_letter"}, "has dead_letter: false, but no bolt reads %s.%s, so its failures would be lost", n.Name, ErrorStream)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package topology
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/galestream/gale/topology/internal/yamlfile"
+	"github.com/galestream/gale/topology/value"
+)
+
+// The top-level keys of a file.
+const (
+	keyName         = "name"
+	keyIntegrations = "integrations"
+	keySpouts       = "spouts"
+	keyBolts        = "bolts"
+)
+
+// Load reads a topology file, as [Parse] describes. If the file cannot be read,
+// the error is the operating system's.
+func Load(path string) (*Spec, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, yamlfile.MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// Parse reads a topology in YAML or JSON. File names it in messages, and relative
+// paths start from its folder. Parse checks only the syntax and the outline, and
+// leaves the rest to [Compile]. What is wrong with the text is reported as [Errors].
+func Parse(file string, data []byte) (*Spec, error) {
+	dir, err := filepath.Abs(filepath.Dir(file))
+	if err != nil {
+		return nil, fmt.Errorf("finding the folder of %s: %w", file, err)
+	}
+	var errs Errors
+	root, problems := yamlfile.Read(data)
+	for _, p := range problems {
+		errs = append(errs, Error{File: file, Line: p.Line, Column: p.Column, Message: p.Message})
+	}
+	if errs != nil {
+		return nil, errs.sorted()
+	}
+
+	spec := &Spec{File: file, Dir: dir, Positions: map[string]Position{"": {1, 1}}}
+	switch {
+	case root.Value.IsNull():
+		return nil, Errors{spec.errorf(nil, "the file is empty; a topology has a name, spouts and bolts")}
+	case root.Value.Kind() != value.KindObject:
+		return nil, Errors{spec.errorf(nil, "the file must be a map with the keys name, spouts and bolts")}
+	}
+	spec.locate(root, nil)
+	sections := map[string]*[]Entry{keyIntegrations: &spec.Integrations, keySpouts: &spec.Spouts, keyBolts: &spec.Bolts}
+	for _, top := range root.Children {
+		path, kind := []string{top.Name}, top.Value.Kind()
+		switch section := sections[top.Name]; {
+		case section == nil && top.Name != keyName:
+			spec.Unknown = append(spec.Unknown, top.Name)
+		case kind == value.KindNull:
+		case section == nil && (kind == value.KindObject || kind == value.KindArray):
+			errs = append(errs, spec.errorf(path, "name must be text"))
+		case section == nil:
+			spec.Name = top.Value.Plain()
+		case kind != value.KindObject:
+			errs = append(errs, spec.errorf(path, "%s must be a map from each name to its settings", top.Name))
+		default:
+			for _, entry := range top.Children {
+				*section = append(*section, Entry{Name: entry.Name, Settings: entry.Value})
+			}
+		}
+	}
+	if errs != nil {
+		return nil, errs.sorted()
+	}
+	return spec, nil
+}
+
+// Below this depth lie only literal values, whose own places are not worth storing.
+const deepestPosition = 8
+
+func (s *Spec) locate(node *yamlfile.Node, path []string) {
+	if len(path) == deepestPosition {
+		return
+	}
+	for _, child := range node.Children {
+		below := append(slices.Clip(path), child.Name)
+		s.Positions[pointer(below)] = Position{child.Line, child.Column}
+		s.locate(child.Node, below)
+	}
+}
