@@ -1,0 +1,135 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// A pipe never mixes a write of up to this size with those of other processes.
+// That is PIPE_BUF on Linux; elsewhere it may be less.
+const atomicWrite = 4096
+
+// turn lets one of this process's tasks at a time write to a stream.
+type turn struct {
+	taken chan struct{}
+	torn  bool // the last write ended within a line
+}
+
+var turns sync.Map // by path
+
+func turnAt(path string) *turn {
+	t, _ := turns.LoadOrStore(path, &turn{taken: make(chan struct{}, 1)})
+	return t.(*turn)
+}
+
+// write returns the length of the lines that were written whole.
+func (t *turn) write(ctx context.Context, w io.Writer, lines []byte) (kept int, err error) {
+	select {
+	case t.taken <- struct{}{}:
+		defer func() { <-t.taken }()
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+	if t.torn {
+		if _, err := w.Write([]byte{'\n'}); err != nil {
+			return 0, err
+		}
+		t.torn = false
+	}
+	for rest := lines; len(rest) > 0; rest = lines[kept:] {
+		size := wholeLines(rest[:min(len(rest), atomicWrite)])
+		if size == 0 {
+			size = bytes.IndexByte(rest, '\n') + 1
+		}
+		n, err := w.Write(rest[:size])
+		whole := wholeLines(rest[:n])
+		if kept += whole; err != nil {
+			// Half a line is gone with the reader that got it.
+			t.torn = whole < n && !errors.Is(err, syscall.EPIPE)
+			return kept, err
+		}
+	}
+	return kept, nil
+}
+
+// stdout is the process's standard output.
+type stdout struct {
+	w    io.Writer
+	file *os.File // set if w is a regular file that is to be synced
+	turn *turn
+}
+
+func newStdout(w io.Writer, sync bool) *stdout {
+	s := &stdout{w: w, turn: turnAt("-")}
+	if file, ok := w.(*os.File); ok && sync {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			s.file = file
+		}
+	}
+	return s
+}
+
+func (s *stdout) append(ctx context.Context, lines []byte) (int, error) {
+	kept, err := s.turn.write(ctx, s.w, lines)
+	if s.file != nil && kept > 0 {
+		if err := s.file.Sync(); err != nil && !cannotSync(err) {
+			return 0, err
+		}
+	}
+	return kept, err
+}
+
+func (*stdout) close() error { return nil }
+
+// device is a named pipe, a terminal or the like, which cannot be read back or synced.
+type device struct {
+	path string
+	turn *turn
+	file *os.File // nil until the next append opens it
+}
+
+func (d *device) open() (err error) {
+	if d.file, err = openDevice(d.path); errors.Is(err, syscall.ENXIO) {
+		return fmt.Errorf("nothing is reading: %w", err)
+	}
+	return err
+}
+
+func (d *device) append(ctx context.Context, lines []byte) (int, error) {
+	if d.file == nil {
+		if err := d.open(); err != nil {
+			return 0, err
+		}
+	}
+	// A device that has no deadlines refuses them, and is not interrupted.
+	file, interrupted := d.file, make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		_ = file.SetWriteDeadline(time.Now())
+		close(interrupted)
+	})
+	kept, err := d.turn.write(ctx, file, lines)
+	if !stop() {
+		<-interrupted
+		_ = file.SetWriteDeadline(time.Time{})
+	}
+	if err != nil && ctx.Err() == nil {
+		_ = d.close() // the next reader may come with a new pipe
+	}
+	return kept, err
+}
+
+func (d *device) close() error {
+	if d.file == nil {
+		return nil
+	}
+	err := d.file.Close()
+	d.file = nil
+	return err
+}
