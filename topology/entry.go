@@ -139,7 +139,7 @@ func resolve[C any](e *entry, types catalog[C], typeName string) (resolved[C], b
 	}
 
 	options := setting.Options{Dir: e.spec.Dir, Others: e.common}
-	config, _, problems := decodeOver(prototype, e.Settings, options)
+	config, _, problems := setting.DecodeCopy(e.Settings, prototype, options)
 	e.report(problems)
 	own := settingNames(prototype)
 	// A stray key harms the config only if it is meant for one of its settings.
@@ -149,7 +149,7 @@ func resolve[C any](e *entry, types catalog[C], typeName string) (resolved[C], b
 	configure := func(env setting.Env) (C, []string, error) {
 		options := options
 		options.Env = env
-		config, secrets, problems := decodeOver(prototype, e.Settings, options)
+		config, secrets, problems := setting.DecodeCopy(e.Settings, prototype, options)
 		return config, secrets, e.errorsOf(problems).sorted()
 	}
 	return resolved[C]{config, !slices.ContainsFunc(problems, harms), configure}, true

@@ -5,9 +5,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-
-	"github.com/galestream/gale/topology/setting"
-	"github.com/galestream/gale/topology/value"
 )
 
 // Registry is the types that topology files can name. Fill it before it is used;
@@ -81,16 +78,4 @@ func copyOf[C any](prototype C) C {
 		own.Elem().Set(v.Elem())
 	}
 	return own.Interface().(C)
-}
-
-// decodeOver returns a copy of a prototype with settings decoded over it.
-func decodeOver[C any](prototype C, settings value.Value, o setting.Options) (C, []string, setting.Problems) {
-	config := reflect.New(reflect.TypeOf(prototype))
-	config.Elem().Set(reflect.ValueOf(copyOf(prototype)))
-	into := config
-	if config.Elem().Kind() == reflect.Pointer {
-		into = config.Elem()
-	}
-	secrets, problems := setting.Decode(settings, into.Interface(), o)
-	return config.Elem().Interface().(C), secrets, problems
 }

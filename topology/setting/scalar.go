@@ -88,7 +88,9 @@ func parseScalar(v value.Value, t reflect.Type) (reflect.Value, error) {
 	if v.Kind() == value.KindArray || v.Kind() == value.KindObject {
 		return parsed, errMismatch
 	}
-	switch text := v.Plain(); kindOf(t) {
+	text := v.Plain()
+	number, _ := value.Parse([]byte(text)) // quotes around a number do no harm
+	switch kindOf(t) {
 	case KindBool:
 		// YAML also spells them True and TRUE, which the loader keeps as text.
 		if !strings.EqualFold(text, "true") && !strings.EqualFold(text, "false") {
@@ -108,13 +110,13 @@ func parseScalar(v value.Value, t reflect.Type) (reflect.Value, error) {
 		}
 		parsed.SetInt(int64(size))
 	case KindNumber:
-		number, ok := v.Float()
+		f, ok := number.Float()
 		if !ok {
 			return parsed, errMismatch
 		}
-		parsed.SetFloat(number)
+		parsed.SetFloat(f)
 	default:
-		return parsed, parseInteger(v, parsed)
+		return parsed, parseInteger(number, parsed)
 	}
 	return parsed, nil
 }

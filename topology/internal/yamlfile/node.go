@@ -103,7 +103,7 @@ func (c *converter) convert(n ast.Node, depth int) *Node {
 func scalarText(n ast.Node) (string, bool) {
 	switch n := n.(type) {
 	case *ast.LiteralNode:
-		return n.Value.Value, true
+		return blockText(n), true
 	case *ast.NullNode:
 		if n.Token.Type == token.ImplicitNullType {
 			return "", true
@@ -113,6 +113,18 @@ func scalarText(n ast.Node) (string, bool) {
 		return n.GetToken().Value, true
 	}
 	return "", false
+}
+
+// blockText returns the text under a | or a >. With |- or >-, the lexer strips
+// the spaces that end the last line as well as the line break.
+func blockText(n *ast.LiteralNode) string {
+	text := n.Value.Value
+	if !strings.Contains(n.Start.Value, "-") || text == "" {
+		return text
+	}
+	origin := n.Value.Token.Origin
+	spaces, _, _ := strings.Cut(origin[len(strings.TrimRight(origin, " \n")):], "\n")
+	return text + spaces
 }
 
 func isPlain(n ast.Node) bool {
@@ -153,6 +165,10 @@ func (c *converter) sequence(n *ast.SequenceNode, depth int) *Node {
 	children := make([]Child, len(n.Values))
 	elements := make([]value.Value, len(n.Values))
 	for i, element := range n.Values {
+		if at := start(element).Position; !n.IsFlowStyle && at.Line > n.Start.Position.Line && at.Column <= n.Start.Position.Column {
+			// The parser takes the key that follows an empty element for its content.
+			return c.failf(element, "the list above ends in a dash with nothing after it")
+		}
 		children[i] = child(strconv.Itoa(i), element, c.convert(element, depth+1))
 		elements[i] = children[i].Value
 	}
@@ -209,8 +225,6 @@ func (c *converter) key(pair *ast.MappingValueNode, flow bool) (string, bool) {
 	switch {
 	case !ok:
 		c.failf(key, "a key must be text; put it in quotes")
-	case flow && isPlain(key) && strings.Contains(name, ":") && pair.Value.GetToken().Type == token.ImplicitNullType:
-		c.failf(key, "put a space after the colon that ends a key")
 	case flow && pair.Start.Type != token.MappingValueType:
 		// YAML would cut {text: Hello, world} short, and make a key of the rest.
 		c.failf(key, "this has no colon and value; within { }, put text that has a comma in quotes")

@@ -38,11 +38,46 @@ func screen(tokens token.Tokens) []Problem {
 			report(t, `YAML reads {{ as the start of a map; put the whole text in quotes, as in "{{ .body }}"`)
 		case t.Type == token.StringType && strings.HasSuffix(t.Value, "$") && t.NextType() == token.MappingStartType:
 			report(t, `within [ ] or { }, text with a variable needs quotes, as in "${NAME}"`)
+		case hasFalseSpace(t):
+			report(t, "this line has a no-break space, as text from a web page may; replace it with a plain space")
+		case losesTab(t):
+			report(t, `this text has a tab in it; write the tab as \t, within double quotes`)
 		}
 		// A directive, such as %YAML 1.2, comes before the document.
 		begun = begun || tokens[0].Type != token.DirectiveType || t.PreviousType() == token.DocumentHeaderType
 	}
 	return problems
+}
+
+// inBlock reports whether t is the text under a | or a >.
+func inBlock(t *token.Token) bool {
+	before := t.Prev
+	if before != nil && before.Type == token.CommentType {
+		before = before.Prev
+	}
+	return before != nil && (before.Type == token.LiteralType || before.Type == token.FoldedType)
+}
+
+// hasFalseSpace reports a no-break space in a line's indentation or after its key,
+// which YAML takes for a letter.
+func hasFalseSpace(t *token.Token) bool {
+	startsLine := t.Prev == nil || t.Prev.Position.Line < t.Position.Line
+	return t.Type == token.StringType && startsLine && !inBlock(t) &&
+		(strings.HasPrefix(t.Value, "\u00a0") || strings.Contains(t.Value, ":\u00a0"))
+}
+
+// losesTab reports text that the lexer damages: it drops a tab from unquoted
+// text, and loses its place after one in double quotes.
+func losesTab(t *token.Token) bool {
+	if t.Type == token.SingleQuoteType || inBlock(t) {
+		return false
+	}
+	for line := range strings.Lines(t.Origin) {
+		if strings.Contains(strings.TrimSpace(line), "\t") {
+			return true
+		}
+	}
+	return false
 }
 
 // pastLimits bounds the parser's work, which grows with the number of values

@@ -13,7 +13,6 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
@@ -48,7 +47,7 @@ func Read(data []byte) (*Node, []Problem) {
 	if problems != nil {
 		return nil, problems
 	}
-	tokens := lexer.Tokenize(text)
+	tokens := tokenize(text)
 	if problems := screen(tokens); problems != nil {
 		return nil, problems
 	}
@@ -115,25 +114,29 @@ func explain(err error, text string) Problem {
 	if !ok {
 		return problemAt(nil, "%v", err)
 	}
-	message := syntax.GetMessage()
+	message := strings.TrimSuffix(syntax.GetMessage(), ". map key-value is pre-defined")
 	p := problemAt(syntax.GetToken(), "invalid YAML: %s", message)
 	lines := strings.Split(text, "\n")
 	for n := p.Line; n <= min(p.Line+1, len(lines)); n++ {
 		line := lines[n-1]
 		indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
-		if i := strings.IndexByte(indent, '\t'); i >= 0 && text[0] != '{' {
+		if i := strings.IndexByte(indent, '\t'); i >= 0 && !strings.HasPrefix(strings.TrimSpace(text), "{") {
 			return Problem{n, i + 1, "this line is indented with a tab; YAML needs spaces"}
 		}
 	}
 	switch {
+	case p.Line <= len(lines) && strings.HasPrefix(lines[p.Line-1], "```"):
+		p.Message = "this is a Markdown code fence; remove the lines that start with ```"
 	case strings.Contains(message, "mapping value is not allowed"):
 		p.Message += `; check the indentation, and put text that has ": " in quotes`
 	case strings.Contains(message, "value is not allowed"), strings.Contains(message, "non-map value"):
 		p.Message += "; check the indentation, and put text that starts with a quote or a bracket in quotes as a whole"
 	case strings.Contains(message, "escape"):
 		p.Message += "; put text that has a backslash in single quotes"
-	case strings.Contains(message, "reserved character"):
-		p.Message += "; put the text in quotes"
+	case strings.Contains(message, "must be specified"):
+		p.Message += "; within [ ] or { }, put text that has a bracket or a line break in quotes"
+	case strings.Contains(message, "reserved character"), strings.Contains(message, "anchor"), strings.Contains(message, "sequence entries"):
+		p.Message += "; if this is text, put it in quotes"
 	case strings.Contains(message, "header option"):
 		p.Message = "invalid YAML: a | or > starts a block of text on the next line; put text that starts with one in quotes"
 	}
