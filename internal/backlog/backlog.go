@@ -1,0 +1,271 @@
+// Package backlog decides which of a bolt task's tuples run next, and what
+// becomes of those that fail.
+//
+// A key that has a tuple running beside others, retrying or waiting has a lane,
+// in which its later tuples stay until that one is done. Other keys pass.
+//
+// The package has no clock, no lock and no goroutine: callers give the time.
+package backlog
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gammazero/deque"
+
+	"github.com/galestream/gale/internal/ack"
+	"github.com/galestream/gale/topology"
+)
+
+// Limits on memory. The first tuple past a limit is still taken, so any size fits.
+const (
+	MaxQueued      = 8192
+	maxQueuedBytes = 16 << 20
+	maxHeld        = 32768
+	maxHeldBytes   = 64 << 20
+	maxTurnBytes   = 4 << 20
+)
+
+// Entry is a tuple at a task.
+type Entry struct {
+	topology.Tuple
+	Edge ack.Edge
+
+	arrival uint64
+	tries   *tries // set once it has failed
+	leads   bool   // its key's lane waits for it
+	alone   bool   // it runs in a batch of its own
+}
+
+// Turn is one batch, from Take until Release. It can be used again.
+type Turn struct {
+	Entries []Entry
+	first   uint64 // the number of the first entry's try, among all tries of the task
+}
+
+// Backlog is the tuples of one task.
+type Backlog struct {
+	concurrent bool
+
+	queued   deque.Deque[Entry] // not yet tried, in order
+	ready    deque.Deque[Entry] // held, and free to run
+	lanes    map[uint64]*deque.Deque[Entry]
+	failures failures
+
+	arrivals, started      uint64
+	held                   int // ready, in lanes, retrying or waiting
+	queuedBytes, heldBytes int
+}
+
+// New returns an empty backlog. It is concurrent if a turn may begin before the
+// last one was released.
+func New(policy topology.RetryPolicy, concurrent bool) *Backlog {
+	b := &Backlog{concurrent: concurrent, lanes: map[uint64]*deque.Deque[Entry]{}, failures: failures{policy: policy}}
+	b.queued.SetBaseCap(256)
+	return b
+}
+
+// Queued returns how many tuples await their first try, apart from those that
+// their key holds back.
+func (b *Backlog) Queued() int { return b.queued.Len() }
+
+// Held returns how many tuples are retrying, waiting, or held back by their key.
+func (b *Backlog) Held() int { return b.held }
+
+// Full reports whether senders should wait.
+func (b *Backlog) Full() bool { return b.queued.Len() >= MaxQueued || b.queuedBytes >= maxQueuedBytes }
+
+// Outage returns why tuples are waiting for their destination, or nil.
+func (b *Backlog) Outage() error { return b.failures.outage() }
+
+// Push adds tuples that have arrived.
+func (b *Backlog) Push(entries []Entry) {
+	for _, e := range entries {
+		b.arrivals++
+		e.arrival = b.arrivals
+		b.queuedBytes += e.Fields.Size()
+		b.queued.PushBack(e)
+	}
+}
+
+// Take fills turn with up to most tuples that may run now. If there are none, it
+// returns when to ask again, or the zero time if only a Push or a Release can
+// change that.
+func (b *Backlog) Take(now time.Time, most int, turn *Turn) (again time.Time) {
+	turn.Entries, turn.first = turn.Entries[:0], b.started+1
+	if now.Before(b.failures.pausedUntil) {
+		return b.failures.pausedUntil
+	}
+	for size := 0; len(turn.Entries) < most && size < maxTurnBytes; {
+		e, ok := b.next(now, len(turn.Entries) == 0)
+		if !ok {
+			break
+		}
+		turn.Entries = append(turn.Entries, e)
+		size += e.Fields.Size()
+		if e.alone {
+			break
+		}
+	}
+	b.started += uint64(len(turn.Entries))
+	return b.failures.nextDue()
+}
+
+func (b *Backlog) next(now time.Time, first bool) (e Entry, ok bool) {
+	if b.held > 0 {
+		if b.ready.Len() == 0 {
+			b.failures.release(now, &b.ready)
+		}
+		if b.ready.Len() > 0 {
+			if !first && b.ready.Front().alone {
+				return e, false
+			}
+			e = b.ready.PopFront()
+			b.unhold(&e)
+			return e, true
+		}
+	}
+	for b.queued.Len() > 0 && b.held < maxHeld && b.heldBytes < maxHeldBytes {
+		if e = b.queued.PopFront(); e.alone && !first {
+			b.queued.PushFront(e)
+			break
+		}
+		b.queuedBytes -= e.Fields.Size()
+		if e.Key == 0 {
+			return e, true
+		}
+		lane, busy := b.lanes[e.Key]
+		if !busy {
+			if b.concurrent {
+				b.lead(&e)
+			}
+			return e, true
+		}
+		if lane == nil {
+			lane = new(deque.Deque[Entry])
+			b.lanes[e.Key] = lane
+		}
+		b.hold(&e)
+		lane.PushBack(e)
+	}
+	return e, false
+}
+
+func (b *Backlog) lead(e *Entry) { b.lanes[e.Key], e.leads = nil, true }
+
+func (b *Backlog) hold(e *Entry) {
+	b.held++
+	b.heldBytes += e.Fields.Size()
+}
+
+func (b *Backlog) unhold(e *Entry) {
+	b.held--
+	b.heldBytes -= e.Fields.Size()
+}
+
+// Settle takes a turn's results, and keeps the tuples that will run again, whose
+// results it resets to not reached. Those that stay reached are over, and the
+// ones among them with an error have failed for good. It returns how many failed
+// and will run again.
+func (b *Backlog) Settle(now time.Time, turn *Turn, results []topology.Result) (retried int) {
+	var back []Entry
+	for i := range turn.Entries {
+		e, result := &turn.Entries[i], &results[i]
+		try := turn.first + uint64(i)
+		switch {
+		case !result.Reached:
+			back = append(back, *e)
+		case result.Err == nil:
+			b.failures.succeeded(e.tries, try)
+		case b.behindAnother(e) && topology.Classify(result.Err).Kind != topology.KindPermanent:
+			back, *result = append(back, *e), topology.Result{}
+		default:
+			if result.Err = b.failures.failed(now, e, try, result.Err); result.Err != nil {
+				continue
+			}
+			if e.Key != 0 && !e.leads {
+				b.lead(e)
+			}
+			b.hold(e)
+			b.failures.schedule(*e)
+			*result = topology.Result{}
+			retried++
+		}
+	}
+	b.putBack(back)
+	return retried
+}
+
+// behindAnother reports whether an earlier tuple of e's turn and key has just failed.
+func (b *Backlog) behindAnother(e *Entry) bool {
+	_, busy := b.lanes[e.Key]
+	return busy && !e.leads
+}
+
+// Return takes back a turn in place of Settle and Release, as if it had not run.
+// With alone, each of its tuples next runs in a batch of its own.
+func (b *Backlog) Return(turn *Turn, alone bool) {
+	back := slices.Clone(turn.Entries)
+	for i := range back {
+		back[i].alone = back[i].alone || alone
+	}
+	b.putBack(back)
+}
+
+func (b *Backlog) putBack(entries []Entry) {
+	for _, e := range slices.Backward(entries) {
+		if e.leads || e.tries != nil {
+			b.hold(&e)
+			b.ready.PushFront(e)
+		} else {
+			b.queuedBytes += e.Fields.Size()
+			b.queued.PushFront(e)
+		}
+	}
+}
+
+// Release ends a settled turn, once what it emitted has been sent: the tuples
+// behind those that are over may run.
+func (b *Backlog) Release(turn *Turn, results []topology.Result) {
+	if len(b.lanes) == 0 {
+		return
+	}
+	for i := range turn.Entries {
+		e := &turn.Entries[i]
+		if !e.leads || !results[i].Reached {
+			continue
+		}
+		lane := b.lanes[e.Key]
+		if b.concurrent && lane != nil && lane.Len() > 0 {
+			next := lane.PopFront()
+			next.leads = true
+			b.ready.PushBack(next)
+			continue
+		}
+		// One turn at a time keeps order without a lane, and lets the key share batches again.
+		delete(b.lanes, e.Key)
+		for lane != nil && lane.Len() > 0 {
+			follower := lane.PopBack()
+			b.unhold(&follower)
+			b.queuedBytes += follower.Fields.Size()
+			b.queued.PushFront(follower)
+		}
+	}
+}
+
+// Empty removes every tuple, and returns them in order of arrival. No turn may be
+// under way.
+func (b *Backlog) Empty() []Entry {
+	all := b.failures.appendAll(b.ready.AppendToSlice(b.queued.AppendToSlice(nil)))
+	for _, lane := range b.lanes {
+		if lane != nil {
+			all = lane.AppendToSlice(all)
+		}
+	}
+	slices.SortFunc(all, byArrival)
+	*b = *New(b.failures.policy, b.concurrent)
+	return all
+}
+
+func byArrival(a, b Entry) int { return cmp.Compare(a.arrival, b.arrival) }

@@ -1,0 +1,184 @@
+// Package folder owns a data folder and the embedded NATS server on it.
+//
+// Two servers on one folder would lose writes, so a file lock picks one process
+// to run the server. The others join it through a private file that holds its
+// address and token, and one of them takes over when it leaves.
+package folder
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/nats-io/nats.go"
+	"go.uber.org/zap"
+)
+
+// ErrClaimed says that another process holds a claim.
+var ErrClaimed = errors.New("claimed by another process")
+
+const joinPatience = 30 * time.Second
+
+// Folder is an open data folder.
+type Folder struct {
+	dir string
+	log *zap.Logger
+
+	mu      sync.Mutex
+	lock    *flock.Flock
+	server  *embedded // set while this process runs the server
+	contact contact   // of the server that was dialled last
+	conns   []*nats.Conn
+	closed  bool
+}
+
+// contact is the content of the private file.
+type contact struct {
+	Address string `json:"address"`
+	Token   string `json:"token"`
+}
+
+// Open creates dir if it is missing.
+func Open(dir string, log *zap.Logger) (*Folder, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("creating the data folder: %w", err)
+	}
+	return &Folder{dir: dir, log: log, lock: flock.New(filepath.Join(dir, "server.lock"))}, nil
+}
+
+// Connect connects to the folder's server, which it starts if nobody runs it.
+// The connection lasts through changes of server, until the folder is closed.
+func (f *Folder) Connect(ctx context.Context) (*nats.Conn, error) {
+	giveUp := time.Now().Add(joinPatience)
+	for {
+		if _, err := f.find(); errors.Is(err, errCannotServe) {
+			return nil, err
+		}
+		nc, err := nats.Connect("nats://127.0.0.1",
+			nats.SetCustomDialer(dialer{f}), nats.SkipHostLookup(), nats.TokenHandler(f.token), nats.IgnoreAuthErrorAbort(),
+			nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.ReconnectJitter(50*time.Millisecond, 0),
+			nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { f.log.Debug("NATS", zap.Error(err)) }))
+		if err == nil {
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			f.conns = append(f.conns, nc)
+			return nc, nil
+		}
+		if time.Now().After(giveUp) {
+			return nil, fmt.Errorf("another process holds the data folder %s, but its server does not answer: %w", f.dir, err)
+		}
+		select {
+		case <-time.After(25 * time.Millisecond):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+type dialer struct{ *Folder }
+
+func (d dialer) Dial(network, _ string) (net.Conn, error) {
+	c, err := d.find()
+	if err != nil {
+		return nil, err
+	}
+	return net.DialTimeout(network, c.Address, 2*time.Second)
+}
+
+func (f *Folder) token() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.contact.Token
+}
+
+var errCannotServe = errors.New("cannot start the embedded server")
+
+// find returns how to reach the folder's server, starting it if the lock is free.
+func (f *Folder) find() (contact, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed {
+		return contact{}, net.ErrClosed
+	}
+	if f.server != nil {
+		return f.contact, nil
+	}
+	mine, err := f.lock.TryLock()
+	if mine {
+		if err = f.serve(); err != nil {
+			err = errors.Join(err, f.lock.Unlock())
+		}
+	}
+	if err != nil {
+		return contact{}, fmt.Errorf("%w in %s: %w", errCannotServe, f.dir, err)
+	}
+	if !mine {
+		var data []byte
+		if data, err = os.ReadFile(f.contactFile()); err == nil {
+			err = json.Unmarshal(data, &f.contact)
+		}
+	}
+	return f.contact, err
+}
+
+func (f *Folder) contactFile() string { return filepath.Join(f.dir, "server.json") }
+
+func (f *Folder) serve() error {
+	// A crashed server's port may be somebody else's by now.
+	if err := os.RemoveAll(f.contactFile()); err != nil {
+		return err
+	}
+	token := rand.Text()
+	server, err := startEmbedded(f.dir, token, f.log)
+	if err != nil {
+		return err
+	}
+	f.contact = contact{Address: server.address(), Token: token}
+	data, _ := json.Marshal(f.contact) // two strings always encode
+	if err := os.WriteFile(f.contactFile(), data, 0o600); err != nil {
+		server.stop()
+		return err
+	}
+	f.server = server
+	return nil
+}
+
+// Claim takes the folder's lock of that name until release is called or the
+// process ends. It returns [ErrClaimed] if the lock is taken.
+func (f *Folder) Claim(name string) (release func(), err error) {
+	lock := flock.New(filepath.Join(f.dir, "run-"+name+".lock"))
+	mine, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("locking the data folder: %w", err)
+	}
+	if !mine {
+		return nil, ErrClaimed
+	}
+	return func() { _ = lock.Unlock() }, nil // the lock goes with the process in any case
+}
+
+// Close closes the connections, and stops the server if this process runs it.
+func (f *Folder) Close() error {
+	f.mu.Lock()
+	f.closed = true
+	conns, server := f.conns, f.server
+	f.conns, f.server = nil, nil
+	f.mu.Unlock()
+	for _, nc := range conns {
+		nc.Close()
+	}
+	if server == nil {
+		return nil
+	}
+	err := os.Remove(f.contactFile())
+	server.stop()
+	return errors.Join(err, f.lock.Unlock())
+}

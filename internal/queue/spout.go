@@ -1,0 +1,91 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology"
+)
+
+// Spout is the queue that a spout task is given.
+type Spout struct {
+	*Reader
+	writer groupWriter
+}
+
+var _ topology.Queue = (*Spout)(nil)
+
+// NewSpout opens a spout task's queue for one run.
+func NewSpout(log *store.Log, maxPending int) (*Spout, error) {
+	reader, err := NewReader(log, maxPending)
+	if err != nil {
+		return nil, err
+	}
+	reader.skip = "kept." + topology.NewID().String()
+	return &Spout{Reader: reader, writer: groupWriter{
+		log: log, topic: "appended", perRecord: recordSize(maxPending), turn: make(chan struct{}, 1),
+	}}, nil
+}
+
+// Append implements [topology.Queue].
+func (q *Spout) Append(ctx context.Context, messages []topology.Message, maxBytes int64) error {
+	return q.writer.append(ctx, toStored(messages), maxBytes)
+}
+
+// Keep implements [topology.Queue].
+func (q *Spout) Keep(ctx context.Context, messages []topology.Message) (refs []uint64, err error) {
+	_, err = write(ctx, q.log, q.skip, toStored(messages), q.writer.perRecord, func(place store.Place, n int) {
+		refs = append(refs, q.track(place, n, 0)...)
+	})
+	if err != nil {
+		// The source still has them all, so the copies made so far would be repeats.
+		return nil, errors.Join(err, q.Ack(ctx, refs))
+	}
+	return refs, nil
+}
+
+// Next implements [topology.Spout].
+func (q *Spout) Next(ctx context.Context, buf []topology.Message) (int, error) {
+	return q.fill(ctx, buf, true)
+}
+
+// Leftover implements [topology.Queue].
+func (q *Spout) Leftover(ctx context.Context, buf []topology.Message) (int, error) {
+	return q.fill(ctx, buf, false)
+}
+
+func (q *Spout) fill(ctx context.Context, buf []topology.Message, wait bool) (int, error) {
+	items, err := q.Read(ctx, len(buf), wait)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) {
+		return 0, topology.Unavailable(err)
+	}
+	for i, item := range items {
+		buf[i] = topology.Message{ID: item.ID, Ref: item.Ref, Stream: item.Parent.Stream, Fields: item.Fields}
+		if item.Undecoded {
+			buf[i].Err = errors.New(item.Reason)
+		}
+	}
+	return len(items), err
+}
+
+func toStored(messages []topology.Message) []wire.Stored {
+	tuples := make([]wire.Stored, len(messages))
+	fresh, port := topology.NewID(), &topology.Port{}
+	for i, m := range messages {
+		t := &tuples[i]
+		if m.Stream != port.Stream {
+			port = &topology.Port{Stream: m.Stream}
+		}
+		t.ID, t.Parent, t.Fields = m.ID, port, m.Fields
+		if t.ID.IsZero() {
+			t.ID = fresh.Child(topology.ID{}, uint64(i))
+		}
+		if m.Err != nil {
+			t.Undecoded, t.Reason = true, m.Err.Error()
+		}
+	}
+	return tuples
+}

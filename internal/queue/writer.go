@@ -1,0 +1,96 @@
+package queue
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology"
+)
+
+// Write appends tuples to a topic in order, and returns how many are durable.
+func Write(ctx context.Context, log *store.Log, topic string, tuples []wire.Stored) (int, error) {
+	return write(ctx, log, topic, tuples, fullRecord, func(store.Place, int) {})
+}
+
+func write(ctx context.Context, log *store.Log, topic string, tuples []wire.Stored, perRecord int, wrote func(store.Place, int)) (int, error) {
+	written := 0
+	for record := range wire.Records(tuples, perRecord) {
+		place, err := log.Append(ctx, topic, wire.EncodeStored(record))
+		if err != nil {
+			return written, err
+		}
+		wrote(place, len(record))
+		written += len(record)
+	}
+	return written, nil
+}
+
+// groupWriter lets concurrent appends share a write: those that arrive during
+// one sync go out together in the next.
+type groupWriter struct {
+	log       *store.Log
+	topic     string
+	perRecord int
+
+	mu        sync.Mutex
+	gathering *group
+
+	turn     chan struct{} // held by the caller that writes; guards the rest
+	size     int64         // of the log: measured, plus what was written since
+	measured time.Time
+}
+
+type group struct {
+	tuples []wire.Stored
+	done   chan struct{}
+	err    error
+}
+
+func (w *groupWriter) append(ctx context.Context, tuples []wire.Stored, maxBytes int64) error {
+	w.mu.Lock()
+	if w.gathering == nil {
+		w.gathering = &group{done: make(chan struct{})}
+	}
+	g := w.gathering
+	g.tuples = append(g.tuples, tuples...)
+	w.mu.Unlock()
+
+	select {
+	case <-g.done:
+		return g.err
+	case w.turn <- struct{}{}:
+	}
+	defer func() { <-w.turn }()
+	w.mu.Lock()
+	unwritten := w.gathering == g
+	if unwritten {
+		w.gathering = nil
+	}
+	w.mu.Unlock()
+	if unwritten {
+		// The write serves others too, and the store gives up by itself.
+		g.err = w.write(context.WithoutCancel(ctx), g.tuples, maxBytes)
+		close(g.done)
+	}
+	return g.err
+}
+
+func (w *groupWriter) write(ctx context.Context, tuples []wire.Stored, maxBytes int64) (err error) {
+	if time.Since(w.measured) > 250*time.Millisecond {
+		if w.size, err = w.log.Size(ctx); err != nil {
+			return err
+		}
+		w.measured = time.Now()
+	}
+	if w.size >= maxBytes {
+		return topology.ErrQueueFull
+	}
+	for i := range tuples {
+		w.size += int64(tuples[i].Fields.Size())
+	}
+	_, err = write(ctx, w.log, w.topic, tuples, w.perRecord, func(store.Place, int) {})
+	return err
+}

@@ -1,0 +1,52 @@
+// Package resume lays out the stored queue of tuples that are addressed to one
+// component: those that a drain parked, and dead letters being replayed.
+package resume
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/topology"
+)
+
+// Replays matches the topics of replayed dead letters.
+const Replays = "replay.*"
+
+// Log returns a topology's queue.
+func Log(s *store.Store, name string) *store.Log { return s.Log(name, "resume") }
+
+// ReplayTopic is where a component's replayed dead letters go.
+func ReplayTopic(component string) string { return "replay." + component }
+
+// ParkTopic is where a drain parks a component's tuples. Each start of a
+// topology has a higher round.
+func ParkTopic(component string, round uint64) string {
+	return "parked." + component + "." + strconv.FormatUint(round, 10)
+}
+
+// Component returns whom a topic's tuples are addressed to.
+func Component(topic string) string { return strings.Split(topic, ".")[1] }
+
+// Parked returns the topics that hold parked tuples, in the order of delivery
+// that keeps every key's order.
+//
+// Of two tuples with one key, the one further downstream is the earlier, so
+// components come last to first. And a component has two rounds only if a run
+// stopped before it had read the older; what that run parked again is the part
+// that it did read, so the newer round comes first.
+func Parked(ctx context.Context, log *store.Log, plan *topology.Plan) ([]string, error) {
+	topics, err := log.Topics(ctx, "parked.*.*")
+	depth := func(topic string) int { return slices.Index(plan.Components, plan.Component(Component(topic))) }
+	round := func(topic string) uint64 {
+		n, _ := strconv.ParseUint(topic[strings.LastIndexByte(topic, '.')+1:], 10, 64) // ParkTopic wrote it
+		return n
+	}
+	return slices.SortedFunc(maps.Keys(topics), func(a, b string) int {
+		return cmp.Or(cmp.Compare(depth(b), depth(a)), cmp.Compare(round(b), round(a)))
+	}), err
+}

@@ -1,0 +1,149 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nuid"
+)
+
+// A record that NATS cannot carry is stored as parts, followed by an empty
+// message that names them. So readers see all of it or none.
+const (
+	recordSubject = "record."
+	partSubject   = "part."
+	partsHeader   = "Gale-Parts"
+	sizeHeader    = "Gale-Size"
+)
+
+// Log is a sequence of records of any size, each under a topic of dot-separated
+// tokens. A record stays until it is deleted.
+type Log struct {
+	nc     *nats.Conn
+	stream *stream
+	bell   string
+}
+
+// Log returns one of a topology's logs. The name is one token.
+func (s *Store) Log(topology, name string) *Log {
+	return &Log{nc: s.nc, stream: s.stream("log", topology, name), bell: s.subject("bell", topology, name)}
+}
+
+// Place is where a record is in its log.
+type Place struct {
+	// Seq rises with each record.
+	Seq   uint64
+	parts string
+}
+
+// Record is one entry of a log.
+type Record struct {
+	Place
+	Topic string
+	Data  []byte
+}
+
+// Append returns once the record is durable.
+func (l *Log) Append(ctx context.Context, topic string, data []byte) (place Place, err error) {
+	header := nats.Header{}
+	if most := int(min(l.nc.MaxPayload(), 1<<20) / 2); most > 0 && len(data) > most {
+		place.parts = nuid.Next()
+		for part := range slices.Chunk(data, most) {
+			if _, err := l.stream.publish(ctx, partSubject+place.parts, nil, part); err != nil {
+				return place, errors.Join(err, l.stream.purge(ctx, partSubject+place.parts))
+			}
+		}
+		header.Set(partsHeader, place.parts)
+		header.Set(sizeHeader, strconv.Itoa(len(data)))
+		data = nil
+	}
+	if place.Seq, err = l.stream.publish(ctx, recordSubject+topic, header, data); err != nil {
+		return place, err
+	}
+	_ = l.nc.Publish(l.bell, nil) // readers also poll
+	return place, nil
+}
+
+// Next returns the first record after seq whose topic matches a NATS wildcard
+// pattern, or nil.
+func (l *Log) Next(ctx context.Context, pattern string, after uint64) (*Record, error) {
+	msg, err := l.stream.next(ctx, recordSubject+pattern, after)
+	if msg == nil {
+		return nil, err
+	}
+	record := &Record{
+		Place: Place{Seq: msg.Sequence, parts: msg.Header.Get(partsHeader)},
+		Topic: strings.TrimPrefix(msg.Subject, l.stream.prefix+recordSubject),
+		Data:  msg.Data,
+	}
+	size, _ := strconv.Atoi(msg.Header.Get(sizeHeader)) // absent from a whole record
+	for seq := uint64(0); len(record.Data) < size; {
+		part, err := l.stream.next(ctx, partSubject+record.parts, seq)
+		if err != nil {
+			return nil, err
+		}
+		if part == nil {
+			return nil, fmt.Errorf("record %d of %s lacks a part", record.Seq, l.stream.config.Name)
+		}
+		record.Data, seq = append(record.Data, part.Data...), part.Sequence
+	}
+	return record, nil
+}
+
+// Delete removes a record, if it is still there.
+func (l *Log) Delete(ctx context.Context, place Place) error {
+	err := l.stream.use(ctx, func(ctx context.Context, js jetstream.Stream) error {
+		err := js.DeleteMsg(ctx, place.Seq)
+		if errors.Is(err, jetstream.ErrMsgDeleteUnsuccessful) {
+			// The client hides the reason. Being gone already is no failure.
+			if _, lookup := js.GetMsg(ctx, place.Seq); errors.Is(lookup, jetstream.ErrMsgNotFound) {
+				return nil
+			} else if lookup != nil {
+				return lookup
+			}
+		}
+		return err
+	})
+	if err != nil || place.parts == "" {
+		return err
+	}
+	return l.stream.purge(ctx, partSubject+place.parts)
+}
+
+// Topics counts the records of each topic that matches a NATS wildcard pattern.
+func (l *Log) Topics(ctx context.Context, pattern string) (map[string]int, error) {
+	state, err := l.stream.state(ctx, recordSubject+pattern)
+	topics := make(map[string]int, len(state.Subjects))
+	for subject, n := range state.Subjects {
+		topics[strings.TrimPrefix(subject, recordSubject)] = int(n)
+	}
+	return topics, err
+}
+
+// Size returns the bytes that the log holds.
+func (l *Log) Size(ctx context.Context) (int64, error) {
+	state, err := l.stream.state(ctx, "")
+	return int64(state.Bytes), err
+}
+
+// Last returns a sequence number that every record so far is within, and no later one.
+func (l *Log) Last(ctx context.Context) (uint64, error) {
+	state, err := l.stream.state(ctx, "")
+	return state.LastSeq, err
+}
+
+// Watch calls appended after most appends, by any process, until stop is called.
+// A reconnect can swallow a call, so a reader must also look now and then.
+func (l *Log) Watch(appended func()) (stop func(), err error) {
+	sub, err := l.nc.Subscribe(l.bell, func(*nats.Msg) { appended() })
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = sub.Unsubscribe() }, nil // fails only on a closed connection
+}

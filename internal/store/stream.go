@@ -1,0 +1,118 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nuid"
+)
+
+// stream is a JetStream stream that exists from its first write on. Until then
+// it reads as empty.
+type stream struct {
+	js     jetstream.JetStream
+	prefix string // of its subjects, with the last dot
+	config jetstream.StreamConfig
+	handle atomic.Pointer[jetstream.Stream]
+}
+
+// use calls f, patiently, unless the stream does not exist.
+func (s *stream) use(ctx context.Context, f func(context.Context, jetstream.Stream) error) error {
+	err := patiently(ctx, func(ctx context.Context) error {
+		handle := s.handle.Load()
+		if handle == nil {
+			found, err := s.js.Stream(ctx, s.config.Name)
+			if err != nil {
+				return err
+			}
+			handle = &found
+			s.handle.Store(handle)
+		}
+		return f(ctx, *handle)
+	})
+	if hasCode(err, jetstream.JSErrCodeStreamNotFound) {
+		s.handle.Store(nil)
+		return nil
+	}
+	return err
+}
+
+// publish stores a message once, however often it has to be sent.
+func (s *stream) publish(ctx context.Context, subject string, header nats.Header, data []byte) (seq uint64, err error) {
+	msg := &nats.Msg{Subject: s.prefix + subject, Header: header, Data: data}
+	id := jetstream.WithMsgID(nuid.Next())
+	err = patiently(ctx, func(ctx context.Context) error {
+		if s.handle.Load() == nil {
+			created, err := s.js.CreateStream(ctx, s.config)
+			if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // an operator has tuned it
+				created, err = s.js.Stream(ctx, s.config.Name)
+			}
+			if err != nil {
+				return err
+			}
+			s.handle.Store(&created)
+		}
+		ack, err := s.js.PublishMsg(ctx, msg, id, jetstream.WithRetryAttempts(0))
+		if err != nil {
+			s.handle.Store(nil) // it may have been deleted
+			return err
+		}
+		seq = ack.Sequence
+		return nil
+	})
+	if hasCode(err, codeAccountResources, codeResources, codeStorageResources, codeStoreFailed) {
+		err = fmt.Errorf("%w: %w", ErrFull, err)
+	}
+	return seq, err
+}
+
+// next returns the first message after seq whose subject matches filter, or nil.
+func (s *stream) next(ctx context.Context, filter string, after uint64) (msg *jetstream.RawStreamMsg, err error) {
+	err = s.use(ctx, func(ctx context.Context, js jetstream.Stream) (err error) {
+		msg, err = js.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(s.prefix+filter))
+		return err
+	})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return msg, err
+}
+
+func (s *stream) purge(ctx context.Context, filter string) error {
+	return s.use(ctx, func(ctx context.Context, js jetstream.Stream) error {
+		return js.Purge(ctx, jetstream.WithPurgeSubject(s.prefix+filter))
+	})
+}
+
+// state describes the stream. Its Subjects are those that match filter, if one
+// is given, without the prefix.
+func (s *stream) state(ctx context.Context, filter string) (state jetstream.StreamState, err error) {
+	err = patiently(ctx, func(ctx context.Context) error {
+		// Info writes to its handle, which the shared one must be spared.
+		js, err := s.js.Stream(ctx, s.config.Name)
+		if err != nil {
+			return err
+		}
+		info := js.CachedInfo()
+		if filter != "" {
+			if info, err = js.Info(ctx, jetstream.WithSubjectFilter(s.prefix+filter)); err != nil {
+				return err
+			}
+		}
+		state = info.State
+		state.Subjects = map[string]uint64{}
+		for subject, n := range info.State.Subjects {
+			state.Subjects[strings.TrimPrefix(subject, s.prefix)] = n
+		}
+		return nil
+	})
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		err = nil
+	}
+	return state, err
+}

@@ -1,0 +1,80 @@
+// Package wire holds Gale's binary formats. Each begins with its version.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/galestream/gale/topology"
+)
+
+var errDamaged = errors.New("the data is cut short or damaged")
+
+func appendText(dst []byte, text string) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+}
+
+func appendID(dst []byte, id topology.ID) []byte {
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, id.Hi), id.Lo)
+}
+
+// reader takes values from the front of a string, so that texts share its
+// memory. After the first error every value is zero.
+type reader struct {
+	rest string
+	err  error
+}
+
+func newReader(data []byte, what string, version byte) *reader {
+	r := &reader{rest: string(data)}
+	if got := r.byte(); r.err == nil && got != version {
+		r.fail(fmt.Errorf("%s have format %d, and this gale reads format %d; use a newer gale", what, got, version))
+	}
+	return r
+}
+
+func (r *reader) fail(err error) {
+	if r.err == nil {
+		r.rest, r.err = "", err
+	}
+}
+
+func (r *reader) more() bool { return r.rest != "" }
+
+func (r *reader) take(n uint64) (taken string) {
+	if n > uint64(len(r.rest)) {
+		r.fail(errDamaged)
+		return ""
+	}
+	taken, r.rest = r.rest[:n], r.rest[n:]
+	return taken
+}
+
+func (r *reader) byte() byte {
+	if b := r.take(1); b != "" {
+		return b[0]
+	}
+	return 0
+}
+
+func (r *reader) uvarint() uint64 {
+	n, size := binary.Uvarint([]byte(r.rest[:min(len(r.rest), binary.MaxVarintLen64)]))
+	if size <= 0 {
+		r.fail(errDamaged)
+		return 0
+	}
+	r.rest = r.rest[size:]
+	return n
+}
+
+func (r *reader) uint64() uint64 {
+	if b := r.take(8); b != "" {
+		return binary.LittleEndian.Uint64([]byte(b))
+	}
+	return 0
+}
+
+func (r *reader) text() string { return r.take(r.uvarint()) }
+
+func (r *reader) id() topology.ID { return topology.ID{Hi: r.uint64(), Lo: r.uint64()} }

@@ -1,0 +1,89 @@
+package wire
+
+import (
+	"encoding/binary"
+	"iter"
+	"time"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+const storedFormat = 1
+
+// Stored is a tuple at rest: queued, parked or dead. Of its Origin only the ID
+// is kept, because its source has let go of it.
+type Stored struct {
+	topology.Tuple
+	// Task is the task that had it.
+	Task int
+	// Undecoded says that Fields hold a source's raw message.
+	Undecoded bool
+	// Reason and Time say why and when it failed, if it did.
+	Reason string
+	Time   time.Time
+}
+
+// Records cuts tuples into runs of at most count, and of about 256 KiB, which is
+// what one stored record should hold.
+func Records(tuples []Stored, count int) iter.Seq[[]Stored] {
+	return func(yield func([]Stored) bool) {
+		start, size := 0, 0
+		for i := range tuples {
+			size += tuples[i].Fields.Size() + len(tuples[i].Reason)
+			if i+1 == len(tuples) || i+1-start == count || size >= 256<<10 {
+				if !yield(tuples[start : i+1]) {
+					return
+				}
+				start, size = i+1, 0
+			}
+		}
+	}
+}
+
+// EncodeStored encodes one record. Each tuple must have a Parent.
+func EncodeStored(tuples []Stored) []byte {
+	data := []byte{storedFormat}
+	for i := range tuples {
+		t := &tuples[i]
+		var undecoded byte
+		if t.Undecoded {
+			undecoded = 1
+		}
+		var millis uint64
+		if !t.Time.IsZero() {
+			millis = uint64(t.Time.UnixMilli())
+		}
+		data = appendID(appendID(append(data, undecoded), t.ID), t.Origin.ID)
+		data = binary.LittleEndian.AppendUint64(data, t.Key)
+		data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(t.Task)), millis)
+		data = appendText(appendText(data, t.Parent.Component), t.Parent.Stream)
+		data = appendText(appendText(data, t.Reason), t.Fields.JSON())
+	}
+	return data
+}
+
+// DecodeStored decodes one record.
+func DecodeStored(data []byte) ([]Stored, error) {
+	r := newReader(data, "the stored tuples", storedFormat)
+	var tuples []Stored
+	parent := &topology.Port{}
+	for r.more() {
+		var t Stored
+		t.Undecoded = r.byte() == 1
+		t.ID, t.Origin.ID, t.Key = r.id(), r.id(), r.uint64()
+		t.Task = int(uint16(r.uvarint()))
+		if millis := r.uvarint(); millis != 0 {
+			t.Time = time.UnixMilli(int64(millis)).UTC()
+		}
+		if port := (topology.Port{Component: r.text(), Stream: r.text()}); port != *parent {
+			parent = &port
+		}
+		t.Parent, t.Reason, t.Fields = parent, r.text(), value.Trusted(r.text())
+		tuples = append(tuples, t)
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return tuples, nil
+}
