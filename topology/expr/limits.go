@@ -89,21 +89,17 @@ func (w *watchdog) Err() error {
 	return w.Context.Err()
 }
 
-// resume leaves out the time since the latest check, which the caller took over
-// a result.
-func (w *watchdog) resume() {
-	if !w.last.IsZero() {
-		w.last = time.Now()
-	}
+// resume starts the clock, which stands still while the caller has a result.
+func (w *watchdog) resume() { w.last = time.Now() }
+
+// account adds the time since the latest check to what was spent.
+func (w *watchdog) account() {
+	gap := time.Since(w.last)
+	w.spent, w.last = w.spent+min(gap, longestGap), w.last.Add(gap)
 }
 
 func (w *watchdog) check() error {
-	now := time.Now()
-	if !w.last.IsZero() {
-		w.spent += min(now.Sub(w.last), longestGap)
-	}
-	w.last = now
-	if w.spent > maxTime {
+	if w.account(); w.spent > maxTime {
 		return fmt.Errorf("it ran for more than %v; look for an endless loop", maxTime)
 	}
 	if w.spent-w.weighed > weighEvery {

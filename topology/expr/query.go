@@ -168,6 +168,7 @@ func (q *query) run(ctx context.Context, p *program, in value.Value, yield func(
 	watch := &watchdog{Context: ctx}
 	results := code.RunWithContext(watch, input)
 	for n := 1; ; n++ {
+		watch.resume()
 		result, ok, err := next(results)
 		switch {
 		case watch.verdict != nil:
@@ -181,10 +182,10 @@ func (q *query) run(ctx context.Context, p *program, in value.Value, yield func(
 		case n > maxResults:
 			return q.failed(errTooMany)
 		}
+		watch.account()
 		if err := yield(result, from); err != nil {
 			return err
 		}
-		watch.resume()
 	}
 }
 

@@ -46,36 +46,60 @@ func (v Value) Elements() iter.Seq2[int, Value] {
 // Lookup returns an object's member. Of a repeated name the last counts, as in
 // jq and JavaScript.
 func (v Value) Lookup(name string) (found Value, ok bool) {
-	for n, member := range v.Members() {
-		if n == name {
-			found, ok = member, true
-		}
+	if v.Kind() != KindObject {
+		return Null, false
 	}
-	return found, ok
+	text, _ := descend(v.raw, 0, []string{name})
+	return Trusted(text), text != ""
 }
 
 // Get follows member names down from v, and returns null if one is missing. In
 // an array, a name of digits is an index.
 func (v Value) Get(path ...string) Value {
-	for _, name := range path {
-		if v.Kind() == KindArray {
-			v = v.element(name)
-		} else {
-			v, _ = v.Lookup(name)
-		}
+	if len(path) == 0 {
+		return v
 	}
-	return v
+	if v.Kind() < KindArray {
+		return Null
+	}
+	text, _ := descend(v.raw, 0, path)
+	return Trusted(text)
 }
 
-func (v Value) element(digits string) Value {
-	if want, err := strconv.Atoi(digits); err == nil {
-		for i, element := range v.Elements() {
-			if i == want {
-				return element
+// descend reads the value that starts at s[i] once, and returns the text at path
+// within it, or "", and where the value ends.
+func descend(s string, i int, path []string) (text string, end int) {
+	switch {
+	case len(path) == 0:
+		end = valueEnd(s, i)
+		return s[i:end], end
+	case s[i] == '{':
+		for i = nextToken(s, i+1); s[i] == '"'; i = nextToken(s, end) {
+			nameEnd, escaped := shortStringEnd(s, i)
+			name := s[i+1 : nameEnd-1]
+			if escaped {
+				name = unquote(s[i:nameEnd])
+			}
+			if start := nextToken(s, nameEnd); name == path[0] {
+				text, end = descend(s, start, path[1:])
+			} else {
+				end = valueEnd(s, start)
 			}
 		}
+		return text, i + 1
+	case s[i] == '[':
+		want, err := strconv.ParseUint(path[0], 10, 64)
+		i = nextToken(s, i+1)
+		for n := uint64(0); s[i] != ']'; n, i = n+1, nextToken(s, end) {
+			if err == nil && n == want {
+				text, end = descend(s, i, path[1:])
+			} else {
+				end = valueEnd(s, i)
+			}
+		}
+		return text, i + 1
 	}
-	return Null
+	return "", valueEnd(s, i)
 }
 
 // The functions below only find boundaries in text that is known to be valid.
@@ -85,6 +109,16 @@ func nextToken(s string, i int) int {
 		i++
 	}
 	return i
+}
+
+// shortStringEnd is stringEnd for names, where a loop beats a call.
+func shortStringEnd(s string, open int) (end int, escaped bool) {
+	for end = open + 1; s[end] != '"'; end++ {
+		if s[end] == '\\' {
+			end, escaped = end+1, true
+		}
+	}
+	return end + 1, escaped
 }
 
 func stringEnd(s string, open int) int {

@@ -1,0 +1,278 @@
+package expr
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// operator is a jq operator, or a function of its input and one argument.
+type operator func(a, b value.Value) (value.Value, outcome)
+
+var yes, no = value.Bool(true), value.Bool(false)
+
+func boolean(b bool) (value.Value, outcome) {
+	if b {
+		return yes, found
+	}
+	return no, found
+}
+
+var operators = map[gojq.Operator]operator{
+	gojq.OpEq:  comparison(func(order int) bool { return order == 0 }),
+	gojq.OpNe:  comparison(func(order int) bool { return order != 0 }),
+	gojq.OpLt:  comparison(func(order int) bool { return order < 0 }),
+	gojq.OpLe:  comparison(func(order int) bool { return order <= 0 }),
+	gojq.OpGt:  comparison(func(order int) bool { return order > 0 }),
+	gojq.OpGe:  comparison(func(order int) bool { return order >= 0 }),
+	gojq.OpAdd: add,
+	gojq.OpSub: arithmetic(func(a, b int64) (int64, bool) { return a - b, true }),
+	gojq.OpMul: arithmetic(func(a, b int64) (int64, bool) { return a * b, max(a, -a, b, -b) < 1<<31 }),
+	gojq.OpMod: arithmetic(func(a, b int64) (int64, bool) { return a % max(b, 1), b > 0 }),
+}
+
+func fastCall(call *gojq.Func) fast {
+	if len(call.Args) == 0 {
+		return map[string]fast{
+			"empty": nothing, "not": not, "length": length, "type": typeName, "tostring": toString,
+			"ascii_downcase": shiftCase('A', 'a'), "ascii_upcase": shiftCase('a', 'A'),
+		}[call.Name]
+	}
+	if len(call.Args) > 1 {
+		return nil
+	}
+	arg := compileFast(call.Args[0])
+	switch call.Name {
+	case "select":
+		return choose(arg, same, nothing)
+	case "test":
+		return matches(call.Args[0])
+	}
+	return binary(same, arg, map[string]operator{
+		"has": has, "startswith": startsWith, "endswith": onTexts(strings.HasSuffix), "contains": onTexts(strings.Contains),
+	}[call.Name])
+}
+
+func truth(in value.Value) (value.Value, outcome) { return boolean(in.Truthy()) }
+
+func not(in value.Value) (value.Value, outcome) { return boolean(!in.Truthy()) }
+
+var typeNames = func() (names [value.KindObject + 1]value.Value) {
+	for kind := range names {
+		names[kind] = value.String(value.Kind(kind).String())
+	}
+	return names
+}()
+
+func typeName(in value.Value) (value.Value, outcome) { return typeNames[in.Kind()], found }
+
+func toString(in value.Value) (value.Value, outcome) {
+	switch in.Kind() {
+	case value.KindString:
+		return in, found
+	case value.KindArray, value.KindObject:
+		return value.Null, unsure
+	}
+	return value.String(in.JSON()), found
+}
+
+func length(in value.Value) (value.Value, outcome) {
+	n := 0
+	switch in.Kind() {
+	case value.KindBool, value.KindNumber:
+		return value.Null, unsure
+	case value.KindString:
+		text, _ := in.Text()
+		n = utf8.RuneCountInString(text)
+	case value.KindArray:
+		n = countElements(in)
+	case value.KindObject:
+		var room [16]value.Member
+		n = len(lastOfEachName(appendMembers(room[:0], in)))
+	}
+	return value.Int(int64(n)), found
+}
+
+func countElements(array value.Value) (n int) {
+	for range array.Elements() {
+		n++
+	}
+	return n
+}
+
+func shiftCase(from, to rune) fast {
+	shift := func(r rune) rune {
+		if from <= r && r < from+26 {
+			return r - from + to
+		}
+		return r
+	}
+	return func(in value.Value) (value.Value, outcome) {
+		text, ok := in.Text()
+		if !ok {
+			return value.Null, unsure
+		}
+		if shifted := strings.Map(shift, text); shifted != text {
+			return value.String(shifted), found
+		}
+		return in, found
+	}
+}
+
+func matches(pattern *gojq.Query) fast {
+	source, fixed := stringLiteral(pattern)
+	re, err := regexp.Compile(source)
+	if !fixed || err != nil {
+		return nil
+	}
+	return func(in value.Value) (value.Value, outcome) {
+		text, ok := in.Text()
+		if !ok {
+			return value.Null, unsure
+		}
+		return boolean(re.MatchString(text))
+	}
+}
+
+func onTexts(test func(a, b string) bool) operator {
+	return func(a, b value.Value) (value.Value, outcome) {
+		x, first := a.Text()
+		y, second := b.Text()
+		if !first || !second {
+			return value.Null, unsure
+		}
+		return boolean(test(x, y))
+	}
+}
+
+var hasPrefix = onTexts(strings.HasPrefix)
+
+// startsWith does not decode a string whose escapes all come after the prefix.
+func startsWith(a, b value.Value) (value.Value, outcome) {
+	if a.Kind() == value.KindString && b.Kind() == value.KindString {
+		text, prefix := a.JSON(), b.JSON()[:b.Size()-1]
+		start := text[:min(len(text), len(prefix))]
+		if strings.IndexByte(start, '\\') < 0 && strings.IndexByte(prefix, '\\') < 0 {
+			return boolean(start == prefix)
+		}
+	}
+	return hasPrefix(a, b)
+}
+
+func has(object, key value.Value) (value.Value, outcome) {
+	name, ok := key.Text()
+	if !ok || object.Kind() != value.KindObject {
+		return value.Null, unsure
+	}
+	_, ok = object.Lookup(name)
+	return boolean(ok)
+}
+
+func index(in, key value.Value) (value.Value, outcome) {
+	if name, ok := key.Text(); ok && (in.Kind() == value.KindObject || in.IsNull()) {
+		member, _ := in.Lookup(name)
+		return member, found
+	}
+	want, ok := smallInt(key)
+	if !ok || in.Kind() != value.KindArray && !in.IsNull() {
+		return value.Null, unsure
+	}
+	if want < 0 {
+		want += int64(countElements(in))
+	}
+	for i, element := range in.Elements() {
+		if int64(i) == want {
+			return element, found
+		}
+	}
+	return value.Null, found
+}
+
+func comparison(holds func(order int) bool) operator {
+	return func(a, b value.Value) (value.Value, outcome) {
+		order := cmp.Compare(a.Kind(), b.Kind())
+		switch {
+		case order != 0 || a == b:
+		case a.Kind() == value.KindBool:
+			order = strings.Compare(a.JSON(), b.JSON())
+		case a.Kind() == value.KindNumber:
+			order = compareNumbers(a, b)
+		case a.Kind() == value.KindString:
+			x, _ := a.Text()
+			y, _ := b.Text()
+			order = strings.Compare(x, y)
+		default:
+			return value.Null, unsure
+		}
+		return boolean(holds(order))
+	}
+}
+
+// compareNumbers compares integers exactly, and as floats if either is one.
+func compareNumbers(a, b value.Value) int {
+	if x, ok := smallInt(a); ok {
+		if y, ok := smallInt(b); ok {
+			return cmp.Compare(x, y)
+		}
+	}
+	if strings.ContainsAny(a.JSON(), ".eE") || strings.ContainsAny(b.JSON(), ".eE") {
+		x, first := a.Float()
+		y, second := b.Float()
+		if first && second {
+			return cmp.Compare(x, y)
+		}
+	}
+	return gojq.Compare(json.Number(a.JSON()), json.Number(b.JSON()))
+}
+
+// smallInt reads an integer of up to 18 characters, so that two can be added.
+// It looks first, because a failed Int allocates an error.
+func smallInt(v value.Value) (int64, bool) {
+	if v.Kind() != value.KindNumber || v.Size() > 18 || strings.ContainsAny(v.JSON(), ".eE") {
+		return 0, false
+	}
+	return v.Int()
+}
+
+func arithmetic(compute func(a, b int64) (result int64, exact bool)) operator {
+	return func(a, b value.Value) (value.Value, outcome) {
+		x, first := smallInt(a)
+		y, second := smallInt(b)
+		if result, exact := compute(x, y); first && second && exact {
+			return value.Int(result), found
+		}
+		return value.Null, unsure
+	}
+}
+
+var sum = arithmetic(func(a, b int64) (int64, bool) { return a + b, true })
+
+func add(a, b value.Value) (value.Value, outcome) {
+	switch {
+	case a.Kind() == value.KindNumber || b.Kind() == value.KindNumber:
+		return sum(a, b)
+	case a.IsNull():
+		return b, found
+	case b.IsNull():
+		return a, found
+	case a.Kind() == value.KindObject && b.Kind() == value.KindObject:
+		return merge(a, b)
+	}
+	x, first := a.Text()
+	y, second := b.Text()
+	switch {
+	case !first || !second:
+		return value.Null, unsure
+	case x == "":
+		return b, found
+	case y == "":
+		return a, found
+	}
+	return built(value.String(x + y).JSON())
+}
