@@ -1,0 +1,85 @@
+// Package rabbitmq is the bolt that publishes to RabbitMQ. It owns the making of a
+// message from a tuple, and finding out what became of each message.
+package rabbitmq
+
+import (
+	"context"
+	_ "embed"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/galestream/gale/integration/rabbitmq"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/setting"
+	"github.com/galestream/gale/topology/value"
+)
+
+//go:embed doc.md
+var doc string
+
+// maxBatch is also the most messages that await a confirm.
+const maxBatch = 256
+
+// Config is the settings of a rabbitmq bolt.
+type Config struct {
+	Exchange   expr.Value      `gale:"exchange" doc:"The exchange to publish to. Without it, routing_key names a queue."`
+	RoutingKey expr.Value      `gale:"routing_key" doc:"The routing key."`
+	Value      expr.Value      `gale:"value" doc:"The message's body. Without it, the whole tuple."`
+	Format     topology.Format `gale:"format" default:"json" enum:"json,text,bytes" doc:"How value is written: as JSON; as text, a string without its quotes; or as the content of bytes or a string."`
+	Headers    expr.Value      `gale:"headers" doc:"An object of headers."`
+	Properties expr.Value      `gale:"properties" doc:"An object of properties, such as correlationId or priority."`
+}
+
+// BoltInfo implements [topology.BoltConfig].
+func (Config) BoltInfo() topology.BoltInfo {
+	return topology.BoltInfo{
+		Type: "rabbitmq", Doc: doc, Integration: rabbitmq.Type,
+		Concurrency: 1, MaxBatch: maxBatch, Timeout: 30 * time.Second,
+	}
+}
+
+// Streams implements [topology.BoltConfig].
+func (Config) Streams() []topology.Stream { return nil }
+
+// Check implements [setting.Checker]. It finds what would fail every tuple.
+func (c Config) Check() (problems setting.Problems) {
+	if !c.Exchange.IsSet() && !c.RoutingKey.IsSet() {
+		problems.Addf("", "give an exchange, or a queue's name as routing_key")
+	}
+	check := func(path string, v expr.Value, use func(value.Value) error) {
+		if constant, ok := v.Constant(); ok {
+			if err := use(constant); err != nil {
+				problems.Addf(path, "%v", err)
+			}
+		}
+	}
+	text := func(v value.Value) error { _, err := rabbitmq.Text("it", v); return err }
+	check("exchange", c.Exchange, text)
+	check("routing_key", c.RoutingKey, text)
+	check("headers", c.Headers, func(v value.Value) error { _, err := rabbitmq.Table(v, value.Null); return err })
+	check("properties", c.Properties, func(v value.Value) error { _, err := rabbitmq.Properties(v); return err })
+
+	// The names in a map are known even where its values are not.
+	if _, constant := c.Properties.Constant(); !constant {
+		source := c.Properties.EncodeSetting()
+		if _, isQuery := source.Lookup("jq"); !isQuery {
+			for name := range source.Members() {
+				if err := rabbitmq.SetProperty(&amqp.Publishing{}, name, value.Null); err != nil {
+					problems.Addf("properties."+name, "%v", err)
+				}
+			}
+		}
+	}
+	return problems
+}
+
+// Open implements [topology.BoltConfig].
+func (c Config) Open(_ context.Context, task *topology.Task) (topology.Bolt, error) {
+	broker, err := topology.Connected[*rabbitmq.Broker](task)
+	if err != nil {
+		return nil, err
+	}
+	return newBolt(c, broker, task), nil
+}

@@ -1,0 +1,61 @@
+package rabbitmq
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// keepParts is how many groups a full window is parked in, so that one message
+// that never finishes holds only a small part of it.
+const keepParts = 16
+
+// storeRetry is the wait after the store has failed.
+const storeRetry = time.Second
+
+// park moves the messages that are due to the stored queue, and then lets the
+// broker forget them. If the store fails they stay the broker's, until the next try.
+func (s *session) park() error {
+	now := s.task.Clock.Now()
+	if now.Before(s.storeRetryAt) {
+		return nil
+	}
+	s.mu.Lock()
+	due := s.ledger.toPark(now.Add(-s.config.ParkAfter), s.draining)
+	s.mu.Unlock()
+
+	parked := 0
+	var storeErr error
+	for parked < len(due) && s.closing.Err() == nil {
+		part := due[parked:min(parked+max(s.task.MaxPending/keepParts, 1), len(due))]
+		var refs []uint64
+		if refs, storeErr = s.task.Queue.Keep(s.abandoned, part); storeErr != nil {
+			break
+		}
+		parked += len(part)
+		// Acks would make room with a consumer whose prefetch does not count parked messages.
+		s.mu.Lock()
+		s.holding = true
+		s.ledger.parked(part, refs)
+		s.mu.Unlock()
+		if err := s.stop(); err != nil {
+			return err
+		}
+	}
+	if parked > 0 {
+		s.task.Log.Info("parked unfinished messages in Gale's store, so that the broker does not take them back",
+			zap.String("queue", s.config.Queue), zap.Int("messages", parked))
+	}
+	if storeErr == nil {
+		storeErr = s.ackStored(s.abandoned)
+	}
+	if storeErr != nil {
+		if s.storeRetryAt.IsZero() {
+			s.task.Log.Warn("cannot park messages; trying again", zap.String("queue", s.config.Queue), zap.Error(storeErr))
+		}
+		s.storeRetryAt = now.Add(storeRetry)
+	} else {
+		s.storeRetryAt = time.Time{}
+	}
+	return nil
+}

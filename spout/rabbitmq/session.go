@@ -1,0 +1,181 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/galestream/gale/integration/rabbitmq"
+)
+
+// writeLimit cuts a connection whose broker has stopped reading.
+const writeLimit = 15 * time.Second
+
+var (
+	errCancelled   = errors.New("the broker cancelled the consumer, as it does when the queue is deleted or its node is lost")
+	errUnconfirmed = errors.New("the broker did not confirm the last acknowledgements, so it may deliver those messages again")
+)
+
+// session is the life of one connection and its channel. One goroutine makes all
+// of its requests.
+type session struct {
+	*spout
+	conn   *rabbitmq.Conn
+	ch     *amqp.Channel
+	closed chan *amqp.Error
+
+	consumer  *consumer // nil while there is no room, and in a drain
+	receivers sync.WaitGroup
+	resumeAt  time.Time // no consumer starts earlier
+	// storeRetryAt is set while the store fails.
+	storeRetryAt time.Time
+
+	// wire keeps acks in the order in which they were worked out, since a single
+	// ack that follows a cumulative one for the same tag closes the channel. It is
+	// taken before mu.
+	wire sync.Mutex
+	// acked says that some ack was sent.
+	acked bool
+
+	// The spout's mu guards the rest.
+	open    tags
+	lastTag uint64
+	// holding keeps acks back, and with them further deliveries.
+	holding bool
+	// surplus is the deliveries that found no room in memory, to be given back.
+	surplus []uint64
+}
+
+// serve runs a session until it fails or the spout is closed.
+func (s *spout) serve() error {
+	conn, err := s.broker.Dial(s.closing, s.task)
+	if err != nil {
+		return err
+	}
+	session := &session{spout: s, conn: conn}
+	defer session.receivers.Wait()
+	defer conn.Hangup()
+	defer context.AfterFunc(s.abandoned, conn.Cut)()
+
+	if session.ch, err = conn.Channel(); err != nil {
+		return err
+	}
+	session.closed = session.ch.NotifyClose(make(chan *amqp.Error, 1))
+	if err := s.config.prepare(session.ch); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	s.session = session
+	s.mu.Unlock()
+
+	err = session.run()
+	if s.closing.Err() == nil {
+		return session.reason(err)
+	}
+	if err := session.finish(); err != nil {
+		return fmt.Errorf("%w: %w", errUnconfirmed, rabbitmq.Explain(session.reason(err)))
+	}
+	return nil
+}
+
+func (s *session) run() error {
+	if err := s.regulate(); err != nil {
+		return err
+	}
+	s.task.Report.Healthy()
+	ticker := s.task.Clock.NewTicker(min(s.config.ParkAfter/4, time.Second))
+	defer ticker.Stop()
+	for {
+		var cancelled <-chan struct{}
+		if s.consumer != nil {
+			cancelled = s.consumer.ended
+		}
+		select {
+		case <-s.closing.Done():
+			return nil
+		case err, ok := <-s.closed:
+			if !ok {
+				return amqp.ErrClosed
+			}
+			return lost(err)
+		case <-cancelled:
+			return errCancelled
+		case <-ticker.Chan():
+		case <-s.attention:
+		}
+		if err := s.park(); err != nil {
+			return err
+		}
+		if err := s.regulate(); err != nil {
+			return err
+		}
+	}
+}
+
+// reason prefers why the channel closed to err, which is then only a consequence.
+func (s *session) reason(err error) error {
+	select {
+	case cause, ok := <-s.closed:
+		if ok {
+			return lost(cause)
+		}
+	default:
+	}
+	return err
+}
+
+func lost(cause *amqp.Error) error {
+	if cause.Server {
+		return cause
+	}
+	return fmt.Errorf("the connection was lost: %w", rabbitmq.Explain(cause))
+}
+
+// sendAcks tells the broker of the finished messages, unless acks are held back.
+func (s *session) sendAcks() {
+	s.wire.Lock()
+	defer s.wire.Unlock()
+	s.mu.Lock()
+	if s.session != s || s.holding || s.window.probing || len(s.ledger.doneTags) == 0 {
+		s.mu.Unlock()
+		return
+	}
+	cumulative, singles := s.open.settle(s.ledger.doneTags)
+	s.ledger.doneTags = nil
+	s.mu.Unlock()
+
+	s.acked = true
+	// A failed write closes the channel, which run hears of.
+	_ = s.conn.Within(writeLimit, func() (err error) {
+		if cumulative != 0 {
+			err = s.ch.Ack(cumulative, true)
+		}
+		for i := 0; i < len(singles) && err == nil; i++ {
+			err = s.ch.Ack(singles[i], false)
+		}
+		return err
+	})
+}
+
+// finish closes the channel once the queue has every ack.
+func (s *session) finish() error {
+	if err := s.stop(); err != nil {
+		return err
+	}
+	s.sendAcks()
+	s.wire.Lock()
+	defer s.wire.Unlock()
+	if s.acked {
+		// The broker's channel buffers acks for a busy quorum queue, and drops them
+		// if it closes. A new consumer is the one harmless request that the queue
+		// answers in turn, by when the buffer is emptied. What it gets is requeued.
+		if _, err := s.consume("gale-closing", 1); err != nil {
+			return err
+		}
+	}
+	return s.ch.Close()
+}

@@ -1,0 +1,69 @@
+package rabbitmq
+
+import (
+	"math"
+
+	"github.com/galestream/gale/topology"
+)
+
+// The bytes of unfinished messages that a task holds.
+const (
+	// fitBytes is what a prefetch is chosen to fill.
+	fitBytes = 64 << 20
+	// Above stopBytes the messages have outgrown that choice, and the consumer is stopped.
+	stopBytes = 80 << 20
+	// Above returnBytes, what the broker had already sent is given back to it.
+	returnBytes = 128 << 20
+)
+
+// load is what counts against a task's limits.
+type load struct{ count, bytes int }
+
+// window chooses the prefetch. RabbitMQ limits a consumer by count alone, and only
+// as it starts, so another limit takes another consumer.
+type window struct {
+	maxPending int
+	// typical is the size of recent messages, or zero before the first.
+	typical int
+	// prefetch is that of the running consumer, or zero if there is none.
+	prefetch int
+	// probing says that the consumer is there to take one message and learn its size.
+	probing bool
+}
+
+// observe believes quickly that messages have grown, and slowly that they have shrunk.
+func (w *window) observe(size int) {
+	switch {
+	case w.typical == 0:
+		w.typical = max(size, 1)
+	case size > w.typical:
+		w.typical += (size - w.typical) / 4
+	default:
+		w.typical -= (w.typical - size) / 64
+	}
+}
+
+// room returns the prefetch for a new consumer, whose messages come on top of
+// those held, and whether that consumer would be probing.
+func (w *window) room(held load) (prefetch int, probing bool) {
+	free := min(w.maxPending-held.count, math.MaxUint16)
+	switch {
+	case free <= 0 || held.bytes >= fitBytes:
+		return 0, false
+	case w.typical > 0:
+		return min(free, max((fitBytes-held.bytes)/w.typical, 1)), false
+	case free > fitBytes/topology.MaxTupleBytes:
+		return 1, true
+	}
+	return free, false
+}
+
+// misfits reports whether the consumer, or the lack of one, should be replaced.
+// A small gain is not worth that.
+func (w *window) misfits(held load) bool {
+	if w.probing {
+		return w.typical > 0
+	}
+	room, _ := w.room(held)
+	return room > w.prefetch+w.prefetch/4 || w.prefetch > 0 && held.bytes > stopBytes
+}
