@@ -1,0 +1,152 @@
+package worker
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/time/rate"
+
+	"github.com/galestream/gale/internal/beacon"
+	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+// component is what the tasks of one spout or bolt share.
+type component struct {
+	*topology.Component
+	in          *instance
+	spoutConfig topology.SpoutConfig
+	boltConfig  topology.BoltConfig
+
+	targets []target      // a bolt's tasks, wherever they run
+	vacancy beacon.Beacon // one of them may have room again
+	limiter *rate.Limiter // nil without a rate limit
+
+	health health
+	// Counters, each updated once a batch.
+	emitted                                              []atomic.Int64 // by stream
+	acked, failed, retried, dropped, deadLetters, parked atomic.Int64
+	bytesRead, bytesTotal                                atomic.Int64
+}
+
+func newComponent(in *instance, plan *topology.Component) *component {
+	c := &component{Component: plan, in: in, emitted: make([]atomic.Int64, len(plan.Streams))}
+	c.health.log = in.sparing.With(c.field())
+	if c.Bolt != nil && c.Bolt.RateLimit > 0 {
+		// A hundredth of a second's worth at once keeps the rate even, and batches possible.
+		c.limiter = rate.NewLimiter(rate.Limit(c.Bolt.RateLimit), int(min(max(c.Bolt.RateLimit/100, 1), 1<<20)))
+	}
+	return c
+}
+
+func (c *component) field() zap.Field { return zap.String("component", c.Ref) }
+
+// blame names the component in err, which may be nil.
+func (c *component) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	kind := "spout"
+	if c.Bolt != nil {
+		kind = "bolt"
+	}
+	return c.in.secrets.scrub(fmt.Errorf("%s %q: %w", kind, c.Ref, err))
+}
+
+func (c *component) descendsFrom(ancestor *component) bool {
+	seen := map[string]bool{ancestor.Ref: true}
+	for _, next := range c.in.components { // parents come first
+		if next.Bolt != nil {
+			seen[next.Ref] = slices.ContainsFunc(next.Bolt.Inputs, func(in topology.Input) bool { return seen[in.From.Component] })
+		}
+	}
+	return seen[c.Ref]
+}
+
+// task returns the part of a task's services that spouts and bolts have alike.
+func (c *component) task(index int) *topology.Task {
+	in := c.in
+	task := &topology.Task{
+		Topology: in.plan.Name, Component: c.Ref, Index: index, Parallelism: c.Parallelism,
+		Log: in.log.With(c.field()), Clock: in.opts.Clock, Stdin: in.opts.Stdin, Stdout: in.opts.Stdout,
+	}
+	if c.Parallelism > 1 {
+		task.Log = task.Log.With(zap.Int("task", index))
+	}
+	if c.Integration != nil {
+		task.Connection = in.connections[c.Integration.Name]
+	}
+	return task
+}
+
+// failure is a tuple that has failed for good, as its dead letter.
+func (c *component) failure(t topology.Tuple, task int, err error) wire.Stored {
+	return wire.Stored{Tuple: t, Task: task, Reason: c.in.secrets.scrub(err).Error(), Time: c.in.opts.Clock.Now()}
+}
+
+// errorTuple is a failure as the error stream carries it.
+func (c *component) errorTuple(f *wire.Stored) value.Value {
+	return value.Object(
+		value.Field("tuple", f.Fields), value.Field("component", value.String(c.Ref)), value.Field("reason", value.String(f.Reason)))
+}
+
+// report counts failures, and stores them unless the error stream is to have them
+// alone. It returns false if the instance ended first.
+func (c *component) report(failures []wire.Stored) bool {
+	c.failed.Add(int64(len(failures)))
+	return len(failures) == 0 || !c.DeadLetter || c.bury(c.Ref, failures)
+}
+
+// bury stores dead letters for a component, and counts them as c's.
+func (c *component) bury(ref string, letters []wire.Stored) bool {
+	in := c.in
+	for _, letter := range letters[:min(len(letters), 5)] {
+		in.sparing.Warn("dead letter", zap.String("component", ref), zap.Stringer("id", letter.ID), zap.String("reason", letter.Reason))
+	}
+	return c.persist("storing dead letters", func() error {
+		n, err := in.dead.Put(in.life, ref, in.epoch, letters)
+		c.deadLetters.Add(int64(n))
+		letters = letters[n:]
+		return err
+	})
+}
+
+// persist repeats try until it works, with the component unhealthy meanwhile. It
+// returns false if the instance ended first.
+func (c *component) persist(what string, try func() error) bool {
+	for wait := newBackoff(); ; {
+		err := try()
+		if err == nil {
+			c.health.set(what, nil)
+			return true
+		}
+		if c.in.life.Err() != nil {
+			return false
+		}
+		c.health.set(what, c.in.secrets.scrub(fmt.Errorf("%s: %w", what, err)))
+		if !wait.sleep(c.in.life.Done()) {
+			return false
+		}
+	}
+}
+
+// backoff paces tries at a source or the store. It is in real time, as they are.
+type backoff time.Duration
+
+func newBackoff() backoff { return backoff(100 * time.Millisecond) }
+
+// sleep returns false if stop came first.
+func (b *backoff) sleep(stop <-chan struct{}) bool {
+	wait := time.Duration(*b)
+	*b = backoff(min(2*wait, 3*time.Second))
+	select {
+	case <-time.After(wait):
+		return true
+	case <-stop:
+		return false
+	}
+}

@@ -1,0 +1,84 @@
+package worker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/galestream/gale/internal/ack"
+	"github.com/galestream/gale/internal/backlog"
+	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology"
+)
+
+// rootOutputs starts trees from a spout's messages.
+type rootOutputs struct {
+	*outputs
+	task        int
+	replays     bool // the messages were dead letters, whose fresh ids must stay
+	salt, fresh topology.ID
+	count       uint64
+	canonical   []byte
+}
+
+func newRootOutputs(c *component, task int, replays bool) *rootOutputs {
+	return &rootOutputs{
+		outputs: newOutputs(c, task), task: task, replays: replays,
+		salt: c.in.epoch.Named(c.in.plan.Name).Named(c.Ref), fresh: topology.NewID(),
+	}
+}
+
+// emitAll sends each message on its edge. Those that cannot be become dead letters.
+func (o *rootOutputs) emitAll(messages []topology.Message, edges []ack.Edge) {
+	var failed []backlog.Entry
+	var failures []wire.Stored
+	for i := range messages {
+		m := &messages[i]
+		stream := cmp.Or(m.Stream, topology.DefaultStream)
+		root := backlog.Entry{Tuple: topology.Tuple{Fields: m.Fields}, Edge: edges[i]}
+		err := m.Err
+		if err == nil {
+			err = o.check(stream, m.Fields, false)
+		}
+		root.ID, err = o.identify(m, &root.Tuple, err)
+		root.Origin = topology.Origin{ID: root.ID, Source: edges[i].Source}
+		if o.c.Spout.Info.Positional && !o.replays {
+			root.Origin.Position = m.Ref
+		}
+		if err == nil {
+			o.emit(&root, stream, m.Fields, -1)
+			o.done(&root)
+			continue
+		}
+		root.Parent = &topology.Port{Component: o.c.Ref, Stream: stream}
+		failure := o.c.failure(root.Tuple, o.task, err)
+		failure.Undecoded = m.Err != nil
+		failed, failures = append(failed, root), append(failures, failure)
+	}
+	if len(failures) > 0 {
+		o.flush()
+		if o.c.report(failures) {
+			for i := range failed {
+				o.emitFailure(&failed[i], &failures[i])
+			}
+		}
+	}
+	o.flush()
+}
+
+// identify returns a message's id, and err or else why its id setting failed.
+func (o *rootOutputs) identify(m *topology.Message, t *topology.Tuple, err error) (topology.ID, error) {
+	if selector := o.c.Spout.ID; err == nil && !o.replays && selector.IsSet() {
+		identity, failure := selector.One(o.c.in.life, t.Scope())
+		if failure == nil && !identity.IsNull() {
+			o.canonical = identity.AppendCanonical(o.canonical[:0])
+			return o.salt.Named(string(o.canonical)), nil
+		}
+		err = fmt.Errorf("id: %w", cmp.Or(failure, errors.New("it is null for this message")))
+	}
+	if !m.ID.IsZero() {
+		return o.salt.Child(m.ID, 0), err
+	}
+	o.count++
+	return o.fresh.Child(topology.ID{}, o.count), err
+}

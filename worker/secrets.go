@@ -1,0 +1,86 @@
+package worker
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+)
+
+// Replacing anything shorter would garble ordinary words and numbers.
+const shortestSecret = 6
+
+// secrets keeps the values of secret settings out of errors. Components never put
+// them there, but a library or a server that quotes its input may.
+type secrets struct {
+	mu     sync.RWMutex
+	values []string // longest first, so that a part of one is not replaced before it
+}
+
+func (s *secrets) add(values []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, v := range values {
+		if len(v) >= shortestSecret && !slices.Contains(s.values, v) {
+			s.values = append(s.values, v)
+		}
+	}
+	slices.SortFunc(s.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+}
+
+func (s *secrets) scrub(err error) error {
+	if err == nil {
+		return nil
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	text := err.Error()
+	for _, secret := range s.values {
+		text = strings.ReplaceAll(text, secret, "[secret]")
+	}
+	return scrubbed{text, err}
+}
+
+type scrubbed struct {
+	text  string
+	cause error
+}
+
+func (e scrubbed) Error() string { return e.text }
+func (e scrubbed) Unwrap() error { return e.cause }
+
+// guard wraps a log so that the errors in it are scrubbed.
+func (s *secrets) guard(core zapcore.Core) zapcore.Core { return guardedCore{core, s} }
+
+type guardedCore struct {
+	zapcore.Core
+	secrets *secrets
+}
+
+func (g guardedCore) With(fields []zapcore.Field) zapcore.Core {
+	return guardedCore{g.Core.With(g.scrub(fields)), g.secrets}
+}
+
+func (g guardedCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
+	if g.Enabled(entry.Level) {
+		return checked.AddCore(entry, g)
+	}
+	return checked
+}
+
+func (g guardedCore) Write(entry zapcore.Entry, fields []zapcore.Field) error {
+	return g.Core.Write(entry, g.scrub(fields))
+}
+
+func (g guardedCore) scrub(fields []zapcore.Field) []zapcore.Field {
+	fields = slices.Clone(fields)
+	for i, f := range fields {
+		if err, ok := f.Interface.(error); ok && f.Type == zapcore.ErrorType {
+			fields[i] = zap.NamedError(f.Key, g.secrets.scrub(err))
+		}
+	}
+	return fields
+}

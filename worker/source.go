@@ -1,0 +1,155 @@
+package worker
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/galestream/gale/internal/ack"
+	"github.com/galestream/gale/internal/beacon"
+)
+
+// maxPendingBytes bounds a source's unfinished messages, beside their number.
+const maxPendingBytes = 64 << 20
+
+// source keeps the trees of a task that starts them, limits how many there are,
+// and reports the finished ones in groups.
+type source struct {
+	in         *instance
+	number     uint32
+	window     int
+	positional bool
+
+	wake  chan struct{} // for settle
+	freed beacon.Beacon // there may be room again
+
+	mu       sync.Mutex
+	tracker  *ack.Tracker
+	unacked  int // open, finished, or being reported
+	lastRead bool
+}
+
+func newSource(in *instance, number uint32, window int, positional bool) *source {
+	return &source{
+		in: in, number: number, window: window, positional: positional,
+		wake: make(chan struct{}, 1), tracker: ack.NewTracker(number, positional),
+	}
+}
+
+// awaitRoom returns how many more messages may be taken, or 0 once ctx has ended.
+func (s *source) awaitRoom(ctx context.Context) int {
+	for ctx.Err() == nil {
+		s.mu.Lock()
+		if room := s.window - s.unacked; room > 0 && s.tracker.Bytes() < maxPendingBytes {
+			s.mu.Unlock()
+			return room
+		}
+		freed := s.freed.Changed()
+		s.mu.Unlock()
+		select {
+		case <-freed:
+		case <-ctx.Done():
+		}
+	}
+	return 0
+}
+
+// track starts n trees. message gives each one's ref and size.
+func (s *source) track(edges []ack.Edge, n int, message func(i int) (ref uint64, size int)) []ack.Edge {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range n {
+		edges = append(edges, s.tracker.Track(message(i)))
+	}
+	s.unacked += n
+	return edges
+}
+
+func (s *source) acknowledge(edges []ack.Edge) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	hadNone, wasHeavy := s.tracker.Finished() == 0, s.tracker.Bytes() >= maxPendingBytes
+	for _, e := range edges {
+		s.tracker.Return(e)
+	}
+	if s.tracker.Finished() > 0 && (hadNone || s.ripe()) {
+		s.nudge()
+	}
+	if wasHeavy {
+		s.freed.Notify()
+	}
+}
+
+func (s *source) nudge() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// ripe reports whether waiting would not make a group much larger. A position
+// costs a durable write, and nobody waits for it, so it is in less of a hurry.
+// The caller holds mu.
+func (s *source) ripe() bool {
+	return s.tracker.Finished() >= (s.window+3)/4 || s.tracker.Open() == 0 && (s.lastRead || !s.positional)
+}
+
+func (s *source) pending() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.unacked
+}
+
+// serve runs read, which takes messages and tracks them, and beside it report,
+// which gets the refs of finished trees and returns false if the instance has
+// ended. It returns when both are over, and says whether all was reported.
+func (s *source) serve(read func(), report func(refs []uint64) bool) (settled bool) {
+	var settling sync.WaitGroup
+	settling.Go(func() { settled = s.settle(report) })
+	read()
+	s.mu.Lock()
+	s.lastRead = true
+	s.mu.Unlock()
+	s.nudge()
+	settling.Wait()
+	return settled
+}
+
+func (s *source) settle(report func(refs []uint64) bool) bool {
+	linger := 2 * time.Millisecond
+	if s.positional {
+		linger = 50 * time.Millisecond
+	}
+	var refs []uint64
+	var timer <-chan time.Time
+	for lingered := false; ; {
+		s.mu.Lock()
+		s.unacked -= len(refs)
+		if len(refs) > 0 {
+			s.freed.Notify()
+		}
+		over, some := s.lastRead && s.unacked == 0, s.tracker.Finished() > 0
+		if refs = refs[:0]; lingered || s.ripe() {
+			refs = s.tracker.Collect(refs)
+		}
+		s.mu.Unlock()
+		switch {
+		case over:
+			return true
+		case len(refs) > 0:
+			if timer, lingered = nil, false; !report(refs) {
+				return false
+			}
+			continue
+		case some && timer == nil:
+			timer = time.After(linger)
+		}
+		select {
+		case <-s.wake:
+		case <-timer:
+			lingered = true
+		case <-s.in.life.Done():
+			return false
+		}
+	}
+}
