@@ -1,0 +1,138 @@
+// Package file is the spout that reads a file, a named pipe or standard input,
+// one tuple a line or CSV row. It owns how bytes become records, and how an
+// interrupted run finds its place again.
+package file
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/setting"
+	"github.com/galestream/gale/topology/value"
+)
+
+// FormatCSV reads a header row, and then each row as an object of strings.
+const FormatCSV topology.Format = "csv"
+
+// Stdin is the path that means standard input.
+const Stdin = "-"
+
+//go:embed doc.md
+var doc string
+
+// Config is the settings of a file spout.
+type Config struct {
+	Path       string          `gale:"path,required,path" doc:"The file or named pipe to read, or - for standard input."`
+	Format     topology.Format `gale:"format" default:"json" enum:"json,text,bytes,csv" doc:"How a line or row becomes the field body. json is JSON Lines."`
+	Encoding   string          `gale:"encoding" doc:"The character encoding of a file that is not UTF-8 and has no byte-order mark, such as windows-1252, shift_jis or utf-16le."`
+	Separator  string          `gale:"separator" doc:"For csv: the character between values, or the word tab. Without it, the header shows whether it is a comma, semicolon, tab or pipe."`
+	HeaderLine int             `gale:"header_line" min:"1" doc:"For csv: the line that the header is on. Lines above it are skipped. Without it, the header is the first row that is not empty."`
+}
+
+// SpoutInfo implements topology.SpoutConfig.
+func (Config) SpoutInfo() topology.SpoutInfo {
+	return topology.SpoutInfo{Type: "file", Doc: doc, Positional: true, Single: true, MaxPending: 16384}
+}
+
+// Streams implements topology.SpoutConfig.
+func (Config) Streams() []topology.Stream {
+	return []topology.Stream{{Name: topology.DefaultStream, Fields: []string{"body"}}}
+}
+
+// Check implements setting.Checker.
+func (c Config) Check() (problems setting.Problems) {
+	if _, err := c.charset(); err != nil {
+		problems.Addf("encoding", "%v", err)
+	} else if c.Encoding != "" && c.Format == topology.FormatBytes {
+		problems.Addf("encoding", "format: bytes decodes nothing; remove encoding, or use format: text")
+	}
+	if s := c.separator(); s != "" && c.Format != FormatCSV {
+		problems.Addf("separator", "a separator needs format: csv")
+	} else if s != "" && !isSeparator(s) {
+		problems.Addf("separator", "%q cannot be a separator; give one character other than a quote or a line break, or the word tab", s)
+	}
+	if c.HeaderLine != 0 && c.Format != FormatCSV {
+		problems.Addf("header_line", "a header line needs format: csv")
+	}
+	return problems
+}
+
+func (c Config) separator() string {
+	if c.Separator == "tab" || c.Separator == `\t` {
+		return "\t"
+	}
+	return c.Separator
+}
+
+func isSeparator(s string) bool {
+	return utf8.RuneCountInString(s) == 1 && !strings.ContainsAny(s, "\"\r\n")
+}
+
+// charset returns nil for UTF-8, whose decoder would hide broken text behind U+FFFD.
+func (c Config) charset() (transform.Transformer, error) {
+	if c.Encoding == "" {
+		return nil, nil
+	}
+	encoding, err := htmlindex.Get(c.Encoding)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a known encoding; give a name such as windows-1252, iso-8859-15, shift_jis or utf-16le", c.Encoding)
+	}
+	if encoding == unicode.UTF8 {
+		return nil, nil
+	}
+	return encoding.NewDecoder(), nil
+}
+
+// Open implements topology.SpoutConfig.
+func (c Config) Open(ctx context.Context, task *topology.Task) (topology.Spout, error) {
+	if c.Path == Stdin {
+		return newStream(c, task, "stdin", readPipe(task.Stdin))
+	}
+	info, err := os.Stat(c.Path)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("path: %w", err)
+	case info.IsDir():
+		return nil, fmt.Errorf("path: %s is a folder; name one file", c.Path)
+	case !info.Mode().IsRegular():
+		return newStream(c, task, c.Path, openPipe(c.Path))
+	}
+	return openFile(ctx, c, task)
+}
+
+// Redecode implements topology.Redecoder. It applies the present format,
+// encoding and separator to a line that earlier ones could not read.
+func (c Config) Redecode(fields value.Value) (value.Value, error) {
+	raw, ok := fields.Get("body").Bytes()
+	if !ok {
+		return fields, errors.New("the dead letter holds no raw line")
+	}
+	charset, err := c.charset()
+	if err == nil && charset != nil && !utf8.Valid(raw) {
+		raw, _, err = transform.Bytes(charset, raw)
+	}
+	if err != nil {
+		return fields, err
+	}
+	var format recordFormat = &lines{format: c.Format}
+	if c.Format == FormatCSV {
+		if format, err = tableOfDeadLetter(fields, c.separator()); err != nil {
+			return fields, err
+		}
+	}
+	text, err := format.appendFields(nil, raw)
+	if err != nil {
+		return fields, err
+	}
+	return value.Trusted(string(text)), nil
+}

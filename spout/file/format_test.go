@@ -1,0 +1,234 @@
+package file_test
+
+import (
+	"encoding/csv"
+	"flag"
+	"io"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
+
+	"github.com/galestream/gale/spout/file"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/setting"
+	"github.com/galestream/gale/topology/value"
+)
+
+const (
+	asJSON = `{}`
+	asText = `{"format":"text"}`
+	asCSV  = `{"format":"csv"}`
+)
+
+func utf16(order unicode.Endianness) func(string) string {
+	return func(s string) string {
+		s, _ = unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(s)
+		return s
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	crlf := strings.NewReplacer("\n", "\r\n").Replace
+	savings := map[string]func(string) string{
+		"clean":       func(s string) string { return s },
+		"BOM":         func(s string) string { return "\uFEFF" + s },
+		"CRLF":        crlf,
+		"CR":          strings.NewReplacer("\n", "\r").Replace,
+		"UTF-16LE":    func(s string) string { return utf16(unicode.LittleEndian)(crlf(s)) },
+		"UTF-16BE":    utf16(unicode.BigEndian),
+		"blank lines": func(s string) string { return "\n \t\n" + strings.Replace(s, "\n", "\n\n", 1) + "\n  " },
+		"no last LF":  func(s string) string { return strings.TrimSuffix(s, "\n") },
+	}
+	for _, sample := range []struct {
+		settings, content string
+		want              []string
+	}{
+		{asJSON, "{\"n\":12345678901234567890.10}\n\"Zoë 🎨\"\nnull\n", []string{`{"n":12345678901234567890.10}`, `"Zoë 🎨"`, `null`}},
+		{asText, "Zoë 🎨\n \"b\" \n", []string{`"Zoë 🎨"`, `" \"b\" "`}},
+		{asCSV, "id,name\n007,\"Zoë\n🎨\"\n8,\n", []string{`{"id":"007","name":"Zoë\n🎨"}`, `{"id":"8","name":""}`}},
+	} {
+		for name, save := range savings {
+			t.Run(sample.settings+name, func(t *testing.T) {
+				content := save(sample.content)
+				equal(t, bodies(newSubject(t, sample.settings, content).run(0)), sample.want)
+				equal(t, bodies(newStdin(t, sample.settings, iotest.OneByteReader(strings.NewReader(content))).run(0)), sample.want)
+			})
+		}
+	}
+}
+
+func TestRecords(t *testing.T) {
+	const ab = `{"a":"1","b":"2"}`
+	for name, c := range map[string]struct {
+		settings, content string
+		want              []string
+	}{
+		"empty":              {asJSON, "", nil},
+		"bad JSON":           {asJSON, "1\r\n\r\n{\"a\":\r\n2", []string{`1`, `line 3: "{\"a\":"`, `2`}},
+		"bad first line":     {asJSON, "{\"a\":\n{}\n{}\n", []string{`line 1: "{\"a\":"`, `{}`, `{}`}},
+		"bad first of two":   {asJSON, "{\"a\":\n{}\n", []string{`line 1: "{\"a\":"`, `{}`}},
+		"array on one line":  {asJSON, "[1,2]\n", []string{`[1,2]`}},
+		"broken UTF-8":       {asText, "\uFEFFa\xff\nb", []string{`line 1: {"$bytes":"Yf8="}`, `"b"`}},
+		"broken named UTF-8": {`{"format":"text","encoding":"utf-8"}`, "\xff\n", []string{`line 1: {"$bytes":"/w=="}`}},
+		"encoding":           {`{"format":"text","encoding":"windows-1252"}`, "\x80\xe9", []string{`"€é"`}},
+		"BOM beats encoding": {`{"format":"text","encoding":"windows-1252"}`, "\uFEFFé", []string{`"é"`}},
+		"bytes":              {`{"format":"bytes"}`, "\xff\xfe\r\n\n \n", []string{`{"$bytes":"//4N"}`, `{"$bytes":"IA=="}`}},
+
+		"semicolon":           {asCSV, "a;b\n1,5;2\n", []string{`{"a":"1,5","b":"2"}`}},
+		"tab":                 {asCSV, "a\tb\n1\t2\n", []string{ab}},
+		"pipe":                {asCSV, "\"a\"|\"b\"\n1|2\n", []string{ab}},
+		"sep line":            {asCSV, "sep=:\na:b\n1:2\n3\n", []string{ab, `line 4: "3"`}},
+		"set separator":       {`{"format":"csv","separator":"§"}`, "a§b\n1§2\n", []string{ab}},
+		"rows settle it":      {asCSV, "a;b, net\n1;2\n", []string{`{"a":"1","b, net":"2"}`}},
+		"pipes in values":     {asCSV, "a,b\n1,x|y\n2,x|z\n", []string{`{"a":"1","b":"x|y"}`, `{"a":"2","b":"x|z"}`}},
+		"one column":          {asCSV, "a\n1\n\"2,3\"\n", []string{`{"a":"1"}`, `{"a":"2,3"}`}},
+		"padded":              {asCSV, "a, b \n1, \"2\"\n", []string{ab}},
+		"spaces kept":         {asCSV, "a,b\n 1, 2 \n", []string{`{"a":" 1","b":" 2 "}`}},
+		"empty rows":          {asCSV, ";\na;b\n;\n1;2\n\"\";\"\"\n", []string{ab}},
+		"empty columns":       {asCSV, ",a,,b,,\n,1,,2,,\n,1,,2,x,\n", []string{ab, `line 3: ",1,,2,x,"`}},
+		"index column":        {asCSV, ",a\n0,x\n1,y\n", []string{`{"column_1":"0","a":"x"}`, `{"column_1":"1","a":"y"}`}},
+		"header only":         {asCSV, "a,b", nil},
+		"header line":         {`{"format":"csv","header_line":3}`, "\"Title\n\na;b\n1;2\n", []string{ab}},
+		"bare quote":          {asCSV, "a,b\n5\" disk,\"\"\"\"\n", []string{`{"a":"5\" disk","b":"\""}`}},
+		"ragged":              {asCSV, "a,b\n1,2,3\n\"x\ny\"\n1,2\n1,2,\n1,2\n", []string{`line 2: "1,2,3"`, `line 3: "\"x\ny\""`, ab, `line 6: "1,2,"`, ab}},
+		"quote never closed":  {asCSV, "a,b\n0,\"x\n1,2\n1,2\n", []string{`line 2: "0,\"x"`, ab, ab}},
+		"quote meets another": {asCSV, "a,b\n0,\"x\n1,2\n1,\"2\"\n", []string{`line 2: "0,\"x"`, ab, ab}},
+	} {
+		t.Run(name, func(t *testing.T) { equal(t, bodies(newSubject(t, c.settings, c.content).run(0)), c.want) })
+	}
+}
+
+func TestFaultsOfTheWholeInput(t *testing.T) {
+	for name, c := range map[string]struct{ settings, content, want string }{
+		"pretty array":       {asJSON, "\n[\n  {\"a\": 1}\n]\n", "line 2: this is JSON spread over several lines"},
+		"hanging object":     {asJSON, "{\"a\": 1,\n \"b\": 2}\n", "jq -c"},
+		"long hanging array": {asJSON, "[{},\n" + strings.Repeat("{},\n", 100_000) + "{}]", "jq -c"},
+		"ambiguous":          {asCSV, "a;b,c\n1;2,3\n", `could be "," or ";"; set separator`},
+		"repeated name":      {asCSV, "a,b, a\n1,2,3\n", `columns 1 and 3 of the header are both named "a"`},
+		"title":              {asCSV, "Sales\n\na;b\n1;2\n", "set header_line: 3"},
+		"title of two lines": {asCSV, "Sales\nMarch\na,b\n1,2\n", "set header_line: 3"},
+		"padded title":       {asCSV, "Sales,,\n,,\na,b,c\n1,,\n2,,\n3,4,\n", "set header_line: 3"},
+		"title with a comma": {asCSV, "Sales, March\na;b\n1,5;2\n3,5;4\n", "set header_line: 2"},
+		"preamble":           {asCSV, "Account,1\nMonth,3\na,b,c\n1,2,3\n", "set header_line: 3"},
+		"header's encoding":  {asCSV, "Stra\xdfe,b\n1,2\n", "set encoding"},
+		"header's quote":     {asCSV, "\"a,b\n1,2\n", "line 1: in the header, a quote is opened"},
+		"no such line":       {`{"format":"csv","header_line":3}`, "a\n1\n", "ends before line 3"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSubject(t, c.settings, c.content)
+			messages, err := readAll(t.Context(), s.open())
+			mentions(t, err, s.config.Path, c.want)
+			equal(t, bodies(messages), nil)
+		})
+	}
+}
+
+func TestTitleThatArrivesSlowly(t *testing.T) {
+	_, err := readAll(t.Context(), newStdin(t, asCSV, iotest.OneByteReader(strings.NewReader("Sales\na;b\n1;2\n"))).open())
+	mentions(t, err, "set header_line: 2")
+}
+
+// endless repeats its text for ever.
+type endless string
+
+func (e endless) Read(p []byte) (int, error) {
+	return copy(p, strings.Repeat(string(e), len(p)/len(e))), nil
+}
+
+func TestTupleLimit(t *testing.T) {
+	for name, c := range map[string]struct {
+		settings, start string
+		rest            io.Reader
+	}{
+		"endless line":  {asJSON, "1\n\n", endless("1")},
+		"endless quote": {asCSV, "a\n1\n\"", endless(strings.Repeat("x", 999) + "\n")},
+		"once escaped":  {asText, "1\n\n", strings.NewReader(strings.Repeat("\x01", topology.MaxTupleBytes/6) + "\nmore\n")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			messages, err := readAll(t.Context(), newStdin(t, c.settings, io.MultiReader(strings.NewReader(c.start), c.rest)).open())
+			mentions(t, err, "stdin: line 3", "16 MiB")
+			equal(t, len(messages), 1)
+			equal(t, topology.Classify(err).Kind, topology.KindPermanent)
+		})
+	}
+	largest := strings.Repeat("x", topology.MaxTupleBytes-len(`{"body":""}`))
+	equal(t, newSubject(t, asText, largest).run(0)[0].Fields.Size(), topology.MaxTupleBytes)
+}
+
+func TestReadsWhatEncodingCSVWrites(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
+		check(t, seed.Value.Set("1"))
+	}
+	cell := rapid.StringOfN(rapid.RuneFrom([]rune("aé \t\n\",;|")), 0, 5, -1)
+	rapid.Check(t, func(r *rapid.T) {
+		width := rapid.IntRange(2, 4).Draw(r, "width")
+		rows := rapid.SliceOfN(rapid.SliceOfN(cell, width, width), 0, 6).Draw(r, "rows")
+		var text strings.Builder
+		w := csv.NewWriter(&text)
+		w.Comma, w.UseCRLF = rapid.SampledFrom([]rune(",;\t|")).Draw(r, "separator"), rapid.Bool().Draw(r, "crlf")
+		check(t, w.WriteAll(append([][]string{strings.Split("0123"[:width], "")}, rows...)))
+		var want []string
+		for _, row := range rows {
+			body := value.Object()
+			for i, cell := range row {
+				body = body.With(strconv.Itoa(i), value.String(cell))
+			}
+			if strings.Trim(strings.Join(row, ""), " \t") != "" {
+				want = append(want, body.JSON())
+			}
+		}
+		for _, in := range []io.Reader{strings.NewReader(text.String()), iotest.OneByteReader(strings.NewReader(text.String()))} {
+			if got := bodies(newStdin(t, asCSV, in).run(0)); strings.Join(got, "\n") != strings.Join(want, "\n") {
+				r.Fatalf("%q gave %q, want %q", text.String(), got, want)
+			}
+		}
+	})
+}
+
+func TestRedecode(t *testing.T) {
+	for name, c := range map[string]struct{ before, content, after, want string }{
+		"format":       {asJSON, "hello\n", asText, `{"body":"hello"}`},
+		"encoding":     {asJSON, "\"\xe9\"\n", `{"encoding":"latin1"}`, `{"body":"é"}`},
+		"row encoding": {asCSV, "a; b\n\xe9; 2\n", `{"format":"csv","encoding":"latin1"}`, `{"body":{"a":"é","b":"2"}}`},
+		"separator":    {`{"format":"csv","separator":","}`, "a;b\n1,5;2\n", `{"format":"csv","separator":";"}`, `{"body":{"a":"1,5","b":"2"}}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSubject(t, c.before, c.content)
+			dead := s.run(0)[0]
+			_, err := s.config.Redecode(dead.Fields)
+			if err == nil {
+				t.Fatal("the same settings decoded it")
+			}
+			mentions(t, dead.Err, s.config.Path, err.Error())
+			var after topology.Redecoder = newSubject(t, c.after, "").config
+			fields, err := after.Redecode(dead.Fields)
+			check(t, err)
+			equal(t, fields.JSON(), c.want)
+		})
+	}
+	_, err := newSubject(t, asCSV, "").config.Redecode(value.MustParse(`{"body":"1,2"}`))
+	mentions(t, err, "header is unknown")
+}
+
+func TestSettings(t *testing.T) {
+	for settings, want := range map[string]string{
+		`{"path":"f","encoding":"klingon"}`:                 "not a known encoding",
+		`{"path":"f","format":"bytes","encoding":"latin1"}`: "decodes nothing",
+		`{"path":"f","separator":";"}`:                      "needs format: csv",
+		`{"path":"f","header_line":2}`:                      "needs format: csv",
+		`{"path":"f","format":"csv","separator":"||"}`:      "cannot be a separator",
+	} {
+		_, problems := setting.Decode(value.MustParse(settings), &file.Config{}, setting.Options{})
+		mentions(t, problems, want)
+	}
+	s := newSubject(t, asJSON, "")
+	for path, want := range map[string]string{s.config.Path + "2": "input2", filepath.Dir(s.config.Path): "is a folder"} {
+		_, err := file.Config{Path: path}.Open(t.Context(), s.task)
+		mentions(t, err, want)
+	}
+}

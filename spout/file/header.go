@@ -1,0 +1,183 @@
+package file
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// separators are those that a header may show by itself.
+var separators = []string{",", ";", "\t", "|"}
+
+// sampleRows is how many rows are consulted about the header above them.
+const sampleRows = 32
+
+// readHeader takes the header and all above it from in. While too little has
+// arrived to judge it by, it leaves t.header nil.
+func (t *table) readHeader(in *buffer, last bool) error {
+	if !t.skipToHeader(in) {
+		if in.ended && in.line <= t.headerLine {
+			return fmt.Errorf("the input ends before line %d, which header_line names", t.headerLine)
+		}
+		return nil
+	}
+	candidates := separators
+	if t.separator != "" {
+		candidates = []string{t.separator}
+	}
+	readings := make([]reading, len(candidates))
+	for i, separator := range candidates {
+		readings[i] = readSample(in.lines(), separator)
+	}
+	best, rival := bestReading(readings)
+	if !last && (errors.Is(best.err, errOpenQuote) || best.err == nil && len(best.rows) == 0) {
+		return nil
+	}
+	if t.headerLine == 0 {
+		// A title may hold another separator than the table below it.
+		if best.width > 1 && len(best.rows) > 0 && best.rows[0].width == best.width {
+			readings = []reading{best}
+		}
+		for _, r := range readings {
+			if below, ok := r.headerBelow(); ok {
+				return fmt.Errorf("this looks like a title, not the header: the rows from line %[1]d on have more columns; "+
+					"set header_line: %[1]d if the header is there, or header_line: %[2]d if it is here", in.line+below, in.line)
+			}
+			if !last && best.names == 1 && len(r.rows) == 1 && r.rows[0].filled > 1 {
+				return nil // the next row will show whether this one is the header
+			}
+		}
+	}
+	switch {
+	case best.err != nil:
+		return fmt.Errorf("in the header, %w", best.err)
+	case rival != "":
+		return fmt.Errorf("the separator could be %q or %q; set separator", best.separator, rival)
+	}
+	if err := t.setHeader(best.header, best.separator); err != nil {
+		return err
+	}
+	in.take(len(t.header), 1+bytes.Count(t.header, []byte{'\n'}))
+	return nil
+}
+
+// skipToHeader takes empty rows, Excel's sep= line, and the lines above
+// header_line. It reports whether a line follows them.
+func (t *table) skipToHeader(in *buffer) bool {
+	for {
+		line, ok := in.firstLine()
+		if !ok {
+			return false
+		}
+		text := string(line)
+		separator, named := strings.CutPrefix(strings.Trim(text, `"`), "sep=")
+		if named && isSeparator(separator) {
+			if t.separator == "" {
+				t.separator = separator
+			}
+		} else if in.line >= t.headerLine && strings.Trim(strings.ReplaceAll(text, `""`, ""), " ,;\t|"+t.separator) != "" {
+			return true
+		}
+		in.take(len(line), 1)
+	}
+}
+
+func dialectOf(header []byte, separator string) dialect {
+	n := bytes.Count(header, []byte(separator))
+	padded := n > 0 && bytes.Count(bytes.TrimSuffix(header, []byte(separator)), []byte(separator)) == bytes.Count(header, []byte(separator+" "))
+	return dialect{separator: []byte(separator), padded: padded}
+}
+
+// reading is the start of a table as one separator would have it.
+type reading struct {
+	separator string
+	header    []byte
+	err       error // of the header
+	// names is how many of the header's width can take a value.
+	width, names int
+	rows         []shape
+}
+
+type shape struct {
+	// below is how many lines under the header the row starts.
+	below         int
+	width, filled int
+}
+
+func readSample(text []byte, separator string) reading {
+	r := reading{separator: separator}
+	cells, size, err := dialect{separator: []byte(separator), padded: true}.parse(nil, text, anyWidth)
+	if r.err = err; err != nil {
+		return r
+	}
+	r.header, r.width, r.names = text[:size], len(cells), filled(cells)
+	if r.names == r.width-1 && isBlank(cells[0]) {
+		r.names++ // data frames leave their index column nameless
+	}
+	d := dialectOf(r.header, separator)
+	for below := 0; len(r.rows) < sampleRows; {
+		below += 1 + bytes.Count(text[:size], []byte{'\n'})
+		if text = text[size+1:]; len(text) == 0 {
+			break
+		}
+		if cells, size, err = d.parse(cells[:0], text, anyWidth); err != nil {
+			size = bytes.IndexByte(text, '\n')
+			r.rows = append(r.rows, shape{below: below})
+		} else if n := filled(cells); n > 0 {
+			r.rows = append(r.rows, shape{below, len(cells), n})
+		}
+	}
+	return r
+}
+
+// score is higher the better the separator explains the sample.
+func (r reading) score() int {
+	if r.width < 2 {
+		return 0
+	}
+	score := 1
+	for _, row := range r.rows {
+		if row.width == r.width {
+			score++
+		}
+	}
+	return score
+}
+
+// bestReading also returns a separator that is just as good, if there is one.
+// Where none divides the header, the table has one column.
+func bestReading(readings []reading) (best reading, rival string) {
+	best = readings[0]
+	for _, r := range readings[1:] {
+		if r.score() > best.score() {
+			best, rival = r, ""
+		} else if r.score() == best.score() && r.score() > 0 {
+			rival = r.separator
+		}
+	}
+	return best, rival
+}
+
+// headerBelow reports whether the header is too narrow for the table under it,
+// as a title is, and how many lines down the wider rows begin.
+func (r reading) headerBelow() (int, bool) {
+	wider := func(row shape) bool { return row.filled > r.names }
+	first := slices.IndexFunc(r.rows, wider)
+	if first < 0 {
+		return 0, false
+	}
+	wide, narrow := 0, 0
+	for _, row := range r.rows[first:] {
+		if wider(row) || row.width > r.width {
+			wide++
+		} else {
+			narrow++
+		}
+	}
+	// A title that a spreadsheet padded with separators is as wide as the table,
+	// and leaves most of that width empty.
+	padded := 2*r.names <= r.width && first < 4
+	return r.rows[first].below, wide >= 2 && (padded || wide > 2*narrow && (r.names == 1 || wide > first))
+}

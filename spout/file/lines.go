@@ -1,0 +1,94 @@
+package file
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/galestream/gale/topology"
+)
+
+// record is the text of one line or row, valid until its buffer is fed again.
+type record struct {
+	raw []byte
+	// line is the number of its first line.
+	line int
+}
+
+// recordFormat cuts input into records and decodes them.
+type recordFormat interface {
+	// cut takes the next record from in. If there is none yet, raw is nil. With
+	// last, no more input will come, so it must not wait for any. An error is a
+	// fault of the whole input, at the line that in has reached.
+	cut(in *buffer, last bool) (record, error)
+	// appendFields appends a record's fields as a JSON object. With an error,
+	// they are those of its dead letter.
+	appendFields(dst, raw []byte) ([]byte, error)
+}
+
+var (
+	errNotUTF8  = errors.New("the text is not UTF-8; set encoding (such as windows-1252), or save the file as UTF-8")
+	errDocument = errors.New("this is JSON spread over several lines, and the spout reads JSON Lines, one value a line; " +
+		"convert it with `jq -c .`, or with `jq -c '.[]'` for a tuple from each element of an array")
+)
+
+// lines is the formats that have one record a line.
+type lines struct {
+	format topology.Format
+	begun  bool
+}
+
+func (l *lines) cut(in *buffer, _ bool) (record, error) {
+	for {
+		line, ok := in.firstLine()
+		if !ok {
+			return record{}, nil
+		}
+		if len(line) == 0 || !in.verbatim && isBlank(line) {
+			in.take(len(line), 1)
+			continue
+		}
+		if !l.begun && l.format == topology.FormatJSON && startsDocument(in.lines(), line) {
+			return record{}, errDocument
+		}
+		l.begun = true
+		r := record{line, in.line}
+		in.take(len(line), 1)
+		return r, nil
+	}
+}
+
+func (l *lines) appendFields(dst, raw []byte) ([]byte, error) {
+	dst, err := l.format.Append(append(dst, `{"body":`...), raw)
+	if err != nil && !utf8.Valid(raw) {
+		err = errNotUTF8
+	}
+	return append(dst, '}'), err
+}
+
+func isBlank(text []byte) bool {
+	for _, c := range text {
+		if c != ' ' && c != '\t' {
+			return false
+		}
+	}
+	return true
+}
+
+// startsDocument reports whether text, which begins with the line first, is a
+// JSON value over several lines, as against JSON Lines whose first is broken.
+func startsDocument(text, first []byte) bool {
+	if bare := string(bytes.TrimSpace(first)); bare == "{" || bare == "[" {
+		return true
+	}
+	decoder := jsontext.NewDecoder(bytes.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	_, err := decoder.ReadValue()
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		// A line that is cut short can take the next as its missing part, but not two.
+		return len(bytes.FieldsFunc(text, func(r rune) bool { return r == '\n' })) > 2
+	}
+	return err == nil && decoder.InputOffset() > int64(len(first))
+}

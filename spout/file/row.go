@@ -1,0 +1,91 @@
+package file
+
+import (
+	"bytes"
+	"errors"
+	"math"
+)
+
+var (
+	errOpenQuote  = errors.New("a quote is opened and never closed")
+	errAfterQuote = errors.New(`text follows a closing quote; a quote within a quoted value is written as ""`)
+	errTooWide    = errors.New("the row has too many values")
+)
+
+const anyWidth = math.MaxInt
+
+// dialect is how one CSV file is written.
+//
+// encoding/csv does not serve here. It cannot accept a bare quote (5" disk)
+// without also letting an unclosed one swallow later rows, and it cannot leave
+// a row that has only partly arrived.
+type dialect struct {
+	separator []byte
+	// padded says that spaces after a separator are not part of the value.
+	padded bool
+}
+
+// parse appends the values of the first row in text to cells. It returns the
+// row's size without its line break, and gives up beyond most values.
+func (d dialect) parse(cells [][]byte, text []byte, most int) (_ [][]byte, size int, err error) {
+	rest := text
+	line, _, _ := bytes.Cut(rest, []byte{'\n'})
+	for more := true; more; {
+		if len(cells) == most {
+			return cells, 0, errTooWide
+		}
+		if d.padded {
+			trimmed := bytes.TrimLeft(line, " ")
+			line, rest = trimmed, rest[len(line)-len(trimmed):]
+		}
+		var cell, after []byte
+		if len(line) == 0 || line[0] != '"' {
+			cell, after, more = bytes.Cut(line, d.separator)
+		} else {
+			var n int
+			if cell, n = unquote(rest); n < 0 {
+				return cells, 0, errOpenQuote
+			}
+			if rest = rest[n:]; n <= len(line) {
+				line = line[n:]
+			} else {
+				line, _, _ = bytes.Cut(rest, []byte{'\n'})
+			}
+			var gap []byte
+			if gap, after, more = bytes.Cut(line, d.separator); !isBlank(gap) {
+				return cells, 0, errAfterQuote
+			}
+		}
+		cells = append(cells, cell)
+		line, rest = after, rest[len(line)-len(after):]
+	}
+	return cells, len(text) - len(rest), nil
+}
+
+// unquote returns the quoted value that text begins with and its size in text,
+// which is negative if the quote is not closed.
+func unquote(text []byte) (cell []byte, size int) {
+	for end, doubled := 1, false; ; end, doubled = end+1, true {
+		i := bytes.IndexByte(text[end:], '"')
+		if i < 0 {
+			return nil, -1
+		}
+		if end += i + 1; end < len(text) && text[end] == '"' {
+			continue
+		}
+		if cell = text[1 : end-1]; doubled {
+			cell = bytes.ReplaceAll(cell, []byte(`""`), []byte(`"`))
+		}
+		return cell, end
+	}
+}
+
+// filled counts the cells that are not blank.
+func filled(cells [][]byte) (n int) {
+	for _, cell := range cells {
+		if !isBlank(cell) {
+			n++
+		}
+	}
+	return n
+}

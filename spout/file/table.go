@@ -1,0 +1,147 @@
+package file
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// table is the CSV format: a header, and then one record a row.
+type table struct {
+	// separator and headerLine are the settings, and are zero if not given.
+	separator  string
+	headerLine int
+
+	dialect
+	header []byte // as written; nil until it is read
+	// columns leaves out the nameless ones at the header's end, and width does not.
+	columns []column
+	width   int
+	cells   [][]byte
+}
+
+type column struct {
+	key []byte // "name":
+	// nameless columns appear only in the rows that have a value in them.
+	nameless bool
+}
+
+func (t *table) setHeader(header []byte, separator string) error {
+	if !utf8.Valid(header) || bytes.IndexByte(header, 0) >= 0 {
+		return errors.New("the header is not UTF-8 text; set encoding (such as windows-1252 or utf-16le), or save the file as CSV in UTF-8")
+	}
+	t.dialect = dialectOf(header, separator)
+	names, _, err := t.parse(nil, header, anyWidth)
+	if err != nil {
+		return fmt.Errorf("in the header, %w", err)
+	}
+	t.header, t.width = bytes.Clone(header), len(names)
+	for len(names) > 0 && isBlank(names[len(names)-1]) {
+		names = names[:len(names)-1]
+	}
+	seen := make(map[string]int)
+	for i, cell := range names {
+		name := string(bytes.TrimSpace(cell))
+		nameless := name == ""
+		if nameless {
+			name = "column_" + strconv.Itoa(i+1)
+		}
+		if first, ok := seen[name]; ok {
+			return fmt.Errorf("columns %d and %d of the header are both named %.60q; rename one, or set header_line if this is not the header", first+1, i+1, name)
+		}
+		seen[name] = i
+		t.columns = append(t.columns, column{append(value.AppendString(nil, name), ':'), nameless})
+	}
+	return nil
+}
+
+func (t *table) cut(in *buffer, last bool) (record, error) {
+	if t.header == nil {
+		if err := t.readHeader(in, last); err != nil || t.header == nil {
+			return record{}, err
+		}
+	}
+	for text := in.lines(); len(text) > 0; text = in.lines() {
+		// The bound on the width keeps stray quotes from making every row scan
+		// the rest of the input.
+		cells, size, err := t.parse(t.cells[:0], text, 2*t.width+8)
+		t.cells = cells
+		empty := err == nil && filled(cells) == 0
+		switch open := errors.Is(err, errOpenQuote); {
+		case open && !last:
+			return record{}, nil
+		case open && !in.ended:
+			// A drain cut the row short, and its lines must not pass for rows.
+			size = len(text) - 1
+		case err != nil:
+			// Only the first line is to blame. The next may be a good row.
+			size = bytes.IndexByte(text, '\n')
+		}
+		r := record{text[:size], in.line}
+		in.take(size, 1+bytes.Count(r.raw, []byte{'\n'}))
+		if !empty {
+			return r, nil
+		}
+	}
+	return record{}, nil
+}
+
+func (t *table) appendFields(dst, raw []byte) ([]byte, error) {
+	if err := t.readRow(raw); err != nil {
+		return append(dst, value.Object(
+			value.Field("body", value.TextOrBytes(raw)),
+			value.Field("header", value.TextOrBytes(t.header)),
+			value.Field("separator", value.TextOrBytes(t.dialect.separator)),
+		).JSON()...), err
+	}
+	dst = append(dst, `{"body":{`...)
+	start := len(dst)
+	for i, c := range t.columns {
+		if c.nameless && isBlank(t.cells[i]) {
+			continue
+		}
+		if len(dst) > start {
+			dst = append(dst, ',')
+		}
+		dst = value.AppendString(append(dst, c.key...), t.cells[i])
+	}
+	return append(dst, "}}"...), nil
+}
+
+// readRow sets t.cells to a value for each column.
+func (t *table) readRow(raw []byte) (err error) {
+	if !utf8.Valid(raw) {
+		return errNotUTF8
+	}
+	var size int
+	if t.cells, size, err = t.parse(t.cells[:0], raw, anyWidth); err != nil {
+		return err
+	}
+	switch n, want := len(t.cells), len(t.columns); {
+	case size < len(raw):
+		return errors.New("this is more than one row")
+	case n < want:
+		return fmt.Errorf("the row ends after %d of the header's %d columns", n, want)
+	case n > t.width || filled(t.cells[want:]) > 0:
+		return fmt.Errorf("the row has %d values and the header only %d; a value that holds %q needs quotes around it", n, want, t.dialect.separator)
+	}
+	return nil
+}
+
+// tableOfDeadLetter returns the table that a failed row came from, with another
+// separator if one is given.
+func tableOfDeadLetter(fields value.Value, separator string) (*table, error) {
+	header, ok := fields.Get("header").Bytes()
+	if separator == "" {
+		separator, _ = fields.Get("separator").Text()
+	}
+	if !ok || separator == "" {
+		return nil, errors.New("the line was not read as CSV, so its header is unknown; run the file again")
+	}
+	t := &table{}
+	return t, t.setHeader(header, separator)
+}
