@@ -1,0 +1,94 @@
+package http
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+const firstReadBytes = 4 << 10
+
+// readBody returns the body, authenticated and unzipped.
+func (h *handler) readBody(w http.ResponseWriter, r *http.Request, claim *claim, lease *lease) ([]byte, *refusal) {
+	encoding := strings.ToLower(strings.Join(r.Header.Values("Content-Encoding"), ","))
+	zipped := encoding == "gzip" || encoding == "x-gzip"
+	if !zipped && encoding != "" && encoding != "identity" {
+		return nil, refuse(http.StatusUnsupportedMediaType, "the only Content-Encoding that is understood is gzip").with("Accept-Encoding", "gzip")
+	}
+	size := int64(h.config.MaxBody)
+	if r.ContentLength > size {
+		return nil, h.tooLarge()
+	} else if r.ContentLength >= 0 {
+		size = r.ContentLength
+	}
+	sender := &impatient{r.Body, http.NewResponseController(w), h.stall, time.Now().Add(requestTimeout)}
+	body, no := h.readAll(r.Context(), sender, size, lease)
+	if no == nil {
+		no = h.config.Auth.checkBody(claim, body)
+	}
+	if no != nil || !zipped {
+		return body, no
+	}
+	unzipped, err := gzip.NewReader(bytes.NewReader(body))
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, "the body is not gzip, although Content-Encoding says so")
+	}
+	return h.readAll(r.Context(), unzipped, int64(h.config.MaxBody), lease)
+}
+
+// readAll reads up to most bytes, and refuses more.
+func (h *handler) readAll(ctx context.Context, r io.Reader, most int64, lease *lease) ([]byte, *refusal) {
+	var body []byte
+	for {
+		if held := int64(len(body)); len(body) == cap(body) {
+			room := min(max(2*held, firstReadBytes), most+1)
+			if no := lease.takeForBody(ctx, room-held); no != nil {
+				return nil, no
+			}
+			body = append(make([]byte, 0, room), body...)
+		}
+		n, err := r.Read(body[len(body):cap(body)])
+		switch body = body[:len(body)+n]; {
+		case int64(len(body)) > most:
+			return nil, h.tooLarge()
+		case errors.Is(err, io.EOF):
+			return body, nil
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return nil, refuse(http.StatusRequestTimeout, "the body arrived too slowly")
+		case err != nil:
+			return nil, refuse(http.StatusBadRequest, "the body is incomplete or damaged: %v", err)
+		}
+	}
+}
+
+func (h *handler) tooLarge() *refusal {
+	return refuse(http.StatusRequestEntityTooLarge, "the body is above max_body, which is %s; send it in parts", humanize.IBytes(uint64(h.config.MaxBody)))
+}
+
+// impatient reads a request's body, and gives up on a stall or at a deadline.
+type impatient struct {
+	body     io.Reader
+	control  *http.ResponseController
+	stall    time.Duration
+	deadline time.Time
+}
+
+func (i *impatient) Read(p []byte) (int, error) {
+	if err := i.control.SetReadDeadline(time.Now().Add(min(i.stall, time.Until(i.deadline)))); err != nil {
+		return 0, err
+	}
+	n, err := i.body.Read(p)
+	if errors.Is(err, io.EOF) {
+		// A deadline that passed later would end the request's context.
+		_ = i.control.SetReadDeadline(time.Time{})
+	}
+	return n, err
+}

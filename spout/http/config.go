@@ -1,0 +1,94 @@
+// Package http is the spout that takes messages as HTTP requests. It owns the
+// listener, and the way from a request to the task's stored queue; reading and
+// acknowledging are that queue's.
+package http
+
+import (
+	"context"
+	_ "embed"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/setting"
+)
+
+//go:embed doc.md
+var doc string
+
+// Config is the settings of an http spout.
+type Config struct {
+	Listen     string          `gale:"listen" default:"127.0.0.1:8080" doc:"The host and port to listen on. Port 0 takes a free one, which is logged. An address other than loopback needs auth."`
+	Path       string          `gale:"path" default:"/" doc:"The one path that takes requests."`
+	Format     topology.Format `gale:"format" default:"json" enum:"json,text,bytes" doc:"How a request's body is read. json takes one value or JSON Lines; text and bytes make one tuple of the whole body."`
+	Auth       Auth            `gale:"auth,secret" doc:"What a request must prove: {bearer: TOKEN}, {github: SECRET} or {stripe: SECRET, tolerance: 5m}. The word none allows an open listener on any address."`
+	TLS        *TLS            `gale:"tls" doc:"Serve HTTPS with this certificate."`
+	MaxBody    setting.Size    `gale:"max_body" default:"16MiB" min:"1B" max:"1GiB" doc:"The largest body, both as sent and once unzipped."`
+	MaxBacklog setting.Size    `gale:"max_backlog" default:"1GiB" min:"1B" doc:"How much may be stored and not yet processed before requests are answered with 503."`
+}
+
+// TLS is a server's certificate.
+type TLS struct {
+	Cert string `gale:"cert,required,path" doc:"A PEM file with the certificate, followed by any intermediate ones."`
+	Key  string `gale:"key,required,path" doc:"A PEM file with its private key."`
+}
+
+// SpoutInfo implements topology.SpoutConfig.
+func (Config) SpoutInfo() topology.SpoutInfo {
+	return topology.SpoutInfo{Type: "http", Doc: doc, Single: true}
+}
+
+// Streams implements topology.SpoutConfig.
+func (Config) Streams() []topology.Stream {
+	return []topology.Stream{{Name: topology.DefaultStream, Fields: []string{"body", "headers", "query"}}}
+}
+
+// Check implements setting.Checker.
+func (c Config) Check() setting.Problems {
+	problems := c.Auth.check()
+	host, port, err := net.SplitHostPort(c.Listen)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		problems.Addf("listen", "%q is not a host and a port, such as 127.0.0.1:8080", c.Listen)
+	} else if len(problems) == 0 && c.Auth.scheme == unset && !isLoopback(host) {
+		problems.Addf("listen", "%s can be reached from other machines, so it needs auth; give a token or a secret, or say auth: none", c.Listen)
+	}
+	if !strings.HasPrefix(c.Path, "/") || strings.ContainsAny(c.Path, "?#") {
+		problems.Addf("path", "%q is not a path such as /events, with no query", c.Path)
+	}
+	return problems
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return err == nil && address.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+// Open implements topology.SpoutConfig.
+func (c Config) Open(ctx context.Context, task *topology.Task) (topology.Spout, error) {
+	// A config that was never compiled must not open a door that validation would refuse.
+	if problems := c.Check(); len(problems) > 0 {
+		return nil, problems
+	}
+	l, err := listen(ctx, c.Listen, c.TLS, newHandler(c, task), task.Log)
+	if err != nil {
+		return nil, err
+	}
+	task.Log.Info("listening", zap.String("url", l.url+c.Path))
+	return &spout{Spout: task.Queue, listener: l}, nil
+}
+
+// spout reads the stored queue that its listener fills.
+type spout struct {
+	topology.Spout
+	listener *listener
+}
+
+// Close leaves the queue to the worker, which opened it.
+func (s *spout) Close() error { return s.listener.close() }

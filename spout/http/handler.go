@@ -1,0 +1,146 @@
+package http
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+// handler turns requests into stored messages.
+type handler struct {
+	config  Config
+	task    *topology.Task
+	memory  *memory
+	origins http.CrossOriginProtection
+	// stall is how long a body may bring nothing.
+	stall time.Duration
+	// refusing says that the last append failed, so that the log has one line
+	// for a spell of failures.
+	refusing atomic.Bool
+}
+
+func newHandler(c Config, task *topology.Task) *handler {
+	return &handler{config: c, task: task, memory: newMemory(int64(c.MaxBody)), stall: 10 * time.Second}
+}
+
+// refusal is an answer other than 202.
+type refusal struct {
+	status int
+	reason string
+	// line is the line of the body that is at fault, if one is.
+	line int
+	// header is a name and a value to send with it.
+	header [2]string
+}
+
+func refuse(status int, format string, args ...any) *refusal {
+	return &refusal{status: status, reason: fmt.Sprintf(format, args...)}
+}
+
+func unavailable(reason string) *refusal {
+	return refuse(http.StatusServiceUnavailable, "%s; send the request again later", reason).with("Retry-After", "5")
+}
+
+func (r *refusal) with(name, text string) *refusal {
+	r.header = [2]string{name, text}
+	return r
+}
+
+// at names the line, unless it is zero.
+func (r *refusal) at(line int) *refusal {
+	if r.line = line; line > 0 {
+		r.reason = fmt.Sprintf("line %d: %s", line, r.reason)
+	}
+	return r
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	n, no := h.accept(w, r)
+	if no == nil {
+		w.WriteHeader(http.StatusAccepted)
+		_, _ = io.WriteString(w, `{"accepted":`+strconv.Itoa(n)+"}\n") // nothing can be done for a client that has left
+		return
+	}
+	if name := no.header[0]; name != "" {
+		w.Header().Set(name, no.header[1])
+	}
+	// The server would otherwise wait for the rest of the body before it answers.
+	w.Header().Set("Connection", "close")
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Second))
+	answer := value.Object(value.Field("error", value.String(no.reason)))
+	if no.line > 0 {
+		answer = answer.With("line", value.Int(int64(no.line)))
+	}
+	w.WriteHeader(no.status)
+	_, _ = io.WriteString(w, answer.JSON()+"\n")
+}
+
+// accept stores a request's messages and returns how many there were.
+func (h *handler) accept(w http.ResponseWriter, r *http.Request) (int, *refusal) {
+	if no := h.admit(r); no != nil {
+		return 0, no
+	}
+	claim, no := h.config.Auth.checkHeaders(r.Header, h.task.Clock.Now())
+	if no != nil {
+		return 0, no
+	}
+	lease := lease{memory: h.memory}
+	defer lease.release()
+	body, no := h.readBody(w, r, claim, &lease)
+	if no != nil {
+		return 0, no
+	}
+	messages, no := makeMessages(r, h.config.Format, body, &lease)
+	if no != nil {
+		return 0, no
+	}
+	return len(messages), h.store(r.Context(), messages)
+}
+
+// admit refuses a request that is not meant for this spout.
+func (h *handler) admit(r *http.Request) *refusal {
+	switch {
+	case r.URL.Path != h.config.Path && r.URL.EscapedPath() != h.config.Path:
+		return refuse(http.StatusNotFound, "nothing is served at this path; use the one in the spout's settings")
+	case r.Method != http.MethodPost && r.Method != http.MethodPut:
+		return refuse(http.StatusMethodNotAllowed, "send messages with POST or PUT").with("Allow", "POST, PUT")
+	case h.config.Auth.isOpen() && h.origins.Check(r) != nil, h.config.Auth.scheme == unset && isRebound(r):
+		return refuse(http.StatusForbidden, "a spout without authentication takes no requests from other sites' web pages")
+	}
+	return nil
+}
+
+// isRebound reports whether a browser reached loopback under another name. That
+// is how a page whose DNS record was pointed here passes for the same origin.
+func isRebound(r *http.Request) bool {
+	return r.Header.Get("Origin") != "" && !isLoopback((&url.URL{Host: r.Host}).Hostname())
+}
+
+func (h *handler) store(ctx context.Context, messages []topology.Message) *refusal {
+	// A client that leaves must not cut short a write of several messages.
+	err := h.task.Queue.Append(context.WithoutCancel(ctx), messages, int64(h.config.MaxBacklog))
+	if was := h.refusing.Swap(err != nil); err != nil && !was {
+		h.task.Log.Warn("answering requests with 503", zap.Error(err))
+	} else if err == nil && was {
+		h.task.Log.Info("accepting requests again")
+	}
+	switch {
+	case errors.Is(err, topology.ErrQueueFull):
+		return unavailable("the backlog has reached max_backlog")
+	case err != nil:
+		return unavailable("the store cannot be written")
+	}
+	return nil
+}
