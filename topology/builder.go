@@ -62,7 +62,7 @@ func (b *Builder) SetBolt(ref string, config BoltConfig) *BoltDeclarer {
 	if d.config != nil {
 		b.bolts = append(b.bolts, d)
 	}
-	return &BoltDeclarer{b, ref, &d.common}
+	return &BoltDeclarer{b, len(b.bolts) - 1, &d.common}
 }
 
 // admit returns a copy of a config and the name of its type, or nil if it is unfit.

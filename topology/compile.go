@@ -161,7 +161,7 @@ func (n *node) spout() {
 	info := r.config.SpoutInfo()
 	n.connect(common.Integration, info.Integration)
 	if info.Single && n.component.Parallelism > 1 {
-		n.failf([]string{"parallelism"}, "cannot have a parallelism above 1, because a %s spout reads its source alone", info.Type)
+		n.failf([]string{"parallelism"}, "cannot have a parallelism above 1, because a spout of type %s reads its source alone", info.Type)
 	}
 	if r.valid {
 		n.declare(r.config.Streams())
@@ -187,7 +187,7 @@ func (n *node) bolt() {
 	n.connect(common.Integration, info.Integration)
 	for _, name := range []string{"concurrency", "rate_limit"} {
 		if info.Concurrency == 0 && n.has(name) && n.sound(name) {
-			n.failf([]string{name}, "cannot have %s, which is for bolts that wait on a service; a %s bolt scales with parallelism", name, info.Type)
+			n.failf([]string{name}, "cannot have %s, which is for bolts that wait on a service; one of type %s scales with parallelism", name, info.Type)
 		}
 	}
 	if r.valid {
@@ -238,7 +238,7 @@ func (n *node) connect(name, needed string) {
 	switch {
 	case !n.sound(at...):
 	case needed == "" && name != "":
-		n.failf(at, "names an integration, but a %s %s uses none", n.component.Type, n.noun)
+		n.failf(at, "names an integration, but the type %s uses none", n.component.Type)
 	case needed == "":
 	case name == "":
 		if !n.misspells("integration") {

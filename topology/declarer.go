@@ -65,7 +65,7 @@ func (s *componentSettings) place(key, value string) {
 // method subscribes to the named streams of a component, or to its default stream.
 type BoltDeclarer struct {
 	builder *Builder
-	ref     string
+	index   int
 	common  *boltSettings
 }
 
@@ -169,7 +169,7 @@ func (d *BoltDeclarer) subscribe(from string, streams []string, spec grouping.Sp
 	}
 	for _, stream := range streams {
 		if spec.Kind == grouping.Direct || spec.Kind == grouping.Custom {
-			d.builder.inCode[inputKey{d.ref, len(d.common.Inputs)}] = spec
+			d.builder.inCode[inputKey{d.index, len(d.common.Inputs)}] = spec
 		}
 		d.common.Inputs = append(d.common.Inputs, inputSetting{from, stream, string(spec.Kind), slices.Clone(spec.Fields)})
 	}

@@ -18,11 +18,8 @@ type input struct {
 	index int
 }
 
-// inputKey names one input of one bolt.
-type inputKey struct {
-	bolt  string
-	index int
-}
+// inputKey names one input of one bolt, by their places in a Spec.
+type inputKey struct{ bolt, input int }
 
 func (in input) at(below ...string) []string {
 	return append([]string{"inputs", strconv.Itoa(in.index)}, below...)
@@ -32,9 +29,10 @@ func (in input) at(below ...string) []string {
 // stream: large}, and a lone one as a list.
 func withLongInputs(settings value.Value) value.Value {
 	inputs := settings.Get("inputs")
-	if kind := inputs.Kind(); kind == value.KindNull || kind == value.KindObject {
+	if inputs.IsNull() || inputs.Kind() == value.KindObject {
 		return settings
-	} else if kind != value.KindArray {
+	}
+	if inputs.Kind() != value.KindArray {
 		inputs = value.Array(inputs)
 	}
 	var long []value.Value
@@ -66,7 +64,7 @@ func (n *node) subscribe(inputs []inputSetting) {
 		}
 		seen[in.From] = true
 		var chosen bool
-		if in.Grouping, chosen = n.inCode[inputKey{n.Name, i}]; !chosen {
+		if in.Grouping, chosen = n.inCode[inputKey{n.index, i}]; !chosen {
 			in.Grouping = n.grouping(in, written)
 		} else if in.Grouping.Kind == grouping.Custom && in.Grouping.Choose == nil {
 			n.failf(in.at(), "has a custom grouping with no function")

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// The limits on a file. Sizes and counts also hold once its aliases are expanded.
+// The limits on a file. Its aliases may add MaxBytes again, and count towards the others.
 const (
 	MaxBytes    = 1 << 20
 	maxValues   = 50_000
