@@ -3,7 +3,6 @@ package value
 import (
 	"bytes"
 	"encoding/binary"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,34 +19,85 @@ func Equal(a, b Value) bool {
 //
 // Key hashes and tuple ids are computed from it, so it must never change.
 func (v Value) AppendCanonical(dst []byte) []byte {
-	switch v.Kind() {
-	case KindNull:
-		return append(dst, 'n')
-	case KindBool:
-		return append(dst, v.raw[0])
-	case KindNumber:
-		return appendCanonicalNumber(dst, v.raw)
-	case KindString:
-		return appendCanonicalText(dst, unquote(v.raw))
-	case KindArray:
+	dst, _ = appendCanonical(dst, v.JSON(), 0, 0, nil)
+	return dst
+}
+
+// An object is read twice: for its names, and then in their order. From this
+// many objects down the first reading uses an index, or a value that is both
+// deep and large would take quadratic time.
+const indexFromDepth = 8
+
+// appendCanonical encodes the value that starts at s[i], and returns where it ends.
+func appendCanonical(dst []byte, s string, i, depth int, ends map[int]int) (_ []byte, end int) {
+	switch s[i] {
+	case '{':
+		return appendCanonicalObject(dst, s, i, depth, ends)
+	case '[':
 		dst = append(dst, '[')
-		for _, element := range v.Elements() {
-			dst = element.AppendCanonical(dst)
+		for i = nextToken(s, i+1); s[i] != ']'; i = nextToken(s, end) {
+			dst, end = appendCanonical(dst, s, i, depth, ends)
 		}
-		return append(dst, ']')
+		return append(dst, ']'), i + 1
 	}
-	var members []Member
-	for name, member := range v.Members() {
-		members = append(members, Member{name, member})
+	end = valueEnd(s, i)
+	switch s[i] {
+	case 'n', 't', 'f':
+		return append(dst, s[i]), end
+	case '"':
+		return appendCanonicalText(dst, unquote(s[i:end])), end
 	}
-	slices.SortStableFunc(members, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
+	return appendCanonicalNumber(dst, s[i:end]), end
+}
+
+func appendCanonicalObject(dst []byte, s string, i, depth int, ends map[int]int) (_ []byte, end int) {
+	if depth == indexFromDepth {
+		ends = containerEnds(s, i)
+	}
+	type member struct {
+		name  string
+		start int
+	}
+	members := make([]member, 0, 8)
+	for i = nextToken(s, i+1); s[i] == '"'; i = nextToken(s, end) {
+		nameEnd := stringEnd(s, i)
+		start := nextToken(s, nameEnd)
+		members = append(members, member{unquote(s[i:nameEnd]), start})
+		if end = ends[start]; end == 0 {
+			end = valueEnd(s, start)
+		}
+	}
+	slices.SortStableFunc(members, func(a, b member) int { return strings.Compare(a.name, b.name) })
 	dst = append(dst, '{')
-	for i, m := range members {
-		if i+1 == len(members) || members[i+1].Name != m.Name {
-			dst = m.Value.AppendCanonical(appendCanonicalText(dst, m.Name))
+	for n, m := range members {
+		if n+1 == len(members) || members[n+1].name != m.name {
+			dst, _ = appendCanonical(appendCanonicalText(dst, m.name), s, m.start, depth+1, ends)
 		}
 	}
-	return append(dst, '}')
+	return append(dst, '}'), i + 1
+}
+
+// containerEnds maps the start of each object and array within the one at s[i]
+// to its end. It leaves out those that are quick to read again.
+func containerEnds(s string, i int) map[int]int {
+	const quick = 64 // bytes
+	ends := map[int]int{}
+	var open []int
+	for ; ; i++ {
+		switch s[i] {
+		case '"':
+			i = stringEnd(s, i) - 1
+		case '{', '[':
+			open = append(open, i)
+		case '}', ']':
+			if start := open[len(open)-1]; i-start > quick {
+				ends[start] = i + 1
+			}
+			if open = open[:len(open)-1]; len(open) == 0 {
+				return ends
+			}
+		}
+	}
 }
 
 func appendCanonicalText(dst []byte, text string) []byte {
@@ -58,7 +108,7 @@ func appendCanonicalText(dst []byte, text string) []byte {
 // of ten. It works on the text, so no size or precision is lost.
 func appendCanonicalNumber(dst []byte, number string) []byte {
 	number, negative := strings.CutPrefix(number, "-")
-	exponent := ""
+	exponent := "0"
 	if e := strings.IndexAny(number, "eE"); e >= 0 {
 		number, exponent = number[:e], number[e+1:]
 	}
@@ -73,14 +123,23 @@ func appendCanonicalNumber(dst []byte, number string) []byte {
 		dst = append(dst, '-')
 	}
 	dst = append(append(dst, significant...), 'e')
-	shift := int64(len(digits) - len(significant) - len(fraction))
-	if exponent == "" {
-		return append(strconv.AppendInt(dst, shift, 10), ';')
+	return append(appendSum(dst, exponent, int64(len(digits)-len(significant)-len(fraction))), ';')
+}
+
+// appendSum adds a small number to an integer of any length. Unlike math/big it
+// takes linear time.
+func appendSum(dst []byte, integer string, small int64) []byte {
+	if n, err := strconv.ParseInt(integer, 10, 62); err == nil {
+		return strconv.AppendInt(dst, n+small, 10)
 	}
-	const longestSum = 100 // digits; summing a longer exponent takes quadratic time
-	if len(exponent) > longestSum {
-		return append(strconv.AppendInt(append(append(dst, exponent...), ','), shift, 10), ';')
+	if integer[0] == '-' { // the integer is far larger than small, so its sign stays
+		dst, small = append(dst, '-'), -small
 	}
-	power, _ := new(big.Int).SetString(exponent, 10)
-	return append(power.Add(power, big.NewInt(shift)).Append(dst, 10), ';')
+	digits := []byte("0" + strings.TrimLeft(integer, "+-"))
+	for i, carry := len(digits)-1, small; carry != 0; i-- {
+		sum := int64(digits[i]-'0') + carry
+		digit := (sum%10 + 10) % 10
+		digits[i], carry = '0'+byte(digit), (sum-digit)/10
+	}
+	return append(dst, bytes.TrimLeft(digits, "0")...)
 }

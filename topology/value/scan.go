@@ -59,10 +59,7 @@ func (v Value) Get(path ...string) Value {
 	if len(path) == 0 {
 		return v
 	}
-	if v.Kind() < KindArray {
-		return Null
-	}
-	text, _ := descend(v.raw, 0, path)
+	text, _ := descend(v.JSON(), 0, path)
 	return Trusted(text)
 }
 
@@ -154,7 +151,7 @@ func valueEnd(s string, i int) int {
 			i++
 		}
 	}
-	for s[i] != ',' && s[i] != '}' && s[i] != ']' && s[i] > ' ' {
+	for i < len(s) && s[i] != ',' && s[i] != '}' && s[i] != ']' && s[i] > ' ' {
 		i++
 	}
 	return i
