@@ -203,6 +203,7 @@ func TestRunawayQueryFailsForGood(t *testing.T) {
 
 func TestGreedyQueryFails(t *testing.T) {
 	lower(t, &maxMemory, 16<<20)
+	lower(t, &maxTime, time.Minute)
 	for _, query := range []string{`[repeat(1)]`, `def f: 1 + f | . + 1; f`, `[repeat(.s + "x")]`} {
 		wantError(t, query, drain(t.Context(), query), "more than 16 MiB of memory")
 	}
