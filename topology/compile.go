@@ -57,7 +57,7 @@ var (
 	notInReference   = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 )
 
-const nameRule = "1 to 64 letters, digits, _ and -, and does not start with -"
+const nameRule = "1 to 64 ASCII letters, digits, _ and -, and does not start with -"
 
 func validName(name string) bool { return len(name) <= maxNameLength && namePattern.MatchString(name) }
 
@@ -135,7 +135,7 @@ func (c *compiler) add(e *entry) *node {
 		if mended := notInReference.ReplaceAllString(e.Name, "_"); mended != "" && len(mended) <= maxNameLength {
 			example = ", such as " + words.Quote(mended)
 		}
-		e.failf(nil, "needs a reference of 1 to 64 letters, digits and _%s; a title can be any text", example)
+		e.failf(nil, "needs a reference of 1 to 64 ASCII letters, digits and _%s; a title can be any text", example)
 	}
 	n := &node{entry: e, component: &Component{Ref: e.Name}}
 	if other, taken := c.byRef[e.Name]; taken {

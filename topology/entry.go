@@ -17,8 +17,10 @@ type entry struct {
 	role
 	*compiler
 	// index is its place in its section.
-	index  int
-	faulty [][]string
+	index int
+	// faulty has the pointer of each reported setting as true, and of those
+	// around one as false.
+	faulty map[string]bool
 }
 
 func (e *entry) String() string { return e.noun + " " + words.Quote(e.Name) }
@@ -33,8 +35,14 @@ func (e *entry) failf(path []string, format string, args ...any) {
 }
 
 func (e *entry) report(problems setting.Problems) {
+	if e.faulty == nil {
+		e.faulty = map[string]bool{}
+	}
 	for _, p := range problems {
-		e.faulty = append(e.faulty, p.Path)
+		for n := 1; n <= len(p.Path); n++ {
+			key := pointer(p.Path[:n])
+			e.faulty[key] = e.faulty[key] || n == len(p.Path)
+		}
 	}
 	e.errs = append(e.errs, e.errorsOf(problems)...)
 }
@@ -49,10 +57,13 @@ func (e *entry) errorsOf(problems setting.Problems) Errors {
 
 // sound reports whether nothing is known to be wrong at, within or around a setting.
 func (e *entry) sound(path ...string) bool {
-	return !slices.ContainsFunc(e.faulty, func(faulty []string) bool {
-		n := min(len(faulty), len(path))
-		return n > 0 && slices.Equal(faulty[:n], path[:n])
-	})
+	for n := 1; n < len(path); n++ {
+		if e.faulty[pointer(path[:n])] {
+			return false
+		}
+	}
+	_, touched := e.faulty[pointer(path)]
+	return !touched
 }
 
 func (e *entry) has(name string) bool { return !e.Settings.Get(name).IsNull() }

@@ -112,7 +112,7 @@ func TestDecodeFillsEveryKind(t *testing.T) {
 func TestProblems(t *testing.T) {
 	for settings, want := range map[string]string{
 		`[]`:                                  `must be a map of settings, not a list`,
-		`{"nmae":"x"}`:                        `nmae: unknown setting; did you mean "name"?`,
+		`{"nami":"x"}`:                        `nami: unknown setting; did you mean "name"?`,
 		`{"login":{"usr":"x"}}`:               `login.usr: unknown setting; did you mean "user"?`,
 		`{"login":{"colour":1}}`:              "login.colour: unknown setting; the settings are \"user\", \"password\" and \"tries\"\nlogin.user: is required",
 		`{"login":{"user":""}}`:               `login.user: must not be empty`,

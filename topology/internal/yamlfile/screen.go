@@ -8,7 +8,7 @@ import (
 
 const (
 	tooDeep  = "the file is nested more than %d levels deep"
-	tooLarge = "the file holds more than 50,000 values or 1 MiB, counting each use of an alias"
+	tooLarge = "the file holds more than 20,000 values or 1 MiB, counting each use of an alias"
 )
 
 // screen finds what the parser would misread, explain badly, or take very long over.
@@ -83,26 +83,27 @@ func losesTab(t *token.Token) bool {
 // pastLimits bounds the parser's work, which grows with the number of values
 // times the length of the path to each. The converter holds the exact limits.
 func pastLimits(tokens token.Tokens) (Problem, bool) {
-	brackets, dashes, values := 0, 0, 0
+	brackets, dashes := 0, 0
+	counts := map[token.Type]int{}
 	for _, t := range tokens {
 		switch t.Type {
 		case token.MappingStartType, token.SequenceStartType:
 			brackets++
 		case token.MappingEndType, token.SequenceEndType:
 			brackets--
-		case token.CollectEntryType, token.MappingValueType:
-			values++
+		case token.CollectEntryType, token.MappingValueType, token.AnchorType, token.TagType:
+			counts[t.Type]++ // a value has at most one of each
 		case token.SequenceEntryType, token.MappingKeyType:
 			if t.Prev == nil || t.Prev.Position.Line != t.Position.Line {
 				dashes = 0
 			}
 			dashes++
-			values++
+			counts[t.Type]++
 		}
 		switch {
 		case brackets > maxDepth, dashes > maxDepth:
 			return problemAt(t, tooDeep, maxDepth), true
-		case values > 2*maxValues:
+		case counts[t.Type] > maxValues:
 			return problemAt(t, tooLarge), true
 		case len(t.Value) > maxKeyBytes && t.NextType() == token.MappingValueType:
 			return problemAt(t, `a key is at most %d bytes long; if this is text that has ": ", put it in quotes`, maxKeyBytes), true

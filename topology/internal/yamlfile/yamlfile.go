@@ -22,9 +22,11 @@ import (
 // The limits on a file. Its aliases may add MaxBytes again, and count towards the others.
 const (
 	MaxBytes    = 1 << 20
-	maxValues   = 50_000
+	maxValues   = 20_000
 	maxDepth    = 64
 	maxKeyBytes = 256
+	// The lexer reads to the end of the line for each tab in double quotes.
+	maxTabsInLine = 256
 )
 
 // Problem is one thing that is wrong with a file.
@@ -75,15 +77,19 @@ func decode(data []byte) (string, []Problem) {
 		return "", []Problem{{Message: fmt.Sprintf("the file is not text (%v); save it as UTF-8", err)}}
 	}
 	text := lineEnds.Replace(string(data))
-	line, column := 1, 0
+	line, column, tabs := 1, 0, 0
 	for i, r := range text {
 		column++
 		switch {
 		case r == '\n':
-			line, column = line+1, 0
+			line, column, tabs = line+1, 0, 0
+		case r == '\t':
+			if tabs++; tabs > maxTabsInLine {
+				return "", []Problem{{line, column, fmt.Sprintf("this line has more than %d tabs", maxTabsInLine)}}
+			}
 		case r == 0, r == utf8.RuneError && !strings.HasPrefix(text[i:], "\uFFFD"):
 			return "", []Problem{{line, column, "this is not UTF-8 text; save the file as UTF-8"}}
-		case r < ' ' && r != '\t':
+		case r < ' ':
 			return "", []Problem{{line, column, fmt.Sprintf("the control character %U is not allowed; remove it", r)}}
 		}
 	}
