@@ -1,0 +1,163 @@
+package email
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	netmail "net/mail"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/wneessen/go-mail"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/expr"
+)
+
+// addressField is a setting that lists addresses.
+type addressField struct {
+	setting string
+	header  mail.AddrHeader
+	values  []expr.Value
+}
+
+func (c Config) addressFields() []addressField {
+	return []addressField{
+		{"to", mail.HeaderTo, c.To}, {"cc", mail.HeaderCc, c.Cc}, {"bcc", mail.HeaderBcc, c.Bcc}, {"reply_to", mail.HeaderReplyTo, c.ReplyTo},
+	}
+}
+
+// composer makes the mail for a tuple.
+type composer struct {
+	Config
+	from  addresses
+	lists map[mail.AddrHeader][]addresses
+}
+
+func newComposer(config Config) *composer {
+	c := &composer{Config: config, from: newAddresses(config.From), lists: map[mail.AddrHeader][]addresses{}}
+	for _, field := range config.addressFields() {
+		for _, v := range field.values {
+			c.lists[field.header] = append(c.lists[field.header], newAddresses(v))
+		}
+	}
+	return c
+}
+
+var hostName = regexp.MustCompile(`^[0-9A-Za-z.-]+$`)
+
+func (c *composer) compose(ctx context.Context, t *topology.Tuple) (*mail.Msg, error) {
+	scope, message := t.Scope(), mail.NewMsg(mail.WithNoDefaultUserAgent())
+	from, err := c.from.sender(ctx, scope)
+	if err != nil {
+		return nil, fmt.Errorf("from: %w", err)
+	}
+	message.SetAddrHeaderFromMailAddress(mail.HeaderFrom, from)
+	domain := from.Address[strings.LastIndexByte(from.Address, '@')+1:]
+	if !hostName.MatchString(domain) {
+		domain = "gale.invalid"
+	}
+	message.SetMessageIDWithValue(t.ID.String() + "@" + domain)
+
+	for _, field := range c.addressFields() {
+		if err := c.address(ctx, scope, message, field.header); err != nil {
+			return nil, fmt.Errorf("%s: %w", field.setting, err)
+		}
+	}
+	if c.Subject.IsSet() {
+		subject, err := text(ctx, c.Subject, scope, nil)
+		if err != nil {
+			return nil, fmt.Errorf("subject: %w", err)
+		}
+		message.Subject(literalHeader(oneLine(subject)))
+	}
+	if err := c.body(ctx, scope, message); err != nil {
+		return nil, err
+	}
+	for i, attachment := range c.Attachments {
+		if err := attachment.attach(ctx, scope, message); err != nil {
+			return nil, fmt.Errorf("attachments.%d: %w", i, err)
+		}
+	}
+	return message, nil
+}
+
+func (c *composer) address(ctx context.Context, scope expr.Scope, message *mail.Msg, header mail.AddrHeader) error {
+	var all []*netmail.Address
+	for _, list := range c.lists[header] {
+		found, err := list.eval(ctx, scope)
+		if err != nil {
+			return err
+		}
+		if len(found) == 0 && header == mail.HeaderTo {
+			return errNoAddress
+		}
+		all = append(all, found...)
+	}
+	if len(all) > 0 {
+		message.SetAddrHeaderFromMailAddress(header, all...)
+	}
+	return nil
+}
+
+func (c *composer) body(ctx context.Context, scope expr.Scope, message *mail.Msg) error {
+	if c.Text.IsSet() {
+		plain, err := text(ctx, c.Text, scope, nil)
+		if err != nil {
+			return fmt.Errorf("text: %w", err)
+		}
+		message.AddAlternativeString(mail.TypeTextPlain, plain)
+	}
+	if c.HTML.IsSet() {
+		escape := new(markup).escape
+		if c.RawHTML {
+			escape = nil
+		}
+		page, err := text(ctx, c.HTML, scope, escape)
+		if err != nil {
+			return fmt.Errorf("html: %w", err)
+		}
+		message.AddAlternativeString(mail.TypeTextHTML, page)
+	}
+	if len(message.GetParts()) == 0 {
+		message.SetBodyString(mail.TypeTextPlain, "")
+	}
+	return nil
+}
+
+func text(ctx context.Context, v expr.Value, scope expr.Scope, escape expr.Escaper) (string, error) {
+	s, err := v.Text(ctx, scope, escape)
+	if err == nil && !utf8.ValidString(s) {
+		return "", errors.New("it has bytes that are not UTF-8 text; send those as an attachment")
+	}
+	return s, err
+}
+
+// oneLine makes each run of spaces and control characters one space.
+func oneLine(s string) string {
+	return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return r == ' ' || unicode.IsControl(r) }), " ")
+}
+
+// go-mail leaves ASCII as it is, even what a reader would decode as an encoded
+// word, or a word too long for a line.
+var notLiteral = regexp.MustCompile(`=\?|[!-~]{900}`)
+
+// literalHeader returns s in a form that is read back as s.
+func literalHeader(s string) string {
+	if !notLiteral.MatchString(s) {
+		return s
+	}
+	var words []string
+	for s != "" {
+		n := min(len(s), 45) // 60 in base64, within an encoded word's 75
+		for n < len(s) && !utf8.RuneStart(s[n]) {
+			n--
+		}
+		words = append(words, "=?UTF-8?b?"+base64.StdEncoding.EncodeToString([]byte(s[:n]))+"?=")
+		s = s[n:]
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,79 @@
+package email
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"regexp"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// maxCSVBytes matters for rows that each bring new columns: their table grows
+// with the square of the tuple.
+const maxCSVBytes = 32 << 20
+
+var (
+	formula        = regexp.MustCompile(`^([\t\r]|[\s\p{Z}]*[=+\-@＝＋－＠])`)
+	negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
+)
+
+// toCSV writes a list of objects, with a header row, or a list of lists.
+func toCSV(rows value.Value) ([]byte, error) {
+	if rows.Kind() != value.KindArray {
+		return nil, fmt.Errorf("format: csv takes a list of objects or of lists, and got a value of type %v; for finished CSV use format: text", rows.Kind())
+	}
+	kind := rows.Get("0").Kind()
+	var header []string
+	columns := map[string]int{}
+	for i, row := range rows.Elements() {
+		if row.Kind() != kind || kind < value.KindArray {
+			return nil, fmt.Errorf("row %d is of type %v; the rows must be all objects or all lists", i+1, row.Kind())
+		}
+		for name := range row.Members() {
+			if _, known := columns[name]; !known {
+				columns[name] = len(header)
+				header = append(header, cell(value.String(name)))
+			}
+		}
+	}
+	var out bytes.Buffer
+	w := csv.NewWriter(&out)
+	write := func(record []string) {
+		if len(record) == 1 && record[0] == "" {
+			out.WriteString(`""`) // readers skip an empty line
+		}
+		_ = w.Write(record) // writing to memory cannot fail
+		w.Flush()
+	}
+	if len(header) > 0 {
+		write(header)
+	}
+	for _, row := range rows.Elements() {
+		record := make([]string, len(header))
+		for name, v := range row.Members() {
+			record[columns[name]] = cell(v)
+		}
+		for _, v := range row.Elements() {
+			record = append(record, cell(v))
+		}
+		if write(record); out.Len() > maxCSVBytes {
+			return nil, fmt.Errorf("the CSV is above the limit of %d MiB", maxCSVBytes>>20)
+		}
+	}
+	return out.Bytes(), nil
+}
+
+// cell puts an apostrophe before text that a spreadsheet would run.
+func cell(v value.Value) string {
+	text, isText := v.Text()
+	switch {
+	case v.IsNull():
+		return ""
+	case !isText:
+		return v.JSON()
+	case formula.MatchString(text) && !negativeNumber.MatchString(text):
+		return "'" + text
+	}
+	return text
+}

@@ -1,0 +1,84 @@
+// Package sms is the bolt that sends a text message for each tuple.
+package sms
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	"github.com/galestream/gale/integration/sms"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/setting"
+	"github.com/galestream/gale/topology/value"
+)
+
+//go:embed doc.md
+var doc string
+
+// Config is the settings of an sms bolt.
+type Config struct {
+	From expr.Value `gale:"from,required" doc:"The sender: a number, a name, or the id of a messaging service (MG and 32 hexadecimal digits)."`
+	To   expr.Value `gale:"to,required" doc:"The one recipient's number, such as \"+15005550001\"."`
+	Text expr.Value `gale:"text,required" doc:"The message."`
+}
+
+// BoltInfo implements [topology.BoltConfig].
+func (Config) BoltInfo() topology.BoltInfo {
+	return topology.BoltInfo{Type: "sms", Doc: doc, Integration: "sms", Concurrency: 8, MaxBatch: 1, Timeout: 30 * time.Second}
+}
+
+// Streams implements [topology.BoltConfig].
+func (Config) Streams() []topology.Stream { return nil }
+
+// Check implements [setting.Checker].
+func (c Config) Check() (problems setting.Problems) {
+	check := func(name string, v expr.Value) {
+		switch v.EncodeSetting().Kind() {
+		case value.KindNumber:
+			problems.Addf(name, "must be in quotes, because YAML drops the + or 0 that starts a number")
+		case value.KindArray, value.KindBool:
+			problems.Addf(name, `must be one phone number, such as "+15005550001"`)
+		}
+	}
+	check("from", c.From)
+	check("to", c.To)
+	return problems
+}
+
+// Open implements [topology.BoltConfig].
+func (c Config) Open(_ context.Context, task *topology.Task) (topology.Bolt, error) {
+	gateway, err := topology.Connected[*sms.Gateway](task)
+	if err != nil {
+		return nil, err
+	}
+	return topology.BoltFunc(func(ctx context.Context, t *topology.Tuple, _ topology.Emitter) (err error) {
+		m := sms.Message{ID: t.ID}
+		if m.From, err = text(ctx, c.From, t); err != nil {
+			return fmt.Errorf("from: %w", err)
+		}
+		if m.To, err = text(ctx, c.To, t); err != nil {
+			return fmt.Errorf("to: %w", err)
+		}
+		if m.Text, err = text(ctx, c.Text, t); err != nil {
+			return fmt.Errorf("text: %w", err)
+		}
+		return gateway.Send(ctx, m)
+	}), nil
+}
+
+func text(ctx context.Context, v expr.Value, t *topology.Tuple) (string, error) {
+	s, err := v.Text(ctx, t.Scope(), nil)
+	switch {
+	case err != nil:
+		return "", err
+	case s == "":
+		return "", errors.New("it is empty for this tuple")
+	case !utf8.ValidString(s):
+		return "", errors.New("it has bytes that are not UTF-8 text")
+	}
+	return s, nil
+}

@@ -1,0 +1,291 @@
+package http
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/galestream/gale/topology"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	maxRedirects   = 5
+	maxHeaderBytes = 1 << 20
+	// maxFailureBody is how much is read of a response that is no success.
+	maxFailureBody = 64 << 10
+)
+
+// Client is an open http integration. It is safe for concurrent use.
+type Client struct {
+	base      *url.URL
+	header    http.Header
+	transport *http.Transport
+	tokens    *tokens // nil without OAuth2
+	secrets   secrets
+}
+
+// Request is one call to the service.
+type Request struct {
+	Method string
+	// Path and Query are already escaped, and follow those of the service's URL.
+	// Path is empty or starts with a slash.
+	Path, Query string
+	// Header has canonical names, and overrides the integration's headers.
+	Header http.Header
+	Body   []byte
+	// Accept has the codes beyond 2xx that count as success.
+	Accept []int
+	// MaxResponse is the most bytes of the response's body that are kept.
+	MaxResponse int64
+	// Secrets are kept out of errors, as the integration's own are.
+	Secrets []string
+	// Explain, if set, picks what an error shows of a refusal's body.
+	Explain func(body []byte) string
+}
+
+// Safe reports whether the request only reads, so that repeating it does no harm.
+func (r *Request) Safe() bool {
+	return r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions
+}
+
+func (r *Request) accepts(code int) bool { return code/100 == 2 || slices.Contains(r.Accept, code) }
+
+// Response is the service's answer.
+type Response struct {
+	Code   int
+	Header http.Header
+	Body   []byte
+	// BodyErr says why Body is incomplete, classified for a request that is safe
+	// to repeat. The service has accepted the request all the same.
+	BodyErr error
+}
+
+// NewClient prepares a client without connecting.
+func NewClient(config Config) (*Client, error) {
+	base, err := ParseURL(config.URL)
+	if err != nil {
+		return nil, fmt.Errorf("url: %w", err)
+	}
+	tlsConfig, err := config.TLS.Client()
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{base: base, header: http.Header{"User-Agent": {"gale"}}, transport: newTransport(tlsConfig), secrets: urlSecrets(base)}
+	for name, text := range config.Headers {
+		c.header.Set(name, text)
+	}
+	basic := config.Auth.Basic
+	if base.User != nil {
+		password, _ := base.User.Password()
+		basic = &Basic{Username: base.User.Username(), Password: password}
+		base.User = nil
+	}
+	switch auth := config.Auth; {
+	case basic != nil:
+		c.header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(basic.Username+":"+basic.Password)))
+		// Some services take their key as the user name, with no password.
+		if c.secrets = append(c.secrets, basic.Password); basic.Password == "" {
+			c.secrets = append(c.secrets, basic.Username)
+		}
+	case auth.Bearer != nil:
+		c.header.Set("Authorization", "Bearer "+*auth.Bearer)
+	case auth.OAuth2 != nil:
+		if c.tokens, err = newTokens(*auth.OAuth2, base, tlsConfig); err != nil {
+			return nil, err
+		}
+	}
+	for name := range config.Headers {
+		if !strings.EqualFold(name, "Host") && !strings.EqualFold(name, "Content-Type") {
+			c.secrets = append(c.secrets, c.header.Get(name))
+		}
+	}
+	return c, nil
+}
+
+func newTransport(tlsConfig *tls.Config) *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:     tlsConfig.Clone(),
+		TLSHandshakeTimeout: connectTimeout,
+		ForceAttemptHTTP2:   true,
+		// Without pings, every request would go on using a connection that died silently.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: connectTimeout},
+		// The bolts' concurrency limits the connections, so all of them are kept.
+		MaxIdleConnsPerHost:    1 << 16,
+		IdleConnTimeout:        30 * time.Second,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+	}
+}
+
+// Close closes the connections.
+func (c *Client) Close() error {
+	c.transport.CloseIdleConnections()
+	if c.tokens != nil {
+		c.tokens.client.CloseIdleConnections()
+	}
+	return nil
+}
+
+// Header returns the value that the integration gives a header, if any.
+func (c *Client) Header(name string) string { return c.header.Get(name) }
+
+// Do sends a request, and returns the response if its code counts as success.
+// Any error is classified, names the request, and holds no secret.
+func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
+	x := &exchange{Request: r, client: c, header: c.header.Clone()}
+	maps.Copy(x.header, r.Header)
+	var err error
+	if x.url, err = c.locate(r); err != nil {
+		return nil, err
+	}
+	response, err := x.login(ctx)
+	switch {
+	case err != nil:
+		return nil, x.named(err)
+	case !r.accepts(response.Code):
+		return nil, x.named(x.refusal(response))
+	case response.BodyErr != nil:
+		response.BodyErr = x.named(response.BodyErr)
+	}
+	return response, nil
+}
+
+// locate never parses a path together with the host, so no path can change it.
+func (c *Client) locate(r Request) (*url.URL, error) {
+	u := *c.base
+	if r.Path != "" {
+		u.RawPath = strings.TrimSuffix(c.base.EscapedPath(), "/") + r.Path
+		u.Path, _ = url.PathUnescape(u.RawPath)
+		if r.Path[0] != '/' || u.EscapedPath() != u.RawPath {
+			return nil, fmt.Errorf("%s %s: the path must be percent-encoded and start with a slash", r.Method, u.Host)
+		}
+	}
+	u.RawQuery = strings.Trim(u.RawQuery+"&"+r.Query, "&")
+	return &u, nil
+}
+
+// exchange is one request on its way.
+type exchange struct {
+	Request
+	client *Client
+	url    *url.URL
+	header http.Header
+}
+
+// login sends the request with an OAuth2 token, if the service takes one. A 401
+// for a cached token means that nothing was done, so a new one is tried at once.
+func (x *exchange) login(ctx context.Context) (*Response, error) {
+	tokens := x.client.tokens
+	if tokens == nil || x.Header.Get("Authorization") != "" {
+		return x.follow(ctx)
+	}
+	for again := false; ; again = true {
+		token, cached, err := tokens.get(ctx)
+		if err != nil {
+			return nil, err
+		}
+		x.header.Set("Authorization", token.header)
+		response, err := x.follow(ctx)
+		if err != nil || response.Code != http.StatusUnauthorized {
+			return response, err
+		}
+		token.refused.Store(true)
+		if again || !cached {
+			return response, nil
+		}
+	}
+}
+
+// follow follows the redirects that keep the origin, the method and the body.
+func (x *exchange) follow(ctx context.Context) (*Response, error) {
+	target := x.url
+	for hops := 0; ; hops++ {
+		response, err := x.send(ctx, target)
+		if err != nil || x.accepts(response.Code) || !isRedirect(response) {
+			return response, err
+		}
+		next, err := target.Parse(response.Header.Get("Location"))
+		if err != nil {
+			return response, nil //nolint:nilerr // reported as a refusal, with its code
+		}
+		var why string
+		switch {
+		case next.Scheme != x.url.Scheme || !strings.EqualFold(next.Hostname(), x.url.Hostname()) || port(next) != port(x.url):
+			why = "it leaves the integration's url"
+		case !x.Safe() && response.Code < http.StatusTemporaryRedirect:
+			why = "it would turn the " + x.Method + " into a GET"
+		case hops == maxRedirects:
+			why = fmt.Sprintf("it comes after %d others", maxRedirects)
+		default:
+			target = next
+			continue
+		}
+		shown := url.URL{Scheme: next.Scheme, Host: next.Host, Path: next.Path, RawPath: next.RawPath}
+		return nil, topology.Permanent(fmt.Errorf("%s: the redirect to %s is not followed, as %s; correct the address, or accept the code if it means success",
+			status(response.Code), x.secrets().excerpt(shown.String()), why))
+	}
+}
+
+func isRedirect(r *Response) bool {
+	return slices.Contains([]int{301, 302, 303, 307, 308}, r.Code) && r.Header.Get("Location") != ""
+}
+
+func port(u *url.URL) string {
+	switch {
+	case u.Port() != "":
+		return u.Port()
+	case u.Scheme == "https":
+		return "443"
+	}
+	return "80"
+}
+
+func (x *exchange) send(ctx context.Context, target *url.URL) (*Response, error) {
+	var seen progress
+	request, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, seen.trace()), x.Method, "", bytes.NewReader(x.Body))
+	if err != nil {
+		return nil, err
+	}
+	request.URL, request.Host, request.Header = target, x.client.header.Get("Host"), x.header.Clone()
+	// When a reused connection breaks, net/http sends a request with one of these
+	// headers again, trusting the service to drop the repeat. Most do not. It
+	// looks only for the canonical spelling, and to a server all are the same.
+	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
+		if values, ok := request.Header[name]; ok {
+			delete(request.Header, name)
+			request.Header[strings.ToLower(name)] = values
+		}
+	}
+	answer, err := x.client.transport.RoundTrip(request)
+	if err != nil {
+		return nil, seen.classify(ctx, err, x.Safe())
+	}
+	defer answer.Body.Close()
+
+	response := &Response{Code: answer.StatusCode, Header: answer.Header}
+	limit := x.MaxResponse
+	if !x.accepts(response.Code) {
+		limit = maxFailureBody
+	}
+	response.Body, err = io.ReadAll(io.LimitReader(answer.Body, limit+1))
+	switch {
+	case int64(len(response.Body)) > limit:
+		response.BodyErr = topology.Permanent(fmt.Errorf("%s: the response's body is above the limit of %d bytes", status(response.Code), limit))
+	case err != nil:
+		response.BodyErr = topology.Retry(fmt.Errorf("%s: the response's body broke off: %w", status(response.Code), err))
+	}
+	return response, nil
+}

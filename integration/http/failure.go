@@ -1,0 +1,100 @@
+package http
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/galestream/gale/topology"
+)
+
+// maxRetryAfter keeps one wrong header from stopping a bolt for days.
+const maxRetryAfter = 5 * time.Minute
+
+// progress is how far a request came. The transport's goroutines write it.
+type progress struct{ sent, answered atomic.Bool }
+
+func (p *progress) trace() *httptrace.ClientTrace {
+	return &httptrace.ClientTrace{
+		GetConn:              func(string) { p.sent.Store(false) },
+		WroteHeaders:         func() { p.sent.Store(true) },
+		GotFirstResponseByte: func() { p.answered.Store(true) },
+		Got1xxResponse:       func(int, textproto.MIMEHeader) error { p.answered.Store(false); return nil },
+	}
+}
+
+// classify classifies a request that got no usable response.
+func (p *progress) classify(ctx context.Context, err error, safe bool) error {
+	network, isNetwork := errors.AsType[*net.OpError](err)
+	// In TLS 1.3 the refusal of a client's certificate arrives after the request has left.
+	alert := isNetwork && network.Op == "remote error"
+	lost := isNetwork || ctx.Err() != nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	switch {
+	case !p.sent.Load() || alert:
+		return topology.Unavailable(fmt.Errorf("cannot connect: %w", err))
+	case p.answered.Load() && !lost && !safe:
+		return topology.Permanent(fmt.Errorf("the answer is not valid HTTP, and the request is not repeated since it may have been accepted: %w", err))
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return topology.Retry(fmt.Errorf("no answer in time: %w", err))
+	}
+	return topology.Retry(fmt.Errorf("no answer: %w", err))
+}
+
+// refusal classifies a response that is no success.
+func (x *exchange) refusal(r *Response) error {
+	reason, detail := status(r.Code), string(r.Body)
+	if x.Explain != nil {
+		detail = x.Explain(r.Body)
+	}
+	if detail = x.secrets().excerpt(detail); detail != "" {
+		reason += ": " + detail
+	}
+	failure := &topology.Failure{Err: errors.New(reason), After: retryAfter(r.Header)}
+	switch code := r.Code; {
+	case code == http.StatusUnauthorized, code == http.StatusBadGateway:
+		failure.Kind, failure.Doubtful = topology.KindUnavailable, true
+	case code == http.StatusTooManyRequests, code == http.StatusServiceUnavailable:
+		failure.Kind = topology.KindUnavailable
+	case code == http.StatusForbidden, code == http.StatusRequestTimeout, code >= 500:
+		failure.Kind = topology.KindRetry
+	}
+	return failure
+}
+
+// named puts the request before err, and takes the secrets out of both.
+func (x *exchange) named(err error) error {
+	hidden := x.secrets()
+	failure := topology.Classify(err)
+	failure.Err = fmt.Errorf("%s %s://%s%s: %s", x.Method, x.url.Scheme, x.url.Host, hidden.excerpt(x.url.EscapedPath()), hidden.scrub(err.Error()))
+	return &failure
+}
+
+func status(code int) string {
+	return strings.TrimSpace(strconv.Itoa(code) + " " + http.StatusText(code))
+}
+
+// retryAfter measures a date against the response's own, since clocks differ.
+func retryAfter(header http.Header) time.Duration {
+	text := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
+	}
+	until, err := http.ParseTime(text)
+	if err != nil {
+		return 0
+	}
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return max(0, min(until.Sub(now), maxRetryAfter))
+}

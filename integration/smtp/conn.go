@@ -1,0 +1,123 @@
+package smtp
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wneessen/go-mail/smtp"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	quitTimeout    = time.Second
+)
+
+// conn is one logged-in connection, used by one goroutine at a time. It drives
+// go-mail's protocol client step by step, since the client above that one knows
+// no context and does not say which step lost a connection.
+type conn struct {
+	socket net.Conn // below TLS: closing it ends any step at once
+	client *smtp.Client
+	// reused says that it has been in the pool, and idleSince since when.
+	reused    bool
+	idleSince time.Time
+	// broken says that it is not fit for another mail.
+	broken bool
+}
+
+func (s *server) connect(ctx context.Context) (*conn, error) {
+	socket, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", s.address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot connect: %w", err)
+	}
+	c := &conn{socket: socket}
+	stop := context.AfterFunc(ctx, c.drop)
+	err = c.greet(s)
+	if !stop() {
+		err = fmt.Errorf("connected, but not greeted and logged in in time (a server that expects TLS at once needs smtps://): %w", ctx.Err())
+	}
+	if err != nil {
+		c.drop()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *conn) greet(s *server) (err error) {
+	stream, encrypted := c.socket, s.implicitTLS
+	if s.implicitTLS {
+		stream = tls.Client(c.socket, s.tls)
+	}
+	if c.client, err = smtp.NewClient(stream, s.host); err == nil {
+		err = c.client.Hello(s.hello)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot connect: %w", err)
+	}
+	if !encrypted && s.startTLS != StartTLSNever {
+		if encrypted, _ = c.client.Extension("STARTTLS"); encrypted {
+			if err := c.client.StartTLS(s.tls); err != nil {
+				return fmt.Errorf("STARTTLS failed (see the settings tls and starttls): %w", err)
+			}
+		} else if s.startTLS == StartTLSRequired {
+			return errors.New("the server does not offer STARTTLS; use smtps://, or set starttls: optional to send unencrypted")
+		}
+	}
+	if s.username == "" {
+		return nil
+	}
+	return c.login(s, encrypted)
+}
+
+func (c *conn) login(s *server, encrypted bool) error {
+	_, list := c.client.Extension("AUTH")
+	offered := strings.Fields(strings.ToUpper(list))
+	// A server may offer a challenge that it cannot check for every user, so under
+	// TLS the plain mechanisms come first. Without TLS they come last.
+	preferred := []string{"PLAIN", "LOGIN", "SCRAM-SHA-256", "CRAM-MD5"}
+	if !encrypted {
+		preferred = slices.Concat(preferred[2:], preferred[:2])
+	}
+	at := slices.IndexFunc(preferred, func(name string) bool { return slices.Contains(offered, name) })
+	if at < 0 {
+		return fmt.Errorf("a user name is set, but the server offers no login by %s", strings.Join(preferred, ", "))
+	}
+	mechanisms := map[string]smtp.Auth{
+		"PLAIN":         smtp.PlainAuth("", s.username, s.password, s.host, true),
+		"LOGIN":         smtp.LoginAuth(s.username, s.password, s.host, true),
+		"SCRAM-SHA-256": smtp.ScramSHA256Auth(s.username, s.password),
+		"CRAM-MD5":      smtp.CRAMMD5Auth(s.username, s.password),
+	}
+	if err := c.client.Auth(mechanisms[preferred[at]]); err != nil {
+		return fmt.Errorf("the login failed: %s", s.scrub(describe(err)))
+	}
+	return nil
+}
+
+// scrub takes the password out of a reply that quotes the login.
+func (s *server) scrub(reply string) string {
+	if s.password == "" {
+		return reply
+	}
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	for _, form := range []string{encode("\x00" + s.username + "\x00" + s.password), encode(s.password), s.password} {
+		reply = strings.ReplaceAll(reply, form, "[secret]")
+	}
+	return reply
+}
+
+func (c *conn) drop() { _ = c.socket.Close() }
+
+// quit says goodbye. Whether the server hears it changes nothing.
+func (c *conn) quit() {
+	_ = c.socket.SetDeadline(time.Now().Add(quitTimeout))
+	_ = c.client.Quit()
+	c.drop()
+}
