@@ -2,7 +2,6 @@ package topology
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/galestream/gale/topology/value"
@@ -87,9 +86,6 @@ func (f BoltFunc) call(ctx context.Context, t *Tuple, out Emitter) (err error) {
 	}()
 	return f(ctx, t, out)
 }
-
-// Panicked turns what recover returned into a permanent failure.
-func Panicked(recovered any) error { return Permanent(fmt.Errorf("panic: %v", recovered)) }
 
 // Emitter emits on behalf of one input tuple.
 type Emitter struct {

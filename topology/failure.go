@@ -3,6 +3,10 @@ package topology
 import (
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
 	"time"
 )
 
@@ -55,4 +59,21 @@ func Classify(err error) Failure {
 		return Failure{Kind: KindRetry, Err: err}
 	}
 	return Failure{Kind: KindPermanent, Err: err}
+}
+
+// Panicked turns what recover returned into a permanent failure that says where
+// the panic began. Call it in the deferred function.
+func Panicked(recovered any) error {
+	var callers [32]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])])
+	for panicking, more := false, true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		if strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/") {
+			panicking = true
+		} else if panicking {
+			return Permanent(fmt.Errorf("panic: %v (at %s:%d)", recovered, filepath.Base(frame.File), frame.Line))
+		}
+	}
+	return Permanent(fmt.Errorf("panic: %v", recovered))
 }

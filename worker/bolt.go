@@ -36,7 +36,6 @@ type boltTask struct {
 	executors []*executor
 	active    int // executors that have not retired
 	running   int // tuples that they have
-	turns     uint64
 	share     int // tuples that the task can work off soon
 	down      bool
 	stuck     bool // an Execute call was abandoned

@@ -12,8 +12,12 @@ import (
 	"github.com/galestream/gale/internal/wire"
 )
 
-// However short the drain, parking gets this long: giving up would repeat tuples.
-const leastToPark = 5 * time.Second
+// However short the drain, cancelled tuples get this long to return and parking
+// this long to finish: giving up on either would repeat tuples.
+const (
+	leastToReturn = 500 * time.Millisecond
+	leastToPark   = 10 * time.Second
+)
 
 // drain stops the topology within limit, and repeats nothing that it can avoid
 // repeating. It ends the instance's phases in turn:
@@ -33,7 +37,7 @@ func (in *instance) drain(limit, grace time.Duration) error {
 	reserve := min(time.Second, limit/5)
 	if !in.drainedWithin(limit - reserve - time.Since(start)) {
 		in.work.end()
-		if !in.drainedWithin(reserve / 2) {
+		if !in.drainedWithin(leastToReturn) {
 			in.patience.end()
 		}
 	}
@@ -61,17 +65,17 @@ func (in *instance) drainedWithin(d time.Duration) bool {
 // awaitLull waits until the deadline, or until all that is left is waiting for
 // something. A wrong guess only parks tuples that could have been delivered.
 func (in *instance) awaitLull(deadline time.Time) {
-	for last := uint64(0); time.Now().Before(deadline) && !in.drainedWithin(min(50*time.Millisecond, time.Until(deadline))); {
-		turns, busy := uint64(1), false
+	for last := int64(-1); time.Now().Before(deadline) && !in.drainedWithin(min(50*time.Millisecond, time.Until(deadline))); {
+		ended, busy := int64(0), false
 		for _, t := range in.bolts {
 			t.mu.Lock()
-			turns, busy = turns+t.turns, busy || t.running > 0
+			ended, busy = ended+t.c.acked.Load()+t.c.failed.Load(), busy || t.running > 0
 			t.mu.Unlock()
 		}
-		if !busy && turns == last {
+		if !busy && ended == last {
 			return
 		}
-		last = turns
+		last = ended
 	}
 }
 

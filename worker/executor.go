@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
@@ -127,7 +125,6 @@ func (x *executor) execute() (panicked bool, err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			panicked, err = true, topology.Panicked(r)
-			in.sparing.Error("a bolt panicked", t.c.field(), zap.Error(err), zap.Stack("stack"))
 		}
 	}()
 	return false, t.bolt.Execute(ctx, &x.batch)
@@ -180,7 +177,6 @@ func (x *executor) finish(err error, took time.Duration) bool {
 	defer t.mu.Unlock()
 	t.backlog.Release(&x.turn, results)
 	t.running -= len(results)
-	t.turns++
 	t.pace(reached, took)
 	return true
 }

@@ -29,16 +29,18 @@ type Result struct {
 // Run runs all of a topology in this process, whatever its placements say. It
 // returns when the topology has finished or failed, or has drained after ctx ended.
 func (w *Worker) Run(ctx context.Context, plan *topology.Plan) (Result, error) {
-	return w.run(ctx, plan, false)
+	return w.run(ctx, plan, nil)
 }
 
-// Replay delivers the dead letters that are queued for replay, and returns. It
-// opens no spout, and leaves an interrupted run to be resumed.
-func (w *Worker) Replay(ctx context.Context, plan *topology.Plan) (Result, error) {
-	return w.run(ctx, plan, true)
+// Replay opens a topology's bolts, calls enqueue, delivers the dead letters that
+// are then queued for replay, and returns. It opens no spout, and leaves an
+// interrupted run to be resumed.
+func (w *Worker) Replay(ctx context.Context, plan *topology.Plan, enqueue func() error) (Result, error) {
+	return w.run(ctx, plan, enqueue)
 }
 
-func (w *Worker) run(ctx context.Context, plan *topology.Plan, replayOnly bool) (result Result, err error) {
+func (w *Worker) run(ctx context.Context, plan *topology.Plan, enqueue func() error) (result Result, err error) {
+	replayOnly := enqueue != nil
 	release, err := w.folder.Claim(plan.Name)
 	if errors.Is(err, folder.ErrClaimed) {
 		return result, fmt.Errorf("topology %q is %w on the data folder %s", plan.Name, ErrRunning, w.opts.Data)
@@ -54,17 +56,24 @@ func (w *Worker) run(ctx context.Context, plan *topology.Plan, replayOnly bool) 
 		return result, err
 	}
 	in := newInstance(w, plan, run.Epoch, round, replayOnly)
-	if err := in.open(); err != nil {
+	if err = in.open(); err == nil && replayOnly {
+		err = enqueue()
+	}
+	if err != nil {
 		return result, errors.Join(err, in.close())
 	}
 	in.start()
 	defer w.show(in)()
+	if !replayOnly {
+		in.log.Info("running")
+	}
 
 	select {
 	case <-in.finished:
 		result.Finished = true
 	case <-in.failed.Done():
 	case <-ctx.Done():
+		in.log.Info("draining")
 	}
 	err = errors.Join(in.drain(w.opts.Drain, w.opts.Drain/2), in.close())
 	result.Status = in.status()

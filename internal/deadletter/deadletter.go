@@ -69,19 +69,41 @@ func (b *Box) Purge(ctx context.Context, match func(Letter) bool) (int, error) {
 	return b.remove(ctx, match, func([]Letter) error { return nil })
 }
 
-// Replay queues the letters that match for the components that failed them, and
-// returns how many. Each gets a fresh id: a destination may remember the old one
-// with its refusal.
-func (b *Box) Replay(ctx context.Context, match func(Letter) bool) (int, error) {
-	return b.remove(ctx, match, func(letters []Letter) error {
+// Replayed describes the letters of one replay.
+type Replayed struct {
+	Count   int
+	start   time.Time
+	origins map[topology.ID]struct{}
+}
+
+// Replay queues the letters that match for the components that failed them. Each
+// gets a fresh id: a destination may remember the old one with its refusal.
+func (b *Box) Replay(ctx context.Context, match func(Letter) bool) (r Replayed, err error) {
+	r = Replayed{start: time.Now().Truncate(time.Millisecond), origins: map[topology.ID]struct{}{}}
+	r.Count, err = b.remove(ctx, match, func(letters []Letter) error {
 		tuples := make([]wire.Stored, len(letters))
 		for i, letter := range letters {
-			tuples[i] = letter.Stored
-			tuples[i].ID, tuples[i].Reason, tuples[i].Time = topology.NewID(), "", time.Time{}
+			t := &tuples[i]
+			*t = letter.Stored
+			t.ID, t.Reason, t.Time = topology.NewID(), "", time.Time{}
+			r.origins[t.Origin.ID], r.origins[t.ID] = struct{}{}, struct{}{} // at a spout, the id is the origin
 		}
 		_, err := queue.Write(ctx, b.resume, resume.ReplayTopic(letters[0].Component), tuples)
 		return err
 	})
+	return r, err
+}
+
+// Caused reports whether a letter is a new failure of one that was replayed.
+func (r Replayed) Caused(letter Letter) bool {
+	_, related := r.origins[letter.Origin.ID]
+	return related && !letter.Time.Before(r.start)
+}
+
+// Replaying reports whether any replayed letter is not yet done.
+func (b *Box) Replaying(ctx context.Context) (bool, error) {
+	topics, err := b.resume.Topics(ctx, resume.Replays)
+	return len(topics) > 0, err
 }
 
 // remove hands the matching letters of each record to move, and then takes them

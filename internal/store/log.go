@@ -32,7 +32,10 @@ type Log struct {
 
 // Log returns one of a topology's logs. The name is one token.
 func (s *Store) Log(topology, name string) *Log {
-	return &Log{nc: s.nc, stream: s.stream("log", topology, name), bell: s.subject("bell", topology, name)}
+	stream := s.stream("log", topology, name)
+	// A direct read spares base64 and JSON, but any replica may answer it.
+	stream.config.AllowDirect = stream.config.Replicas <= 1
+	return &Log{nc: s.nc, stream: stream, bell: s.subject("bell", topology, name)}
 }
 
 // Place is where a record is in its log.

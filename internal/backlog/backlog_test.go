@@ -1,0 +1,282 @@
+package backlog_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/galestream/gale/internal/backlog"
+	"github.com/galestream/gale/topology"
+)
+
+var (
+	policy = topology.RetryPolicy{Attempts: 8, Backoff: 200 * time.Millisecond, MaxBackoff: 30 * time.Second}
+	start  = time.Unix(1e9, 0)
+
+	errRetry   = topology.Retry(errors.New("500"))
+	errDown    = topology.Unavailable(errors.New("refused"))
+	errGateway = &topology.Failure{Kind: topology.KindUnavailable, Doubtful: true, Err: errors.New("502")}
+)
+
+func entry(n int, key uint64) backlog.Entry {
+	return backlog.Entry{Tuple: topology.Tuple{ID: topology.ID{Lo: uint64(n)}, Key: key}}
+}
+
+// sim runs a backlog one tuple at a time, on a clock that jumps to whatever is next.
+type sim struct {
+	*backlog.Backlog
+	now   time.Time
+	tries map[int][]time.Duration
+	done  []int
+	dead  map[int]string
+}
+
+func newSim(p topology.RetryPolicy, tuples int) *sim {
+	s := &sim{Backlog: backlog.New(p, false), now: start, tries: map[int][]time.Duration{}, dead: map[int]string{}}
+	for n := range tuples {
+		s.Push([]backlog.Entry{entry(n, 0)})
+	}
+	return s
+}
+
+func (s *sim) runFor(d time.Duration, answer func(n int) error) {
+	var turn backlog.Turn
+	for end := s.now.Add(d); ; {
+		again := s.Take(s.now, 1, &turn)
+		if len(turn.Entries) == 0 {
+			if again.IsZero() || again.After(end) {
+				s.now = end
+				return
+			}
+			s.now = again
+			continue
+		}
+		n := int(turn.Entries[0].ID.Lo)
+		s.tries[n] = append(s.tries[n], s.now.Sub(start))
+		results := []topology.Result{{Reached: true, Err: answer(n)}}
+		s.Settle(s.now, &turn, results)
+		s.Release(&turn, results)
+		if err := results[0].Err; err != nil {
+			s.dead[n] = err.Error()
+		} else if results[0].Reached {
+			s.done = append(s.done, n)
+		}
+	}
+}
+
+func (s *sim) totalTries() (n int) {
+	for _, tries := range s.tries {
+		n += len(tries)
+	}
+	return n
+}
+
+func always(err error) func(int) error { return func(int) error { return err } }
+
+func TestRetryBacksOffAndGivesUp(t *testing.T) {
+	s := newSim(topology.RetryPolicy{Attempts: 5, Backoff: time.Second, MaxBackoff: 3 * time.Second}, 1)
+	s.runFor(time.Hour, always(errRetry))
+	if got, want := fmt.Sprint(s.tries[0]), "[0s 1s 3s 6s 9s]"; got != want {
+		t.Errorf("tried at %s, want %s", got, want)
+	}
+	if got, want := s.dead[0], "500 (gave up after attempt 5)"; got != want {
+		t.Errorf("reason %q, want %q", got, want)
+	}
+}
+
+func TestOutageIsProbedByOneTupleAndNeverGivenUp(t *testing.T) {
+	for _, failure := range []error{errDown, errGateway} {
+		s := newSim(policy, 1000)
+		s.runFor(time.Hour, always(failure))
+		if probes := s.totalTries() - 1000; len(s.dead) > 0 || probes < 700 || probes > 730 {
+			t.Errorf("%v: %d dead and %d probes in an hour, want none and one each 5 s", failure, len(s.dead), probes)
+		}
+		if !errors.Is(s.Outage(), failure) {
+			t.Errorf("the outage is %v, want %v", s.Outage(), failure)
+		}
+		s.runFor(5*time.Second, always(nil))
+		if len(s.done) != 1000 || !slices.IsSorted(s.done[1:]) || s.Outage() != nil {
+			t.Errorf("%v: 5 s after the outage %d are done, in order: %v; outage: %v", failure, len(s.done), slices.IsSorted(s.done[1:]), s.Outage())
+		}
+	}
+}
+
+func TestWaitingTupleHoldsBackNoOthers(t *testing.T) {
+	s := newSim(policy, 100)
+	s.runFor(0, func(n int) error {
+		if n < 50 {
+			return errDown
+		}
+		return nil
+	})
+	if len(s.done) != 50 {
+		t.Errorf("%d got through at once, want 50", len(s.done))
+	}
+}
+
+func TestDoubtfulFailureIsRetriedOnceOthersGetThrough(t *testing.T) {
+	s := newSim(policy, 100)
+	s.runFor(time.Hour, func(n int) error {
+		if n%10 == 0 {
+			return errGateway
+		}
+		return nil
+	})
+	if len(s.done) != 90 || len(s.dead) != 10 || s.Outage() != nil {
+		t.Errorf("%d done, %d dead, outage %v; want 90, 10, none", len(s.done), len(s.dead), s.Outage())
+	}
+}
+
+func TestDestinationThatComesBackBrieflyMakesNoDeadLetters(t *testing.T) {
+	s := newSim(policy, 100)
+	s.runFor(time.Minute, func(n int) error {
+		if n < 20 {
+			return nil
+		}
+		return errGateway
+	})
+	s.runFor(time.Hour, func(int) error {
+		if len(s.done) < 30 {
+			return nil
+		}
+		return errGateway
+	})
+	if len(s.done) != 30 || len(s.dead) != 0 {
+		t.Errorf("%d done and %d dead, want 30 and 0", len(s.done), len(s.dead))
+	}
+}
+
+func TestMaxWaitEndsEveryWaitOnTime(t *testing.T) {
+	limited := policy
+	limited.MaxWait = time.Minute
+	s := newSim(limited, 500)
+	s.runFor(time.Minute-1, always(errDown))
+	if len(s.dead) != 0 {
+		t.Fatalf("%d died early", len(s.dead))
+	}
+	s.runFor(1, always(errDown))
+	if len(s.dead) != 500 || !strings.Contains(s.dead[7], "still unavailable after 1m0s") || s.Outage() != nil {
+		t.Errorf("%d dead, for %q; outage %v", len(s.dead), s.dead[7], s.Outage())
+	}
+}
+
+func TestRetryAfterIsHonoured(t *testing.T) {
+	for kind, want := range map[topology.FailureKind]string{
+		topology.KindUnavailable: "map[0:[0s 42s] 1:[42s]]", // the destination asked everyone to wait
+		topology.KindRetry:       "map[0:[0s 42s] 1:[0s]]",
+	} {
+		s := newSim(policy, 2)
+		s.runFor(time.Hour, func(int) error {
+			if s.totalTries() == 1 {
+				return &topology.Failure{Kind: kind, After: 42 * time.Second, Err: errors.New("later")}
+			}
+			return nil
+		})
+		if got := fmt.Sprint(s.tries); got != want {
+			t.Errorf("kind %d: tried at %s, want %s", kind, got, want)
+		}
+	}
+}
+
+// Turns overlap and end in any way. Whatever happens, a key's tuples end in
+// order, each tuple ends once, and Empty gives the rest in order.
+func TestKeysKeepTheirOrderAndNothingIsLost(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		slots := rapid.IntRange(1, 3).Draw(t, "concurrency")
+		b := backlog.New(topology.RetryPolicy{Attempts: 3, Backoff: time.Second, MaxBackoff: time.Second}, slots > 1)
+		now, pushed := start, 0
+		open := map[uint64][]int{} // by key, in order
+		var turns []*backlog.Turn
+
+		end := func(t *rapid.T, turn *backlog.Turn) {
+			tuples := make([]topology.Tuple, len(turn.Entries))
+			for i, e := range turn.Entries {
+				tuples[i] = e.Tuple
+			}
+			var batch topology.Batch
+			batch.Reset(tuples, nil)
+			answers := rapid.SampledFrom([]error{nil, nil, nil, errRetry, errDown, errGateway, errors.New("bad")})
+			var whole error
+			if rapid.IntRange(0, 5).Draw(t, "fail all") == 0 {
+				whole = answers.Draw(t, "whole")
+			}
+			for i := range batch.All() {
+				if err := answers.Draw(t, "answer"); err != nil && whole == nil {
+					batch.Fail(i, err)
+				}
+				if rapid.IntRange(0, 9).Draw(t, "break") == 0 {
+					break
+				}
+			}
+			results, _ := batch.Finish(whole)
+			b.Settle(now, turn, results)
+			for i, e := range turn.Entries {
+				if at := slices.Index(open[e.Key], int(e.ID.Lo)); results[i].Reached {
+					if at < 0 || at > 0 && e.Key != 0 {
+						t.Fatalf("tuple %d of key %d ended while %v were open", e.ID.Lo, e.Key, open[e.Key])
+					}
+					open[e.Key] = slices.Delete(open[e.Key], at, at+1)
+				}
+			}
+			b.Release(turn, results)
+		}
+
+		t.Repeat(map[string]func(*rapid.T){
+			"push": func(t *rapid.T) {
+				for _, key := range rapid.SliceOfN(rapid.Uint64Range(0, 3), 1, 6).Draw(t, "keys") {
+					pushed++
+					b.Push([]backlog.Entry{entry(pushed, key)})
+					open[key] = append(open[key], pushed)
+				}
+			},
+			"wait": func(*rapid.T) { now = now.Add(time.Second) },
+			"take": func(t *rapid.T) {
+				if len(turns) == slots {
+					t.Skip()
+				}
+				turn := new(backlog.Turn)
+				again := b.Take(now, rapid.IntRange(1, 8).Draw(t, "most"), turn)
+				if len(turn.Entries) > 0 {
+					turns = append(turns, turn)
+				} else if len(turns) == 0 && b.Queued()+b.Held() > 0 && !again.After(now) {
+					t.Fatalf("tuples are left, none runs, and the next look is at %v", again)
+				}
+			},
+			"end": func(t *rapid.T) {
+				if len(turns) == 0 {
+					t.Skip()
+				}
+				i := rapid.IntRange(0, len(turns)-1).Draw(t, "turn")
+				if rapid.IntRange(0, 5).Draw(t, "return") == 0 {
+					b.Return(turns[i], rapid.Bool().Draw(t, "alone"))
+				} else {
+					end(t, turns[i])
+				}
+				turns = slices.Delete(turns, i, i+1)
+			},
+		})
+
+		for _, turn := range turns {
+			b.Return(turn, false)
+		}
+		var want, got []int
+		for _, numbers := range open {
+			want = append(want, numbers...)
+		}
+		slices.Sort(want)
+		if counted := b.Queued() + b.Held(); counted != len(want) {
+			t.Fatalf("it counts %d tuples, want %d", counted, len(want))
+		}
+		for _, e := range b.Empty() {
+			got = append(got, int(e.ID.Lo))
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("left %v, want %v", got, want)
+		}
+	})
+}

@@ -1,0 +1,146 @@
+package queue_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/galestream/gale/internal/queue/queuetest"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+func numbered(from, to int) (messages []topology.Message) {
+	for n := from; n < to; n++ {
+		messages = append(messages, topology.Message{Fields: value.MustParse(fmt.Sprintf(`{"n":%d}`, n))})
+	}
+	return messages
+}
+
+// leftover reads until the end, or until the queue waits for acknowledgements.
+func leftover(t *testing.T, q topology.Queue, patience time.Duration) (all []topology.Message) {
+	t.Helper()
+	for buf := make([]topology.Message, 7); ; {
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		n, err := q.Leftover(ctx, buf)
+		cancel()
+		if errors.Is(err, io.EOF) || errors.Is(err, context.DeadlineExceeded) {
+			return all
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, buf[:n]...)
+	}
+}
+
+func ack(t *testing.T, q topology.Queue, messages []topology.Message) {
+	t.Helper()
+	var refs []uint64
+	for _, m := range messages {
+		refs = append(refs, m.Ref)
+	}
+	for range 2 { // the engine repeats a call that failed
+		if err := q.Ack(t.Context(), refs); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestUnacknowledgedMessagesComeAgainWithTheirIDs(t *testing.T) {
+	s := queuetest.New(t, 40)
+	q := s.Open(t)
+	if err := q.Append(t.Context(), numbered(0, 30), 1<<20); err != nil {
+		t.Fatal(err)
+	}
+	first := leftover(t, q, time.Minute)
+	ack(t, q, slices.Concat(first[:15], first[20:]))
+	if again := leftover(t, s.Open(t), time.Minute); len(first) != 30 || !slices.Equal(again, first[10:20]) {
+		t.Errorf("the next run got %v, want the unfinished record %v", again, first[10:20])
+	}
+}
+
+func TestCrashRepeatsAtMostMaxPending(t *testing.T) {
+	q := queuetest.New(t, 40).Open(t)
+	if err := q.Append(t.Context(), numbered(0, 100), 1<<20); err != nil {
+		t.Fatal(err)
+	}
+	var taken []topology.Message
+	for len(taken) < 40 {
+		taken = append(taken, leftover(t, q, 100*time.Millisecond)...)
+	}
+	for record := range slices.Chunk(taken, 10) {
+		ack(t, q, record[1:])
+	}
+	if taken = append(taken, leftover(t, q, 100*time.Millisecond)...); len(taken) != 40 {
+		t.Errorf("it gave %d messages, although each record so far would be repeated", len(taken))
+	}
+}
+
+func TestConcurrentAppendsAllArriveInTheirOrder(t *testing.T) {
+	q := queuetest.New(t, 1000).Open(t)
+	var writers sync.WaitGroup
+	for w := range 20 {
+		writers.Go(func() {
+			for n := w * 25; n < w*25+25; n++ {
+				if err := q.Append(t.Context(), numbered(n, n+1), 1<<20); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	defer writers.Wait()
+	next, ids := make([]int64, 20), map[topology.ID]bool{}
+	for buf := make([]topology.Message, 64); len(ids) < 500; {
+		count, err := q.Next(t.Context(), buf)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, m := range buf[:count] {
+			n, _ := m.Fields.Get("n").Int()
+			if n%25 != next[n/25] || ids[m.ID] {
+				t.Fatalf("message %d came out of turn, or with a used id", n)
+			}
+			next[n/25]++
+			ids[m.ID] = true
+		}
+	}
+}
+
+func TestFullQueueRefuses(t *testing.T) {
+	q := queuetest.New(t, 1000).Open(t)
+	if err := q.Append(t.Context(), numbered(0, 100), 500); err != nil {
+		t.Fatal(err)
+	}
+	if err := q.Append(t.Context(), numbered(100, 101), 500); !errors.Is(err, topology.ErrQueueFull) {
+		t.Fatalf("got %v", err)
+	}
+	if got := leftover(t, q, time.Minute); len(got) != 100 {
+		t.Errorf("it holds %d messages, want 100", len(got))
+	}
+}
+
+func TestKeptMessagesComeOnlyInALaterRun(t *testing.T) {
+	s := queuetest.New(t, 1000)
+	q := s.Open(t)
+	done, err := q.Keep(t.Context(), numbered(0, 3))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := q.Keep(t.Context(), []topology.Message{{ID: topology.ID{Lo: 9}, Fields: value.MustParse(`{}`), Err: errors.New("bad")}}); err != nil {
+		t.Fatal(err)
+	}
+	if err := q.Ack(t.Context(), done); err != nil {
+		t.Fatal(err)
+	}
+	if got := leftover(t, q, time.Minute); len(got) != 0 {
+		t.Errorf("the same run got %v", got)
+	}
+	if got := leftover(t, s.Open(t), time.Minute); len(got) != 1 || got[0].ID.Lo != 9 || got[0].Err.Error() != "bad" {
+		t.Errorf("the next run got %v", got)
+	}
+}

@@ -1,0 +1,63 @@
+package wire_test
+
+import (
+	"encoding/hex"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+var sample = []wire.Stored{
+	{Tuple: topology.Tuple{
+		ID: topology.ID{Hi: 1, Lo: 2}, Origin: topology.Origin{ID: topology.ID{Hi: 3, Lo: 4}}, Key: 5,
+		Parent: &topology.Port{Component: "a", Stream: "b"}, Fields: value.MustParse(`{"n":1.10}`),
+	}, Task: 300, Undecoded: true, Reason: "why", Time: time.UnixMilli(1767225600123).UTC()},
+	{Tuple: topology.Tuple{Parent: &topology.Port{Component: "a", Stream: "c"}, Fields: value.MustParse(`{}`)}},
+}
+
+// Users' data folders hold this format, so these bytes must always decode.
+func TestStoredFormat(t *testing.T) {
+	const golden = "010101000000000000000200000000000000030000000000000004000000000000000500000000000000ac02fbd0eab6b733" +
+		"01610162037768790a7b226e223a312e31307d00000000000000000000000000000000000000000000000000000000000000" +
+		"0000000000000000000000000161016300027b7d"
+	if got := hex.EncodeToString(wire.EncodeStored(sample)); got != golden {
+		t.Errorf("encoded as %s", got)
+	}
+	data, _ := hex.DecodeString(golden)
+	if got, err := wire.DecodeStored(data); err != nil || !reflect.DeepEqual(got, sample) {
+		t.Errorf("decoded as %+v, %v", got, err)
+	}
+}
+
+func TestNewerFormatIsRefusedByName(t *testing.T) {
+	if _, err := wire.DecodeStored([]byte{2}); err == nil || !strings.Contains(err.Error(), "format 2") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCutRecordIsRefused(t *testing.T) {
+	data := wire.EncodeStored(sample[:1])
+	for n := 2; n < len(data); n++ {
+		if _, err := wire.DecodeStored(data[:n]); err == nil {
+			t.Errorf("%d of %d bytes decoded", n, len(data))
+		}
+	}
+}
+
+func FuzzDecodeStored(f *testing.F) {
+	f.Add(wire.EncodeStored(sample))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		tuples, err := wire.DecodeStored(data)
+		if err != nil {
+			return
+		}
+		if again, err := wire.DecodeStored(wire.EncodeStored(tuples)); err != nil || len(again) != len(tuples) {
+			t.Errorf("%d tuples came back as %d: %v", len(tuples), len(again), err)
+		}
+	})
+}
