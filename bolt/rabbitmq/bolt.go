@@ -55,11 +55,14 @@ func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
 	// Once a tuple will be run again, All passes over its key, so the next tuple
 	// in the batch need not be the next that it yields.
 	retrying := false
+	fail := func(i int, err error) {
+		batch.Fail(i, err)
+		retrying = retrying || topology.Classify(err).Kind != topology.KindPermanent
+	}
 	flush := func() {
 		for i, err := range b.publish(ctx, p, round) {
 			if err != nil {
-				batch.Fail(round[i].index, err)
-				retrying = retrying || topology.Classify(err).Kind != topology.KindPermanent
+				fail(round[i].index, err)
 			}
 		}
 		round, bytes = nil, 0
@@ -67,7 +70,7 @@ func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
 	}
 	for i, t := range batch.All() {
 		if m, err := b.prepare(ctx, t); err != nil {
-			batch.Fail(i, err)
+			fail(i, err)
 		} else if m != nil {
 			m.index = i
 			round, bytes = append(round, m), bytes+len(m.Body)
@@ -91,12 +94,13 @@ func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
 // ready returns a publisher that can take a round, or else what to keep of p and why not.
 func (b *bolt) ready(ctx context.Context, p *publisher) (*publisher, error) {
 	if p != nil && !p.conn.IsClosed() {
-		if err := p.await(ctx); err != nil {
+		// A round may be left from when the broker was blocking.
+		switch err := p.await(ctx); {
+		case errors.Is(err, errBlocked):
 			return p, err
+		case err == nil && !p.conn.IsClosed():
+			return p, p.blocked()
 		}
-	}
-	if p != nil && !p.conn.IsClosed() {
-		return p, p.blocked()
 	}
 	p.close()
 	conn, err := b.broker.Dial(ctx, b.task)
@@ -133,9 +137,13 @@ func (b *bolt) publish(ctx context.Context, p *publisher, round []*message) []er
 	if len(round) == 0 {
 		return nil
 	}
-	p.begin(round)
+	err := ctx.Err()
+	if err == nil {
+		p.begin(round)
+		err = p.await(ctx)
+	}
 	var unanswered error
-	switch err := p.await(ctx); {
+	switch {
 	case errors.Is(err, errBlocked):
 		unanswered = topology.Unavailable(err)
 	case errors.Is(err, context.DeadlineExceeded):
@@ -155,7 +163,7 @@ func (b *bolt) publish(ctx context.Context, p *publisher, round []*message) []er
 			b.strand(m)
 		}
 	}
-	if unanswered != nil && !stranding {
+	if p.busy() && !stranding {
 		p.cut()
 	}
 	return results

@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -19,7 +20,7 @@ import (
 // it, and at least as large, has been accepted. Any other goes alone.
 type channel struct {
 	conn    *rabbitmq.Conn
-	ch      *amqp.Channel
+	ch      *amqp.Channel // nil if none could be opened
 	closed  chan *amqp.Error
 	returns chan amqp.Return
 
@@ -80,9 +81,15 @@ func (c *channel) publish(round []*message) {
 			continue
 		}
 		refusal, ok := errors.AsType[*amqp.Error](err)
-		if !ok || !refusal.Server || c.conn.IsClosed() {
+		if byBroker := ok && refusal.Server; !byBroker || c.ch == nil || c.conn.IsClosed() {
+			lost := &topology.Failure{
+				Kind: topology.KindUnavailable,
+				Err:  fmt.Errorf("the connection to RabbitMQ was lost: %w", rabbitmq.Explain(err)),
+				// Unless it is shutting down, a broker may hang up over something in a message.
+				Doubtful: byBroker && c.ch != nil && refusal.Code != amqp.ConnectionForced,
+			}
 			for _, m := range queue {
-				m.settle(topology.Unavailable(fmt.Errorf("the connection to RabbitMQ was lost: %w", rabbitmq.Explain(err))))
+				m.settle(lost)
 			}
 			return
 		}
@@ -115,9 +122,9 @@ func (c *channel) nextFlight(queue []*message) map[fingerprint]int {
 // closes, it returns the others and the reason.
 func (c *channel) fly(messages []*message, flight map[fingerprint]int) (unanswered []*message, err error) {
 	if err := c.open(); err != nil {
-		// Only a connection that is lost, or no use, has no channel to give.
-		c.conn.Cut()
-		return messages[:len(messages):len(messages)], errors.New(rabbitmq.Explain(err).Error())
+		c.ch = nil
+		c.conn.Cut() // it is no use without a channel
+		return slices.Clip(messages), err
 	}
 	confirms := make([]*amqp.DeferredConfirmation, 0, len(messages))
 	for _, m := range messages {

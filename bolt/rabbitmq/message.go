@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -105,7 +107,28 @@ func (c Config) headers(ctx context.Context, scope expr.Scope, types value.Value
 			}
 		}
 	}
+	if hasNonFinite(table) {
+		return nil, errors.New("RabbitMQ drops the connection over a NaN or an infinity; send it as a string")
+	}
 	return table, nil
+}
+
+func hasNonFinite(field any) bool {
+	switch f := field.(type) {
+	case float32:
+		return hasNonFinite(float64(f))
+	case float64:
+		return math.IsNaN(f) || math.IsInf(f, 0)
+	case []any:
+		return slices.ContainsFunc(f, hasNonFinite)
+	case amqp.Table:
+		for _, member := range f {
+			if hasNonFinite(member) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (c Config) body(ctx context.Context, scope expr.Scope) (_ []byte, err error) {

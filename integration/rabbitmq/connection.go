@@ -2,7 +2,6 @@ package rabbitmq
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -88,9 +87,10 @@ func (c *Conn) Hangup() {
 	c.Cut()
 }
 
-// Explain words an error of the AMQP client for people. The result wraps err.
+// Explain words an error that comes straight from the AMQP client for people, and
+// returns any other as it is. The result wraps err.
 func Explain(err error) error {
-	if e, ok := errors.AsType[*amqp.Error](err); ok {
+	if e, ok := err.(*amqp.Error); ok { //nolint:errorlint // a wrapped one has context that must stay
 		return explained{e}
 	}
 	return err

@@ -15,7 +15,7 @@ import (
 )
 
 // Rabbit is a running RabbitMQ broker. Its queue helpers are safe for concurrent
-// use; Stop, Kill and Start are not.
+// use; Stop, Kill, Freeze and Start are not.
 type Rabbit struct {
 	// URL logs in as guest, with the password guest.
 	URL string
@@ -117,6 +117,17 @@ func (r *Rabbit) Stop(t testing.TB) {
 func (r *Rabbit) Kill(t testing.TB) {
 	t.Helper()
 	r.site.stop(t, r.server, syscall.SIGKILL)
+}
+
+// Freeze makes the broker silent, with its connections open, until resume is
+// called or the test ends.
+func (r *Rabbit) Freeze(t testing.TB) (resume func()) {
+	t.Helper()
+	process := r.server.cmd.Process
+	must(t, process.Signal(syscall.SIGSTOP))
+	resume = func() { _ = process.Signal(syscall.SIGCONT) } // fails only if it has ended
+	t.Cleanup(resume)
+	return resume
 }
 
 // Ctl runs rabbitmqctl, which takes about half a second, and returns its output.

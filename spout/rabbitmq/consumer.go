@@ -180,22 +180,21 @@ func (s *session) receive(deliveries <-chan amqp.Delivery) {
 		}
 		fields, err := dec.fields(&d)
 		e := &entry{Message: topology.Message{Fields: fields, Err: err}, arrived: s.task.Clock.Now(), tag: d.DeliveryTag}
-		overflowed = s.admit(e, nearLimit) > returnBytes || overflowed
+		overflowed = s.admit(e, nearLimit) || overflowed
 	}
 }
 
-// admit returns the bytes now held.
-func (s *session) admit(e *entry, nearLimit bool) int {
+func (s *session) admit(e *entry, nearLimit bool) (overflows bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open, s.lastTag = append(s.open, e.tag), e.tag
 	s.ledger.delivered(e, nearLimit)
 	s.window.observe(e.Fields.Size())
 	s.arrival.raise()
-	if nearLimit || s.window.probing || s.ledger.held.bytes > stopBytes {
+	if nearLimit || s.window.probing || s.window.outgrown(s.ledger.held) {
 		s.attention.raise()
 	}
-	return s.ledger.held.bytes
+	return s.window.overflows(s.ledger.held)
 }
 
 func (s *session) refuse(d *amqp.Delivery) {

@@ -76,7 +76,7 @@ func (s *spout) serve() error {
 	if s.closing.Err() == nil {
 		return session.reason(err)
 	}
-	if err := session.finish(); err != nil {
+	if err := session.finish(); err != nil && session.acked {
 		return fmt.Errorf("%w: %w", errUnconfirmed, rabbitmq.Explain(session.reason(err)))
 	}
 	return nil

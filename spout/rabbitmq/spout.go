@@ -54,7 +54,7 @@ func newSpout(config Config, broker *rabbitmq.Broker, task *topology.Task) *spou
 	s := &spout{
 		config: config, broker: broker, task: task,
 		arrival: make(signal, 1), attention: make(signal, 1),
-		ledger: newLedger(), window: window{maxPending: task.MaxPending},
+		ledger: newLedger(), window: window{maxPending: task.MaxPending, budget: taskBytes},
 	}
 	s.closing, s.beginClose = context.WithCancel(context.Background())
 	s.abandoned, s.abandon = context.WithCancel(context.Background())

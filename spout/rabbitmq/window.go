@@ -6,15 +6,11 @@ import (
 	"github.com/galestream/gale/topology"
 )
 
-// The bytes of unfinished messages that a task holds.
-const (
-	// fitBytes is what a prefetch is chosen to fill.
-	fitBytes = 64 << 20
-	// Above stopBytes the messages have outgrown that choice, and the consumer is stopped.
-	stopBytes = 80 << 20
-	// Above returnBytes, what the broker had already sent is given back to it.
-	returnBytes = 128 << 20
-)
+// taskBytes is the size of the unfinished messages that a task aims to stay within.
+const taskBytes = 64 << 20
+
+// unprobed is the prefetch that is safe before any size is known.
+const unprobed = taskBytes / topology.MaxTupleBytes
 
 // load is what counts against a task's limits.
 type load struct{ count, bytes int }
@@ -23,6 +19,8 @@ type load struct{ count, bytes int }
 // as it starts, so another limit takes another consumer.
 type window struct {
 	maxPending int
+	// budget is the bytes that a prefetch is chosen to fill.
+	budget int
 	// typical is the size of recent messages, or zero before the first.
 	typical int
 	// prefetch is that of the running consumer, or zero if there is none.
@@ -48,11 +46,11 @@ func (w *window) observe(size int) {
 func (w *window) room(held load) (prefetch int, probing bool) {
 	free := min(w.maxPending-held.count, math.MaxUint16)
 	switch {
-	case free <= 0 || held.bytes >= fitBytes:
+	case free <= 0 || held.bytes >= w.budget:
 		return 0, false
 	case w.typical > 0:
-		return min(free, max((fitBytes-held.bytes)/w.typical, 1)), false
-	case free > fitBytes/topology.MaxTupleBytes:
+		return min(free, max((w.budget-held.bytes)/w.typical, 1)), false
+	case free > unprobed:
 		return 1, true
 	}
 	return free, false
@@ -65,5 +63,11 @@ func (w *window) misfits(held load) bool {
 		return w.typical > 0
 	}
 	room, _ := w.room(held)
-	return room > w.prefetch+w.prefetch/4 || w.prefetch > 0 && held.bytes > stopBytes
+	return room > w.prefetch+w.prefetch/4 || w.prefetch > 0 && w.outgrown(held)
 }
+
+// outgrown says that messages are larger than the prefetch allowed for.
+func (w *window) outgrown(held load) bool { return held.bytes > w.budget+w.budget/4 }
+
+// overflows says that even what the broker has already sent must be given back.
+func (w *window) overflows(held load) bool { return held.bytes > 2*w.budget }
