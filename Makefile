@@ -1,0 +1,33 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+SERVICES := $(or $(GALE_SERVICES),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gale/services)
+
+.PHONY: build demo test e2e lint bench docs clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-X github.com/galestream/gale/cmd.stamped=$(VERSION)' -o bin/gale ./cmd/gale
+
+demo: build
+	@CGO_ENABLED=0 go run -trimpath ./examples/demo bin/gale examples/demo/demo.yaml
+
+test:
+	@scripts/test -race ./...
+
+# The whole-binary scenarios at full size; `make test` runs them scaled down.
+e2e:
+	@GALE_E2E_FULL=1 GALE_REQUIRE_SERVICES=1 scripts/test -count=1 -timeout 60m ./e2e
+
+lint:
+	scripts/services golangci-lint
+	$(SERVICES)/golangci-lint/bin/golangci-lint run
+	cd examples/gobolt && $(SERVICES)/golangci-lint/bin/golangci-lint run
+	go mod tidy -diff
+
+bench: build
+	go run ./bench
+
+# Rewrites docs/reference from the config structs.
+docs:
+	go test ./cmd -run TestReference -update
+
+clean:
+	rm -rf bin

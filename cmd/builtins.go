@@ -1,0 +1,39 @@
+package cmd
+
+import (
+	discardbolt "github.com/galestream/gale/bolt/discard"
+	emailbolt "github.com/galestream/gale/bolt/email"
+	filebolt "github.com/galestream/gale/bolt/file"
+	filterbolt "github.com/galestream/gale/bolt/filter"
+	httpbolt "github.com/galestream/gale/bolt/http"
+	jqbolt "github.com/galestream/gale/bolt/jq"
+	logbolt "github.com/galestream/gale/bolt/log"
+	rabbitmqbolt "github.com/galestream/gale/bolt/rabbitmq"
+	smsbolt "github.com/galestream/gale/bolt/sms"
+	"github.com/galestream/gale/integration/http"
+	"github.com/galestream/gale/integration/rabbitmq"
+	"github.com/galestream/gale/integration/sms"
+	"github.com/galestream/gale/integration/smtp"
+	filespout "github.com/galestream/gale/spout/file"
+	httpspout "github.com/galestream/gale/spout/http"
+	rabbitmqspout "github.com/galestream/gale/spout/rabbitmq"
+	"github.com/galestream/gale/topology"
+)
+
+// Builtins returns a new registry with the types that come with Gale.
+func Builtins() *topology.Registry {
+	r := topology.NewRegistry()
+	for _, config := range []topology.IntegrationConfig{http.Config{}, rabbitmq.Config{}, sms.Config{}, smtp.Config{}} {
+		r.AddIntegration(config)
+	}
+	for _, config := range []topology.SpoutConfig{filespout.Config{}, httpspout.Config{}, rabbitmqspout.Config{}} {
+		r.AddSpout(config)
+	}
+	for _, config := range []topology.BoltConfig{
+		discardbolt.Config{}, emailbolt.Config{}, filebolt.Config{}, filterbolt.Config{}, httpbolt.Config{},
+		jqbolt.Config{}, logbolt.Config{}, rabbitmqbolt.Config{}, smsbolt.Config{},
+	} {
+		r.AddBolt(config)
+	}
+	return r
+}

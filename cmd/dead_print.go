@@ -1,0 +1,74 @@
+package cmd
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/galestream/gale/internal/deadletter"
+	"github.com/galestream/gale/topology/value"
+)
+
+// letterJSON is a dead letter as --json prints it.
+type letterJSON struct {
+	ID        string      `json:"id"`
+	Time      time.Time   `json:"time"`
+	Component string      `json:"component"`
+	From      string      `json:"from"`
+	Reason    string      `json:"reason"`
+	Undecoded bool        `json:"undecoded"`
+	Tuple     value.Value `json:"tuple"`
+}
+
+// printCommand completes a command that prints each letter, after a heading.
+func (a *app) printCommand(command *cobra.Command, heading string, print func(io.Writer, deadletter.Letter)) *cobra.Command {
+	var asJSON bool
+	command.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	return a.deadSubcommand(command, func(command *cobra.Command, d *deadLetters) error {
+		out := bufio.NewWriter(command.OutOrStdout())
+		if asJSON {
+			list := jsonList{w: out}
+			err := d.each(command.Context(), func(l deadletter.Letter) error {
+				return list.add(letterJSON{l.ID.String(), l.Time, l.Component, l.Parent.String(), l.Reason, l.Undecoded, l.Fields})
+			})
+			if err == nil {
+				err = list.end()
+			}
+			return errors.Join(err, out.Flush())
+		}
+		table, printed := newTable(out), 0
+		err := d.each(command.Context(), func(l deadletter.Letter) error {
+			if printed++; printed == 1 {
+				fmt.Fprint(table, heading)
+			}
+			if print(table, l); printed%1000 == 0 { // a table holds its rows until it is flushed
+				return table.Flush()
+			}
+			return nil
+		})
+		if err == nil && printed == 0 {
+			fmt.Fprintln(command.ErrOrStderr(), "no dead letters")
+		}
+		return errors.Join(err, table.Flush(), out.Flush())
+	})
+}
+
+func (a *app) deadListCommand() *cobra.Command {
+	return a.printCommand(&cobra.Command{Use: "list", Short: "List dead letters, one a line"},
+		"ID\tTIME\tCOMPONENT\tREASON\n",
+		func(w io.Writer, l deadletter.Letter) {
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", l.ID.String()[:12], l.Time.Format(time.RFC3339), l.Component, printable(shorten(l.Reason, 200)))
+		})
+}
+
+func (a *app) deadShowCommand() *cobra.Command {
+	return a.printCommand(&cobra.Command{Use: "show", Short: "Show dead letters with their tuples"}, "",
+		func(w io.Writer, l deadletter.Letter) {
+			fmt.Fprintf(w, "id\t%s\ntime\t%s\ncomponent\t%s\nfrom\t%s\nreason\t%s\ntuple\t%s\n\n",
+				l.ID, l.Time.Format(time.RFC3339), l.Component, l.Parent, printable(l.Reason), printable(l.Fields.JSON()))
+		})
+}

@@ -1,0 +1,131 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/galestream/gale/internal/deadletter"
+	"github.com/galestream/gale/internal/folder"
+	"github.com/galestream/gale/worker"
+)
+
+// replay is one use of dead replay.
+type replay struct {
+	*deadLetters
+	app  *app
+	file string
+	wait time.Duration
+	opts worker.Options
+
+	replayed deadletter.Replayed
+}
+
+func (a *app) deadReplayCommand() *cobra.Command {
+	r := replay{app: a}
+	command := a.deadSubcommand(&cobra.Command{
+		Use:   "replay",
+		Short: "Hand dead letters back to the components that failed them",
+		Long: "Hand each dead letter to the component that failed it, and to no other.\n" +
+			"A topology that is running takes them. Otherwise this command loads the file of its last\n" +
+			"run, as it is now, and runs the bolts for as long as the letters take; no spout is read.\n" +
+			"It exits with 3 if any fails again.",
+	}, func(command *cobra.Command, d *deadLetters) error {
+		r.deadLetters, r.opts.Data = d, d.data
+		return r.run(command.Context(), command.OutOrStdout())
+	})
+	if a.builder == nil {
+		command.Flags().StringVar(&r.file, "file", "", "the topology `file`, if it has moved since the last run")
+	}
+	command.Flags().DurationVar(&r.wait, "wait", time.Minute, "how long to wait for a running topology to deliver them")
+	addDrainFlag(command.Flags(), &r.opts.Drain)
+	return command
+}
+
+func (r *replay) run(ctx context.Context, out io.Writer) error {
+	if n, err := r.count(ctx); err != nil || n == 0 {
+		if err == nil {
+			_, err = fmt.Fprintln(out, "no dead letters to replay")
+		}
+		return err
+	}
+	delivered, err := r.deliver(ctx)
+	if err != nil {
+		return err
+	}
+	letters := count(r.replayed.Count, "dead letter")
+	if !delivered {
+		return fmt.Errorf("queued %s, but not all is delivered yet; %s delivers the rest as it runs", letters, r.name)
+	}
+	again := 0
+	for letter, err := range r.box.All(ctx) {
+		if err != nil {
+			return err
+		}
+		if r.replayed.Caused(letter) {
+			again++
+		}
+	}
+	fmt.Fprintf(out, "replayed %s\n", letters)
+	if again > 0 {
+		return exitError{exitDeadLetters, fmt.Errorf("the replay left %s; %s", count(again, "new dead letter"), r.app.seeDead(r.name, r.data))}
+	}
+	return nil
+}
+
+func (r *replay) enqueue(ctx context.Context) (err error) {
+	r.replayed, err = r.box.Replay(ctx, r.match)
+	return err
+}
+
+func (r *replay) deliver(ctx context.Context) (delivered bool, err error) {
+	release, err := r.folder.Claim(r.name)
+	if errors.Is(err, folder.ErrClaimed) {
+		if err := r.enqueue(ctx); err != nil {
+			return false, err
+		}
+		return r.await(ctx)
+	} else if err != nil {
+		return false, err
+	}
+	release()
+	return r.deliverHere(ctx)
+}
+
+func (r *replay) await(ctx context.Context) (delivered bool, err error) {
+	for deadline := time.Now().Add(r.wait); ; {
+		if busy, err := r.box.Replaying(ctx); err != nil || !busy || time.Now().After(deadline) {
+			return !busy, err
+		}
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+	}
+}
+
+func (r *replay) deliverHere(ctx context.Context) (delivered bool, err error) {
+	file := cmp.Or(r.file, r.last.File)
+	if file == "" && r.app.builder == nil {
+		return false, fmt.Errorf("%s is not running, and its last run had no file; start it first, or give --file", r.name)
+	}
+	plan, err := r.app.plan(file)
+	if err != nil {
+		return false, err
+	}
+	if plan.Name != r.name {
+		return false, usagef("the topology at hand is named %q, not %q", plan.Name, r.name)
+	}
+	w, err := r.app.openWorker(ctx, r.opts)
+	if err != nil {
+		return false, err
+	}
+	result, err := w.Replay(ctx, plan, func() error { return r.enqueue(ctx) })
+	return result.Finished, errors.Join(err, w.Close())
+}

@@ -1,0 +1,70 @@
+package cmd
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+)
+
+// count writes "1 bolt" or "2,000 bolts".
+func count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
+
+// printable keeps tuple data from moving the cursor or breaking a table.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func shorten(text string, most int) string {
+	for i := range text {
+		if most--; most < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}
+
+// jsonList writes an array an element at a time, one a line.
+type jsonList struct {
+	w     io.Writer
+	begun bool
+}
+
+func (l *jsonList) add(element any) error {
+	var line strings.Builder
+	enc := json.NewEncoder(&line)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(element); err != nil {
+		return err
+	}
+	opening := ",\n"
+	if !l.begun {
+		opening, l.begun = "[\n", true
+	}
+	_, err := io.WriteString(l.w, opening+strings.TrimSuffix(line.String(), "\n"))
+	return err
+}
+
+func (l *jsonList) end() error {
+	closing := "\n]\n"
+	if !l.begun {
+		closing = "[]\n"
+	}
+	_, err := io.WriteString(l.w, closing)
+	return err
+}

@@ -1,0 +1,125 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.uber.org/zap"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/worker"
+)
+
+func addDataFlag(flags *pflag.FlagSet, data *string) {
+	flags.StringVar(data, "data", worker.DefaultData, "the `folder` of the embedded NATS server")
+}
+
+func addDrainFlag(flags *pflag.FlagSet, drain *time.Duration) {
+	flags.DurationVar(drain, "drain", worker.DefaultDrain, "the longest that a stop may take; what is unfinished then is parked")
+}
+
+func (a *app) openWorker(ctx context.Context, opts worker.Options) (*worker.Worker, error) {
+	if opts.Drain <= 0 {
+		return nil, usagef("--drain must be above zero")
+	}
+	opts.Log = a.logs.logger()
+	if isTerminal(os.Stdout) {
+		opts.Stdout = stdout{&a.logs.screen}
+	}
+	return worker.Open(ctx, opts)
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var opts worker.Options
+	var listen string
+	command := a.planCommand(&cobra.Command{
+		Use:   "run",
+		Short: "Run a topology in this process",
+		Long: "Run a topology in this process, until every spout has ended or a signal stops it.\n" +
+			"A run that was interrupted resumes; one that finished starts afresh.\n" +
+			"It exits with 3 if it finished but left dead letters.",
+	}, func(command *cobra.Command, plan *topology.Plan) (err error) {
+		w, err := a.openWorker(command.Context(), opts)
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, w.Close()) }()
+		stop, err := a.observe(w, listen)
+		if err != nil {
+			return err
+		}
+		start := time.Now()
+		result, err := w.Run(command.Context(), plan)
+		stop()
+		if err != nil {
+			return err
+		}
+		return a.summarize(result, time.Since(start), opts.Data)
+	})
+	addDataFlag(command.Flags(), &opts.Data)
+	addDrainFlag(command.Flags(), &opts.Drain)
+	command.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "the `address` for /metrics, /healthz and /readyz")
+	return command
+}
+
+// observe serves the worker's metrics, and draws its progress on a terminal.
+func (a *app) observe(w *worker.Worker, address string) (stop func(), err error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("--listen: %w", err)
+	}
+	log := a.logs.logger()
+	log.Info("serving /metrics, /healthz and /readyz", zap.String("url", "http://"+listener.Addr().String()))
+	server := &http.Server{Handler: w.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	ctx, cancel := context.WithCancel(context.Background())
+	var owned sync.WaitGroup
+	owned.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("serving metrics", zap.Error(err))
+		}
+	})
+	if isTerminal(os.Stderr) {
+		owned.Go(func() { a.logs.screen.showProgress(ctx, w.Status) })
+	}
+	return func() {
+		cancel()
+		_ = server.Close() // a scrape that is cut short is of no consequence
+		owned.Wait()
+	}, nil
+}
+
+func (a *app) summarize(result worker.Result, took time.Duration, data string) error {
+	var messages, dropped, dead int64
+	for _, c := range result.Status.Components {
+		if c.Spout {
+			messages += c.Acked
+		}
+		dropped, dead = dropped+c.Dropped, dead+c.DeadLetters
+	}
+	outcome := "stopped"
+	if result.Finished {
+		outcome = "finished"
+	}
+	name := result.Status.Topology
+	a.logs.logger().Info(outcome, zap.String("topology", name), zap.Int64("messages", messages), zap.Int64("dropped", dropped),
+		zap.Int64("dead_letters", dead), zap.Duration("took", took.Round(time.Millisecond)))
+	if result.DeadLetters > 0 {
+		return exitError{exitDeadLetters, fmt.Errorf("the run left %s; %s", count(result.DeadLetters, "dead letter"), a.seeDead(name, data))}
+	}
+	return nil
+}
+
+func (a *app) seeDead(name, data string) string {
+	if data != worker.DefaultData {
+		name += " --data " + data
+	}
+	return fmt.Sprintf("see '%s dead list %s'", a.name, name)
+}

@@ -1,0 +1,61 @@
+package cmd
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/galestream/gale/topology"
+)
+
+// planCommand completes a command that acts on one topology: that of its FILE, or
+// the one that is built in.
+func (a *app) planCommand(command *cobra.Command, run func(*cobra.Command, *topology.Plan) error) *cobra.Command {
+	command.Args = takes()
+	if a.builder == nil {
+		command.Use += " FILE"
+		command.Args = takes("FILE")
+		command.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
+	}
+	command.RunE = func(command *cobra.Command, args []string) error {
+		plan, err := a.plan(append(args, "")[0])
+		if err != nil {
+			return err
+		}
+		return run(command, plan)
+	}
+	return command
+}
+
+func (a *app) plan(file string) (*topology.Plan, error) {
+	if a.builder != nil {
+		return a.builder.Build()
+	}
+	spec, err := topology.Load(file)
+	if err != nil {
+		return nil, exitError{exitUsage, err}
+	}
+	return topology.Compile(spec, a.registry)
+}
+
+func (a *app) validateCommand() *cobra.Command {
+	return a.planCommand(&cobra.Command{
+		Use:   "validate",
+		Short: "Check a topology",
+		Long:  "Check a topology and report every problem. It needs no service and no ${VAR}.",
+	}, func(command *cobra.Command, plan *topology.Plan) error {
+		_, err := fmt.Fprintf(command.OutOrStdout(), "%s is valid: %s, %s\n",
+			plan.Name, count(len(plan.Spec.Spouts), "spout"), count(len(plan.Spec.Bolts), "bolt"))
+		return err
+	})
+}
+
+func (a *app) graphCommand() *cobra.Command {
+	return a.planCommand(&cobra.Command{
+		Use:   "graph",
+		Short: "Draw a topology as a Mermaid flowchart",
+	}, func(command *cobra.Command, plan *topology.Plan) error {
+		_, err := fmt.Fprint(command.OutOrStdout(), plan.Mermaid())
+		return err
+	})
+}
