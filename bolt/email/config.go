@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/wneessen/go-mail"
+
 	"github.com/galestream/gale/integration/smtp"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/expr"
@@ -49,15 +51,17 @@ func (c Config) Check() (problems setting.Problems) {
 	}
 	for _, field := range c.addressFields() {
 		for i, v := range field.values {
-			if _, constant := v.Constant(); !constant || setting.HasVariable(v.EncodeSetting().Plain()) {
+			if fixed, constant := v.Constant(); !constant || setting.HasVariable(fixed.Plain()) {
 				continue
 			}
 			path := field.setting
 			if len(field.values) > 1 {
 				path += "." + strconv.Itoa(i)
 			}
-			if _, err := newAddresses(v).eval(ctx, expr.Scope{}); err != nil {
+			if found, err := newAddresses(v).eval(ctx, expr.Scope{}); err != nil {
 				problems.Addf(path, "%v", err)
+			} else if len(found) == 0 && field.header == mail.HeaderTo {
+				problems.Addf(path, "%v", errNoAddress)
 			}
 		}
 	}

@@ -76,7 +76,7 @@ func inAttribute(name, before, piece string) (string, error) {
 		switch {
 		case strings.TrimSpace(before) == "":
 			if !linkStart.MatchString(piece) {
-				return "", errors.New("as a link it must start with http://, https://, mailto: or tel:")
+				return "", errors.New("as a link it must be an http, https, mailto or tel URL")
 			}
 		case strings.ContainsAny(html.UnescapeString(before), "?#"):
 			piece = strings.ReplaceAll(url.QueryEscape(piece), "+", "%20")

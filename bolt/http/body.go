@@ -35,7 +35,11 @@ type body struct {
 var jsonStart = regexp.MustCompile(`^\s*(\[\s*)*(\{\s*["}]|\[\s*["\]])`)
 
 func newBody(v expr.Value) body {
-	text, isText := v.EncodeSetting().Text()
+	source, constant := v.Constant()
+	if !constant {
+		source = v.EncodeSetting()
+	}
+	text, isText := source.Text()
 	switch {
 	case !isText || keepsType(v):
 		return body{value: v}

@@ -41,6 +41,9 @@ func (p *progress) classify(ctx context.Context, err error, safe bool) error {
 	switch {
 	case !p.sent.Load() || alert:
 		return topology.Unavailable(fmt.Errorf("cannot connect: %w", err))
+	case isNetwork && network.Op == "write":
+		// That same refusal may cut the request short, but so may this request's size.
+		return &topology.Failure{Kind: topology.KindUnavailable, Doubtful: true, Err: fmt.Errorf("the connection broke before the request was sent: %w", err)}
 	case p.answered.Load() && !lost && !safe:
 		return topology.Permanent(fmt.Errorf("the answer is not valid HTTP, and the request is not repeated since it may have been accepted: %w", err))
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
