@@ -14,7 +14,7 @@ test:
 
 # The whole-binary scenarios at full size; `make test` runs them scaled down.
 e2e:
-	@GALE_E2E_FULL=1 GALE_REQUIRE_SERVICES=1 scripts/test -count=1 -timeout 60m ./e2e
+	@GALE_E2E_FULL=1 GALE_REQUIRE_SERVICES=1 scripts/test -timeout 60m ./e2e
 
 lint:
 	scripts/services golangci-lint

@@ -74,7 +74,7 @@ func (a *app) main() {
 		code = exit.code
 	}
 	if _, ok := errors.AsType[topology.Errors](err); ok {
-		code, prefix = exitUsage, "" // each line begins with its place
+		prefix = "" // each line begins with its place
 	}
 	fmt.Fprintf(os.Stderr, "%s%v\n", prefix, err)
 	if !a.ran {

@@ -28,12 +28,20 @@ func (a *app) planCommand(command *cobra.Command, run func(*cobra.Command, *topo
 }
 
 func (a *app) plan(file string) (*topology.Plan, error) {
+	plan, err := a.compile(file)
+	if err != nil {
+		return nil, exitError{exitUsage, err}
+	}
+	return plan, nil
+}
+
+func (a *app) compile(file string) (*topology.Plan, error) {
 	if a.builder != nil {
 		return a.builder.Build()
 	}
 	spec, err := topology.Load(file)
 	if err != nil {
-		return nil, exitError{exitUsage, err}
+		return nil, err
 	}
 	return topology.Compile(spec, a.registry)
 }

@@ -1,0 +1,83 @@
+package cmd_test
+
+import (
+	"errors"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/galestream/gale/cmd"
+	"github.com/galestream/gale/internal/reference"
+	"github.com/galestream/gale/topology"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/reference")
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"gale": func() { cmd.Main(cmd.Builtins()) }})
+}
+
+// In the scripts, "exits CODE ARGS..." runs gale and checks its exit code.
+func TestCommands(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+				code, err := 0, ts.Exec("gale", args[1:]...)
+				if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+					code, err = exit.ExitCode(), nil
+				}
+				if ts.Check(err); strconv.Itoa(code) != args[0] {
+					ts.Fatalf("exit code %d", code)
+				}
+			},
+		},
+	})
+}
+
+func TestReference(t *testing.T) {
+	const dir = "../docs/reference"
+	pages := reference.Pages(cmd.Builtins())
+	if *update {
+		err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755))
+		for name, page := range pages {
+			err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(page), 0o644))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if files, _ := os.ReadDir(dir); len(files) != len(pages) {
+		t.Errorf("docs/reference has %d pages, want %d; run make docs", len(files), len(pages))
+	}
+	for name, page := range pages {
+		if written, _ := os.ReadFile(filepath.Join(dir, name)); string(written) != page {
+			t.Errorf("docs/reference/%s is out of date; run make docs", name)
+		}
+	}
+}
+
+func TestShippedTopologiesAreValid(t *testing.T) {
+	files, _ := filepath.Glob("../examples/*/*.yaml")
+	if len(files) == 0 {
+		t.Fatal("found no examples")
+	}
+	for _, file := range append(files, "../bench/route.yaml") {
+		spec, err := topology.Load(file)
+		if err == nil {
+			_, err = topology.Compile(spec, cmd.Builtins())
+		}
+		if err != nil {
+			t.Error(err)
+		}
+	}
+}

@@ -1,0 +1,125 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+const fileTopology = `name: t
+integrations:
+  api: {type: http, url: "${API_URL}"}
+spouts:
+  in: {type: file, path: in.jsonl, max_pending: 200}
+bolts:
+  file: {type: file, inputs: [in], parallelism: 4, path: out.txt, value: "{{ .body }}", format: text}
+  api: {type: http, integration: api, inputs: [in], method: POST, query: {body: "{{ .body }}"}, rate_limit: 2000}
+`
+
+func TestFileResumesAfterAKillWithTheSameIDs(t *testing.T) {
+	s := newSite(t)
+	api := newEndpoint(s)
+	sent := numbered(`{"n":%d}`, 0, 3000)
+	s.write("t.yaml", fileTopology)
+	s.write("in.jsonl", strings.Join(sent, "\n"))
+	s.write("out.txt", `{"half a li`)
+	gale := s.start("run", "t.yaml")
+	api.await(t, 1000)
+	gale.kill()
+	s.run(0, "run", "t.yaml")
+
+	bodies, keys := api.got()
+	lines := s.lines("out.txt")
+	if repeats := max(tally(t, "the endpoint", sent, bodies), tally(t, "the file", sent, lines[1:])); repeats > 200 || lines[0] != `{"half a li` {
+		t.Errorf("%d repeats; the file begins with %s", repeats, lines[0])
+	}
+	if distinct(keys) != len(sent) {
+		t.Errorf("%d lines had %d ids", len(sent), distinct(keys))
+	}
+}
+
+func TestFileResumesAfterSIGTERMAndStartsAfreshOnceFinished(t *testing.T) {
+	s := newSite(t)
+	api := newEndpoint(s)
+	sent := numbered(`{"n":%d}`, 0, 2000)
+	s.write("t.yaml", fileTopology)
+	s.write("in.jsonl", strings.Join(sent, "\n"))
+	gale := s.start("run", "t.yaml")
+	api.await(t, 300)
+	gale.terminate()
+	gale.logged("stopped")
+	s.run(0, "run", "t.yaml")
+	bodies, _ := api.got()
+	wantOnce(t, "the endpoint", sent, bodies)
+	wantOnce(t, "the file", sent, s.lines("out.txt"))
+
+	s.run(0, "run", "t.yaml")
+	if _, keys := api.got(); distinct(keys) != 2*len(sent) {
+		t.Errorf("two whole runs had %d ids, want %d", distinct(keys), 2*len(sent))
+	}
+}
+
+func TestAcceptedRequestsSurviveAKill(t *testing.T) {
+	s := newSite(t)
+	api := newEndpoint(s)
+	api.down.Store(true)
+	s.write("t.yaml", `name: t
+integrations:
+  api: {type: http, url: "${API_URL}"}
+spouts:
+  in: {type: http, listen: "127.0.0.1:0"}
+bolts:
+  api: {type: http, integration: api, inputs: [in], method: POST, query: {body: "{{ .body }}"}}
+`)
+	gale := s.start("run", "t.yaml")
+	url := gale.logged(`listening .*"url": "(.*?)"`)
+	sent := numbered("%d", 0, 2000)
+	var clients sync.WaitGroup
+	for part := range slices.Chunk(sent, 250) {
+		clients.Go(func() {
+			for lines := range slices.Chunk(part, 5) {
+				response, err := http.Post(url, "application/x-ndjson", strings.NewReader(strings.Join(lines, "\n")))
+				if err == nil {
+					if err = response.Body.Close(); response.StatusCode != http.StatusAccepted {
+						err = fmt.Errorf("status %s", response.Status)
+					}
+				}
+				if err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	clients.Wait()
+	gale.kill()
+
+	api.down.Store(false)
+	gale = s.start("run", "t.yaml")
+	api.await(t, len(sent))
+	gale.terminate()
+	bodies, _ := api.got()
+	wantOnce(t, "the endpoint", sent, bodies)
+}
+
+func TestSecondRunTakesOverTheFolderWhenTheFirstLeaves(t *testing.T) {
+	s := newSite(t)
+	api := newEndpoint(s)
+	sent := numbered(`{"n":%d}`, 0, 4000)
+	s.write("t.yaml", fileTopology)
+	s.write("in.jsonl", strings.Join(sent, "\n"))
+	s.write("idle.yaml", "name: idle\nspouts:\n  in: {type: http, listen: '127.0.0.1:0'}\nbolts:\n  out: {type: discard, inputs: [in]}\n")
+	first := s.start("run", "idle.yaml")
+	first.logged("running")
+	s.run(1, "run", "idle.yaml")
+	second := s.start("run", "t.yaml")
+	api.await(t, 200)
+	first.kill()
+	second.wait(0)
+	bodies, _ := api.got()
+	wantOnce(t, "the endpoint", sent, bodies)
+}
