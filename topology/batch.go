@@ -43,7 +43,7 @@ type Emission struct {
 // Len returns the number of tuples.
 func (b *Batch) Len() int { return len(b.tuples) }
 
-// Tuple returns a tuple that [Batch.All] has yielded.
+// Tuple returns a tuple to look at. It does not count as reaching it.
 func (b *Batch) Tuple(i int) *Tuple { return &b.tuples[i] }
 
 // All iterates over the tuples in order. It passes over a tuple whose key has an
