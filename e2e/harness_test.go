@@ -256,8 +256,8 @@ func distinct(texts []string) int {
 	return len(set)
 }
 
-func numbered(format string, from, to int) (texts []string) {
-	for n := from; n < to; n++ {
+func numbered(format string, total int) (texts []string) {
+	for n := range total {
 		texts = append(texts, fmt.Sprintf(format, n))
 	}
 	return texts

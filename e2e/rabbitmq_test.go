@@ -136,7 +136,7 @@ func TestBrokerRestartAndQueueDeletion(t *testing.T) {
 	queue := rabbit.Queue(t, nil)
 	api := newEndpoint(s)
 	twoSinks(s, rabbit, "max_pending: 100, queue: "+queue, "rate_limit: 300")
-	sent := numbered("%d", 0, 1010)
+	sent := numbered("%d", 1010)
 	rabbit.Publish(t, queue, sent[:1000]...)
 	gale := s.start("run", "t.yaml")
 	api.await(t, 100)
@@ -168,7 +168,7 @@ func TestOutageOfManyAckTimeoutsOnAQuorumQueue(t *testing.T) {
 	api := newEndpoint(s)
 	api.down.Store(true)
 	twoSinks(s, rabbit, "max_pending: 100, park_after: 500ms, queue: "+queue, "")
-	sent := numbered("%d", 0, 300)
+	sent := numbered("%d", 300)
 	var messages []amqp.Publishing
 	for _, body := range sent {
 		messages = append(messages, amqp.Publishing{MessageId: "always the same", Body: []byte(body)})

@@ -24,7 +24,7 @@ bolts:
 func TestFileResumesAfterAKillWithTheSameIDs(t *testing.T) {
 	s := newSite(t)
 	api := newEndpoint(s)
-	sent := numbered(`{"n":%d}`, 0, 3000)
+	sent := numbered(`{"n":%d}`, 3000)
 	s.write("t.yaml", fileTopology)
 	s.write("in.jsonl", strings.Join(sent, "\n"))
 	s.write("out.txt", `{"half a li`)
@@ -46,7 +46,7 @@ func TestFileResumesAfterAKillWithTheSameIDs(t *testing.T) {
 func TestFileResumesAfterSIGTERMAndStartsAfreshOnceFinished(t *testing.T) {
 	s := newSite(t)
 	api := newEndpoint(s)
-	sent := numbered(`{"n":%d}`, 0, 2000)
+	sent := numbered(`{"n":%d}`, 2000)
 	s.write("t.yaml", fileTopology)
 	s.write("in.jsonl", strings.Join(sent, "\n"))
 	gale := s.start("run", "t.yaml")
@@ -78,7 +78,7 @@ bolts:
 `)
 	gale := s.start("run", "t.yaml")
 	url := gale.logged(`listening .*"url": "(.*?)"`)
-	sent := numbered("%d", 0, 2000)
+	sent := numbered("%d", 2000)
 	var clients sync.WaitGroup
 	for part := range slices.Chunk(sent, 250) {
 		clients.Go(func() {
@@ -109,7 +109,7 @@ bolts:
 func TestSecondRunTakesOverTheFolderWhenTheFirstLeaves(t *testing.T) {
 	s := newSite(t)
 	api := newEndpoint(s)
-	sent := numbered(`{"n":%d}`, 0, 4000)
+	sent := numbered(`{"n":%d}`, 4000)
 	s.write("t.yaml", fileTopology)
 	s.write("in.jsonl", strings.Join(sent, "\n"))
 	s.write("idle.yaml", "name: idle\nspouts:\n  in: {type: http, listen: '127.0.0.1:0'}\nbolts:\n  out: {type: discard, inputs: [in]}\n")

@@ -87,13 +87,10 @@ func (r *resumer) read() {
 // retry is persist for reads, which a drain need not wait for.
 func (r *resumer) retry(ctx context.Context, try func() error) {
 	r.c.persist("reading stored tuples", func() error {
-		if ctx.Err() != nil {
-			return nil
-		}
 		if err := try(); ctx.Err() == nil {
 			return err
 		}
-		return nil //nolint:nilerr // the read was cut short, which is no failure of the store
+		return nil // the read was cut short, which is no failure of the store
 	})
 }
 
