@@ -100,7 +100,23 @@ func (a *app) root() *cobra.Command {
 		},
 	}
 	a.logs.add(root.PersistentFlags())
-	root.AddCommand(a.runCommand(), a.validateCommand(), a.graphCommand(), a.deadCommand(), versionCommand())
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"One topology:", []*cobra.Command{a.runCommand(), a.validateCommand(), a.graphCommand(), a.deadCommand()}},
+		{"A fleet:", []*cobra.Command{
+			a.serverCommand(), a.workerCommand(), a.submitCommand(), a.listCommand(), a.statusCommand(), a.workersCommand(), a.historyCommand(),
+			a.pauseCommand(true), a.pauseCommand(false), a.scaleCommand(), a.rollbackCommand(), a.killCommand(),
+		}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(versionCommand())
 	return root
 }
 
@@ -117,19 +133,27 @@ func flagsFromEnv(flags *pflag.FlagSet) error {
 	return errors.Join(errs...)
 }
 
-// takes accepts the named arguments. A last name in brackets stands for any number.
+// types returns the components that this program has.
+func (a *app) types() topology.Types {
+	if a.builder != nil {
+		return a.builder
+	}
+	return a.registry
+}
+
+// takes accepts the named arguments. A last name in brackets may be left out, and
+// with "..." stands for any number.
 func takes(names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
-		required := len(names)
-		open := required > 0 && strings.HasPrefix(names[required-1], "[")
-		if open {
+		required, open := len(names), strings.Contains(strings.Join(names, ""), "...")
+		if required > 0 && strings.HasPrefix(names[required-1], "[") {
 			required--
 		}
 		switch {
 		case len(args) < required:
 			return fmt.Errorf("missing %s", names[len(args)])
-		case len(args) > required && !open:
-			return fmt.Errorf("unexpected argument %q", args[required])
+		case len(args) > len(names) && !open:
+			return fmt.Errorf("unexpected argument %q", args[len(names)])
 		}
 		return nil
 	}

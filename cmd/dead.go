@@ -12,17 +12,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galestream/gale/internal/deadletter"
-	"github.com/galestream/gale/internal/folder"
+	"github.com/galestream/gale/internal/natsconn"
 	"github.com/galestream/gale/internal/runstate"
-	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/worker"
 )
 
 // deadLetters is the letters that one dead command acts on.
 type deadLetters struct {
-	name, data string
-	folder     *folder.Folder
-	last       runstate.Run
-	box        *deadletter.Box
+	name    string
+	opts    worker.Options
+	session *natsconn.Session
+	last    runstate.Run
+	box     *deadletter.Box
 
 	component string
 	ids       []string // prefixes
@@ -46,17 +47,14 @@ func (a *app) deadSubcommand(command *cobra.Command, run func(*cobra.Command, *d
 	var d deadLetters
 	command.Use += " NAME [ID...]"
 	command.Args, command.ValidArgsFunction = takes("NAME", "[ID...]"), cobra.NoFileCompletions
-	addDataFlag(command.Flags(), &d.data)
+	addStoreFlags(command.Flags(), &d.opts)
 	command.Flags().StringVar(&d.component, "component", "", "only the letters of the component with this `reference`")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		d.name, d.ids = args[0], args[1:]
-		if _, err := os.Stat(d.data); err != nil {
-			return fmt.Errorf("no data folder: %w; name the one that the topology ran with in --data", err)
-		}
-		if d.folder, err = folder.Open(d.data, a.logs.logger()); err != nil {
+		if d.session, err = a.connect(command.Context(), d.opts); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, d.folder.Close()) }()
+		defer func() { err = errors.Join(err, d.session.Close()) }()
 		if err := d.open(command.Context()); err != nil {
 			return err
 		}
@@ -66,20 +64,13 @@ func (a *app) deadSubcommand(command *cobra.Command, run func(*cobra.Command, *d
 }
 
 func (d *deadLetters) open(ctx context.Context) error {
-	nc, err := d.folder.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	s, err := store.New(nc)
-	if err != nil {
-		return err
-	}
+	s := d.session.Store
 	names, err := runstate.Names(ctx, s)
 	if err != nil {
 		return err
 	}
 	if !slices.Contains(names, d.name) {
-		return fmt.Errorf("no topology named %q has run on %s; those that have: [%s]", d.name, d.data, strings.Join(names, ", "))
+		return fmt.Errorf("no topology named %q has run here; those that have: [%s]", d.name, strings.Join(names, ", "))
 	}
 	if d.last, _, err = runstate.Last(ctx, s, d.name); err != nil {
 		return err

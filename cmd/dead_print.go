@@ -27,7 +27,7 @@ type letterJSON struct {
 // printCommand completes a command that prints each letter, after a heading.
 func (a *app) printCommand(command *cobra.Command, heading string, print func(io.Writer, deadletter.Letter)) *cobra.Command {
 	var asJSON bool
-	command.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	addJSONFlag(command.Flags(), &asJSON)
 	return a.deadSubcommand(command, func(command *cobra.Command, d *deadLetters) error {
 		out := bufio.NewWriter(command.OutOrStdout())
 		if asJSON {

@@ -11,17 +11,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galestream/gale/internal/deadletter"
+	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/folder"
-	"github.com/galestream/gale/worker"
 )
 
 // replay is one use of dead replay.
 type replay struct {
 	*deadLetters
-	app  *app
-	file string
-	wait time.Duration
-	opts worker.Options
+	app   *app
+	file  string
+	wait  time.Duration
+	drain time.Duration
 
 	replayed deadletter.Replayed
 }
@@ -36,14 +36,14 @@ func (a *app) deadReplayCommand() *cobra.Command {
 			"run, as it is now, and runs the bolts for as long as the letters take; no spout is read.\n" +
 			"It exits with 3 if any fails again.",
 	}, func(command *cobra.Command, d *deadLetters) error {
-		r.deadLetters, r.opts.Data = d, d.data
+		r.deadLetters, d.opts.Drain = d, r.drain
 		return r.run(command.Context(), command.OutOrStdout())
 	})
 	if a.builder == nil {
 		command.Flags().StringVar(&r.file, "file", "", "the topology `file`, if it has moved since the last run")
 	}
 	command.Flags().DurationVar(&r.wait, "wait", time.Minute, "how long to wait for a running topology to deliver them")
-	addDrainFlag(command.Flags(), &r.opts.Drain)
+	addDrainFlag(command.Flags(), &r.drain)
 	return command
 }
 
@@ -73,7 +73,7 @@ func (r *replay) run(ctx context.Context, out io.Writer) error {
 	}
 	fmt.Fprintf(out, "replayed %s\n", letters)
 	if again > 0 {
-		return exitError{exitDeadLetters, fmt.Errorf("the replay left %s; %s", count(again, "new dead letter"), r.app.seeDead(r.name, r.data))}
+		return exitError{exitDeadLetters, fmt.Errorf("the replay left %s; %s", count(again, "new dead letter"), r.app.seeDead(r.name, r.opts))}
 	}
 	return nil
 }
@@ -84,17 +84,30 @@ func (r *replay) enqueue(ctx context.Context) (err error) {
 }
 
 func (r *replay) deliver(ctx context.Context) (delivered bool, err error) {
-	release, err := r.folder.Claim(r.name)
+	running, err := r.running(ctx)
+	if err != nil {
+		return false, err
+	} else if !running {
+		return r.deliverHere(ctx)
+	}
+	if err := r.enqueue(ctx); err != nil {
+		return false, err
+	}
+	return r.await(ctx)
+}
+
+func (r *replay) running(ctx context.Context) (bool, error) {
+	release, _, err := r.session.Lock(r.name)
 	if errors.Is(err, folder.ErrClaimed) {
-		if err := r.enqueue(ctx); err != nil {
-			return false, err
-		}
-		return r.await(ctx)
+		return true, nil
 	} else if err != nil {
 		return false, err
 	}
 	release()
-	return r.deliverHere(ctx)
+	if submitted, err := fleet.InFleet(ctx, r.session.Store, r.name); submitted || err != nil {
+		return submitted, err
+	}
+	return fleet.RunsAlone(ctx, r.session.Store, r.name)
 }
 
 func (r *replay) await(ctx context.Context) (delivered bool, err error) {

@@ -1,13 +1,17 @@
 package cmd
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // count writes "1 bolt" or "2,000 bolts".
@@ -67,4 +71,35 @@ func (l *jsonList) end() error {
 	}
 	_, err := io.WriteString(l.w, closing)
 	return err
+}
+
+func addJSONFlag(flags *pflag.FlagSet, asJSON *bool) {
+	flags.BoolVar(asJSON, "json", false, "print JSON")
+}
+
+// printRows prints a JSON array, or a table under a heading, or none if there are no rows.
+func printRows[R any](command *cobra.Command, asJSON bool, rows []R, heading, none string, cells func(R) []any) error {
+	if asJSON {
+		list := jsonList{w: command.OutOrStdout()}
+		for _, row := range rows {
+			if err := list.add(row); err != nil {
+				return err
+			}
+		}
+		return list.end()
+	}
+	if len(rows) == 0 {
+		fmt.Fprintln(command.ErrOrStderr(), none)
+		return nil
+	}
+	table := newTable(command.OutOrStdout())
+	fmt.Fprintln(table, heading)
+	for _, row := range rows {
+		var texts []string
+		for _, cell := range cells(row) {
+			texts = append(texts, cmp.Or(printable(fmt.Sprint(cell)), "-"))
+		}
+		fmt.Fprintln(table, strings.Join(texts, "\t"))
+	}
+	return table.Flush()
 }

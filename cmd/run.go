@@ -11,31 +11,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"go.uber.org/zap"
 
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker"
 )
-
-func addDataFlag(flags *pflag.FlagSet, data *string) {
-	flags.StringVar(data, "data", worker.DefaultData, "the `folder` of the embedded NATS server")
-}
-
-func addDrainFlag(flags *pflag.FlagSet, drain *time.Duration) {
-	flags.DurationVar(drain, "drain", worker.DefaultDrain, "the longest that a stop may take; what is unfinished then is parked")
-}
-
-func (a *app) openWorker(ctx context.Context, opts worker.Options) (*worker.Worker, error) {
-	if opts.Drain <= 0 {
-		return nil, usagef("--drain must be above zero")
-	}
-	opts.Log = a.logs.logger()
-	if isTerminal(os.Stdout) {
-		opts.Stdout = stdout{&a.logs.screen}
-	}
-	return worker.Open(ctx, opts)
-}
 
 func (a *app) runCommand() *cobra.Command {
 	var opts worker.Options
@@ -62,11 +42,11 @@ func (a *app) runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.summarize(result, time.Since(start), opts.Data)
+		return a.summarize(result, time.Since(start), opts)
 	})
-	addDataFlag(command.Flags(), &opts.Data)
+	addStoreFlags(command.Flags(), &opts)
 	addDrainFlag(command.Flags(), &opts.Drain)
-	command.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "the `address` for /metrics, /healthz and /readyz")
+	addListenFlag(command.Flags(), &listen)
 	return command
 }
 
@@ -96,7 +76,7 @@ func (a *app) observe(w *worker.Worker, address string) (stop func(), err error)
 	}, nil
 }
 
-func (a *app) summarize(result worker.Result, took time.Duration, data string) error {
+func (a *app) summarize(result worker.Result, took time.Duration, opts worker.Options) error {
 	var messages, dropped, dead int64
 	for _, c := range result.Status.Components {
 		if c.Spout {
@@ -112,14 +92,14 @@ func (a *app) summarize(result worker.Result, took time.Duration, data string) e
 	a.logs.logger().Info(outcome, zap.String("topology", name), zap.Int64("messages", messages), zap.Int64("dropped", dropped),
 		zap.Int64("dead_letters", dead), zap.Duration("took", took.Round(time.Millisecond)))
 	if result.DeadLetters > 0 {
-		return exitError{exitDeadLetters, fmt.Errorf("the run left %s; %s", count(result.DeadLetters, "dead letter"), a.seeDead(name, data))}
+		return exitError{exitDeadLetters, fmt.Errorf("the run left %s; %s", count(result.DeadLetters, "dead letter"), a.seeDead(name, opts))}
 	}
 	return nil
 }
 
-func (a *app) seeDead(name, data string) string {
-	if data != worker.DefaultData {
-		name += " --data " + data
+func (a *app) seeDead(name string, opts worker.Options) string {
+	if opts.NATS.URL == "" && opts.Data != worker.DefaultData {
+		name += " --data " + opts.Data
 	}
 	return fmt.Sprintf("see '%s dead list %s'", a.name, name)
 }

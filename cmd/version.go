@@ -40,6 +40,6 @@ func versionCommand() *cobra.Command {
 			return err
 		},
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addJSONFlag(command.Flags(), &asJSON)
 	return command
 }

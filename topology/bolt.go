@@ -36,6 +36,9 @@ type BoltInfo struct {
 	MaxBatch int
 	// Timeout is the default limit on one Execute. Zero means none.
 	Timeout time.Duration
+	// OnHost marks a type that uses its host's files. In a fleet that spans
+	// hosts it needs a placement.
+	OnHost bool
 }
 
 // Bolt processes tuples. If it is an io.Closer, it is closed when its task ends.

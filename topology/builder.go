@@ -101,12 +101,14 @@ func entries[Config, Common any](all []*declared[Config, Common]) []Entry {
 
 // Build is [Compile] for this topology. It needs no registry, since each config
 // is its own prototype.
-func (b *Builder) Build() (*Plan, error) {
+func (b *Builder) Build() (*Plan, error) { return b.compile(b.Spec()) }
+
+func (b *Builder) compile(spec *Spec) (*Plan, error) {
 	if len(b.errs) > 0 {
 		return nil, slices.Clone(b.errs)
 	}
 	c := &compiler{
-		spec: b.Spec(), inCode: b.inCode,
+		spec: spec, inCode: b.inCode,
 		spoutTypes: prototypes(b.spouts), boltTypes: prototypes(b.bolts), integrationTypes: prototypes(b.integrations),
 	}
 	return c.compile()

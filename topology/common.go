@@ -22,7 +22,7 @@ type componentSettings struct {
 	Title       string            `gale:"title" doc:"A name to display, which may have spaces."`
 	Integration string            `gale:"integration" doc:"The name of the integration to use. Required by the types that use one, and refused by the others."`
 	Parallelism *int              `gale:"parallelism" default:"1" min:"1" max:"1024" doc:"How many tasks run it."`
-	Placement   map[string]string `gale:"placement" doc:"The labels that a worker must have to run it. A lone worker ignores them."`
+	Placement   map[string]string `gale:"placement" doc:"The labels that a worker must have to run it. gale run ignores them."`
 	DeadLetter  *bool             `gale:"dead_letter" default:"true" doc:"Whether a permanent failure is kept as a dead letter. If false, it goes to the error stream alone, which a bolt must then read."`
 }
 

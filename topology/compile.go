@@ -13,13 +13,16 @@ import (
 // Compile checks a spec against the types in a registry, and makes a plan of it.
 // It reads no environment and does no I/O. Its error is [Errors], with every problem.
 func Compile(spec *Spec, reg *Registry) (*Plan, error) {
-	c := &compiler{
+	return reg.compiler(spec).compile()
+}
+
+func (r *Registry) compiler(spec *Spec) *compiler {
+	return &compiler{
 		spec:             spec,
-		spoutTypes:       catalog[SpoutConfig]{byType: reg.spouts},
-		boltTypes:        catalog[BoltConfig]{byType: reg.bolts},
-		integrationTypes: catalog[IntegrationConfig]{byType: reg.integrations},
+		spoutTypes:       catalog[SpoutConfig]{byType: r.spouts},
+		boltTypes:        catalog[BoltConfig]{byType: r.bolts},
+		integrationTypes: catalog[IntegrationConfig]{byType: r.integrations},
 	}
-	return c.compile()
 }
 
 type compiler struct {

@@ -120,6 +120,8 @@ func findVariables(v value.Value, path []string) (problems setting.Problems) {
 type catalog[C any] struct {
 	byEntry []C
 	byType  map[string]C
+	// absent, if set, stands in for an entry whose type is not here.
+	absent func(name string) C
 }
 
 // resolved is an entry's own settings, decoded without variables.
@@ -136,6 +138,11 @@ func resolve[C any](e *entry, types catalog[C], typeName string) (resolved[C], b
 	prototype, found := types.byType[typeName]
 	if types.byEntry != nil {
 		prototype, found = types.byEntry[e.index], true
+	}
+	if !found && types.absent != nil {
+		return resolved[C]{types.absent(e.Name), true, func(setting.Env) (none C, _ []string, _ error) {
+			return none, nil, fmt.Errorf("this program has no %s type %q", e.noun, typeName)
+		}}, true
 	}
 	if !found {
 		names := slices.Sorted(maps.Keys(types.byType))

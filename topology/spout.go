@@ -37,6 +37,12 @@ type SpoutInfo struct {
 	MaxPending int
 	// Single refuses a parallelism above one.
 	Single bool
+	// OnHost is as in [BoltInfo].
+	OnHost bool
+	// Listens marks a Single spout that only fills its [Queue] and reads it back.
+	// A fleet opens it on every worker that its placement allows, never calls its
+	// Next or Ack, and has one task read the queue.
+	Listens bool
 }
 
 // Message is one item of a source.

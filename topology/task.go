@@ -36,6 +36,10 @@ type Task struct {
 	Checkpoint Checkpoint
 	Queue      Queue
 	Report     Reporter
+	// Standby is set where several workers open a spout that listens. One whose
+	// address is taken then calls it with true and keeps trying, instead of
+	// failing to open, and calls it with false once it has the address.
+	Standby func(bool)
 }
 
 // Checkpoint keeps a spout task's place in its source. It is empty when a run

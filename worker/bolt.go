@@ -2,6 +2,8 @@ package worker
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -10,6 +12,9 @@ import (
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/topology"
 )
+
+// firstShare is what a shuffle gives a task whose speed is not yet known.
+const firstShare = 16
 
 // boltTask is one task of a bolt: a backlog, and executors that take turns at it.
 //
@@ -43,15 +48,16 @@ type boltTask struct {
 }
 
 func newBoltTask(c *component, index int) *boltTask {
+	policy := c.Bolt.Retry
+	if c.unplaced() != "" {
+		policy.MaxWait = 0
+	}
 	t := &boltTask{
 		c: c, index: index, maxBatch: cmp.Or(c.Bolt.Info.MaxBatch, batchTuples),
 		wake: make(chan struct{}, 1), idle: make(chan struct{}),
-		backlog: backlog.New(c.Bolt.Retry, c.Bolt.Concurrency > 1),
+		backlog: backlog.New(policy, c.Bolt.Concurrency > 1),
 	}
 	t.space.L = &t.mu
-	if c.limiter != nil {
-		t.maxBatch = min(t.maxBatch, c.limiter.Burst())
-	}
 	// A task that stalls must not sit on more than its part of the spouts' messages.
 	pending := 0
 	for _, spout := range c.in.plan.Components {
@@ -60,7 +66,7 @@ func newBoltTask(c *component, index int) *boltTask {
 		}
 	}
 	t.maxShare = max(min(pending/c.Parallelism, backlog.MaxQueued), 2*c.Bolt.Concurrency)
-	t.share = min(max(16, 2*c.Bolt.Concurrency), t.maxShare)
+	t.share = min(max(firstShare, 2*c.Bolt.Concurrency), t.maxShare)
 	t.spare.Store(int64(t.share))
 	return t
 }
@@ -69,6 +75,13 @@ func (t *boltTask) open() error {
 	task := t.c.task(t.index)
 	task.Concurrency = t.c.Bolt.Concurrency
 	t.out = newOutputs(t.c, t.index)
+	if t.c.limiter != nil {
+		t.maxBatch = min(t.maxBatch, t.c.limiter.Burst())
+	}
+	if why := t.c.unplaced(); why != "" {
+		t.bolt = absentBolt{topology.Unavailable(errors.New(why))}
+		return nil
+	}
 	return safely(func() error {
 		bolt, err := t.c.boltConfig.Open(t.c.in.life, task)
 		if err == nil {
@@ -78,6 +91,11 @@ func (t *boltTask) open() error {
 		return err
 	})
 }
+
+// absentBolt stands in for a bolt that no worker can run, as a destination that is down.
+type absentBolt struct{ err error }
+
+func (b absentBolt) Execute(context.Context, *topology.Batch) error { return b.err }
 
 func (t *boltTask) start() {
 	t.mu.Lock()

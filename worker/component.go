@@ -26,22 +26,50 @@ type component struct {
 	vacancy beacon.Beacon // one of them may have room again
 	limiter *rate.Limiter // nil without a rate limit
 
-	health health
-	// Counters, each updated once a batch.
-	emitted                                              []atomic.Int64 // by stream
-	acked, failed, retried, dropped, deadLetters, parked atomic.Int64
-	bytesRead, bytesTotal                                atomic.Int64
+	here    int // its tasks in this instance
+	health  health
+	parked  atomic.Int64
+	standby atomic.Bool
+	*counters
+	emitted               []*atomic.Int64 // by stream
+	bytesRead, bytesTotal atomic.Int64
 }
 
-func newComponent(in *instance, plan *topology.Component) *component {
-	c := &component{Component: plan, in: in, emitted: make([]atomic.Int64, len(plan.Streams))}
+// counters outlast an instance, so that metrics do not start again at a handover.
+// Each is updated once a batch.
+type counters struct {
+	byStream                                     map[string]*atomic.Int64
+	acked, failed, retried, dropped, deadLetters atomic.Int64
+}
+
+func newComponent(in *instance, plan *topology.Component, tally map[string]*counters) *component {
+	c := &component{Component: plan, in: in, counters: tally[plan.Ref]}
 	c.health.log = in.sparing.With(c.field())
-	if c.Bolt != nil && c.Bolt.RateLimit > 0 {
-		// A hundredth of a second's worth at once keeps the rate even, and batches possible.
-		c.limiter = rate.NewLimiter(rate.Limit(c.Bolt.RateLimit), int(min(max(c.Bolt.RateLimit/100, 1), 1<<20)))
+	if c.counters == nil {
+		if c.counters = (&counters{byStream: map[string]*atomic.Int64{}}); tally != nil {
+			tally[plan.Ref] = c.counters
+		}
+	}
+	for _, stream := range plan.Streams {
+		if c.byStream[stream.Name] == nil {
+			c.byStream[stream.Name] = new(atomic.Int64)
+		}
+		c.emitted = append(c.emitted, c.byStream[stream.Name])
 	}
 	return c
 }
+
+// limitRate gives the tasks here their part of the bolt's rate limit.
+func (c *component) limitRate() {
+	if c.Bolt != nil && c.Bolt.RateLimit > 0 && c.unplaced() == "" {
+		limit := c.Bolt.RateLimit * float64(c.here) / float64(c.Parallelism)
+		// A hundredth of a second's worth at once keeps the rate even, and batches possible.
+		c.limiter = rate.NewLimiter(rate.Limit(limit), int(min(max(limit/100, 1), 1<<20)))
+	}
+}
+
+// unplaced says why no worker can run the component, or "".
+func (c *component) unplaced() string { return c.in.unplaced[c.Ref] }
 
 func (c *component) field() zap.Field { return zap.String("component", c.Ref) }
 
@@ -54,8 +82,16 @@ func (c *component) blame(err error) error {
 	if c.Bolt != nil {
 		kind = "bolt"
 	}
-	return c.in.secrets.scrub(fmt.Errorf("%s %q: %w", kind, c.Ref, err))
+	return blamed{c.in.secrets.scrub(fmt.Errorf("%s %q: %w", kind, c.Ref, err)), func(other *topology.Component) bool { return other.Ref == c.Ref }}
 }
+
+// blamed is an error that is the fault of certain components.
+type blamed struct {
+	error
+	concerns func(*topology.Component) bool
+}
+
+func (b blamed) Unwrap() error { return b.error }
 
 func (c *component) descendsFrom(ancestor *component) bool {
 	seen := map[string]bool{ancestor.Ref: true}
@@ -139,12 +175,21 @@ type backoff time.Duration
 
 func newBackoff() backoff { return backoff(100 * time.Millisecond) }
 
-// sleep returns false if stop came first.
 func (b *backoff) sleep(stop <-chan struct{}) bool {
 	wait := time.Duration(*b)
 	*b = backoff(min(2*wait, 3*time.Second))
+	return sleep(wait, stop)
+}
+
+// sleep returns false if stop came first.
+func sleep(d time.Duration, stop <-chan struct{}) bool {
 	select {
-	case <-time.After(wait):
+	case <-stop:
+		return false
+	default:
+	}
+	select {
+	case <-time.After(d):
 		return true
 	case <-stop:
 		return false

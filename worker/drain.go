@@ -4,8 +4,6 @@ import (
 	"errors"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/resume"
@@ -19,53 +17,45 @@ const (
 	leastToPark   = 10 * time.Second
 )
 
-// drain stops the topology within limit, and repeats nothing that it can avoid
-// repeating. It ends the instance's phases in turn:
+// drain stops this instance's part within the limit, and repeats nothing that it
+// can avoid repeating. It ends the instance's phases in turn:
 //
 //	intake    at once: the spouts take nothing new
-//	dispatch  after grace, or when nothing moves: no tuple is started, and each
-//	          task parks what it holds as soon as its running tuples return
+//	dispatch  when grace returns: no tuple is started, and each task parks what
+//	          it holds as soon as its running tuples return
 //	work      shortly before the limit: running tuples are cancelled
 //	patience  a little later: tuples that ignore that are parked as they are
 //
-// It returns as soon as every source message has been acknowledged.
-func (in *instance) drain(limit, grace time.Duration) error {
-	start := time.Now()
+// It returns true as soon as over is closed, and false if time runs out first.
+func (in *instance) drain(grace func(), over <-chan struct{}) bool {
+	limit := in.opts.Drain
+	cancelAt := time.Now().Add(limit - min(time.Second, limit/5))
 	in.intake.end()
-	in.awaitLull(start.Add(grace))
+	grace()
 	in.halt()
-	reserve := min(time.Second, limit/5)
-	if !in.drainedWithin(limit - reserve - time.Since(start)) {
+	if sleep(time.Until(cancelAt), over) {
 		in.work.end()
-		if !in.drainedWithin(leastToReturn) {
+		if sleep(leastToReturn, over) {
 			in.patience.end()
 		}
 	}
-	done := in.drainedWithin(leastToPark)
-	for _, c := range in.components {
-		if n := c.parked.Load(); n > 0 {
-			in.log.Info("parked tuples in the store; the next start delivers them first", c.field(), zap.Int64("tuples", n))
-		}
-	}
-	if !done {
+	return !sleep(leastToPark, over)
+}
+
+// drainAlone drains a topology that has no other member, which is over when its
+// sources are acknowledged.
+func (in *instance) drainAlone() error {
+	if !in.drain(in.awaitLull, in.drained) {
 		return errors.New("the drain ran out of time; what the sources were not told is done will come again")
 	}
 	return nil
 }
 
-func (in *instance) drainedWithin(d time.Duration) bool {
-	select {
-	case <-in.drained:
-		return true
-	case <-time.After(d):
-		return false
-	}
-}
-
-// awaitLull waits until the deadline, or until all that is left is waiting for
+// awaitLull waits for half of the drain, or until all that is left is waiting for
 // something. A wrong guess only parks tuples that could have been delivered.
-func (in *instance) awaitLull(deadline time.Time) {
-	for last := int64(-1); time.Now().Before(deadline) && !in.drainedWithin(min(50*time.Millisecond, time.Until(deadline))); {
+func (in *instance) awaitLull() {
+	deadline := time.Now().Add(in.opts.Drain / 2)
+	for last := int64(-1); time.Now().Before(deadline) && sleep(min(50*time.Millisecond, time.Until(deadline)), in.drained); {
 		ended, busy := int64(0), false
 		for _, t := range in.bolts {
 			t.mu.Lock()
@@ -79,6 +69,23 @@ func (in *instance) awaitLull(deadline time.Time) {
 	}
 }
 
+// abort stops without parking, because trees can no longer complete. The sources
+// give again what they were not told is done.
+func (in *instance) abort() {
+	in.aborted.Store(true)
+	in.halt()
+	in.work.end()
+	if !in.started {
+		return
+	}
+	deadline := time.Now().Add(leastToReturn)
+	for _, t := range in.bolts {
+		sleep(time.Until(deadline), t.idle)
+	}
+	in.life.end()
+	sleep(time.Second, in.drained) // so that a broker has its messages back before the next owner asks
+}
+
 func (in *instance) halt() {
 	in.halted.Store(true)
 	in.dispatch.end()
@@ -86,6 +93,9 @@ func (in *instance) halt() {
 		t.mu.Lock()
 		t.space.Broadcast()
 		t.mu.Unlock()
+	}
+	if in.peers != nil {
+		in.peers.halt()
 	}
 }
 
@@ -101,7 +111,7 @@ func (t *boltTask) park() {
 		<-t.idle
 	}
 	acks := ackBuffer{in: in}
-	for in.life.Err() == nil {
+	for in.life.Err() == nil && !in.aborted.Load() {
 		t.mu.Lock()
 		entries := t.backlog.Empty()
 		t.mu.Unlock()
@@ -125,7 +135,7 @@ func (t *boltTask) store(entries []backlog.Entry) bool {
 	in := t.c.in
 	tuples := make([]wire.Stored, len(entries))
 	for i, e := range entries {
-		tuples[i] = wire.Stored{Tuple: e.Tuple, Task: t.index}
+		tuples[i] = wire.Stored{Tuple: e.Tuple, Task: t.index, Time: time.UnixMilli(e.Born)}
 	}
 	return t.c.persist("parking tuples", func() error {
 		n, err := queue.Write(in.life, in.resumeLog, resume.ParkTopic(t.c.Ref, in.round), tuples)

@@ -20,13 +20,15 @@ type executor struct {
 	tuples []topology.Tuple
 	batch  topology.Batch
 
-	executing, abandoned bool // guarded by the task's mu
+	// These are guarded by the task's mu.
+	executing, abandoned bool
+	born                 int64 // the least of the turn, or 0 without one
 }
 
 func (x *executor) run() {
 	t := x.task
 	for x.take() {
-		if !x.awaitRate() {
+		if !x.awaitLeave() {
 			if !x.giveBack(false) {
 				return
 			}
@@ -63,7 +65,12 @@ func (x *executor) take() bool {
 		again := t.backlog.Take(now, t.maxBatch, &x.turn)
 		taken := len(x.turn.Entries)
 		t.running += taken
-		x.executing = taken > 0
+		x.executing, x.born = taken > 0, 0
+		for i := range x.turn.Entries {
+			if born := x.turn.Entries[i].Born; x.born == 0 || born < x.born {
+				x.born = born
+			}
+		}
 		more := t.backlog.Queued()+t.backlog.Held() > 0
 		t.updateRoom()
 		t.space.Broadcast()
@@ -97,8 +104,8 @@ func (x *executor) sleep(d time.Duration, wake <-chan struct{}) {
 	}
 }
 
-// awaitRate returns false if the halt came first.
-func (x *executor) awaitRate() bool {
+// awaitLeave waits for the rate limit and the lease. It returns false if the halt came first.
+func (x *executor) awaitLeave() bool {
 	c := x.task.c
 	if c.limiter != nil {
 		now := c.in.opts.Clock.Now()
@@ -106,6 +113,7 @@ func (x *executor) awaitRate() bool {
 			x.sleep(delay, nil)
 		}
 	}
+	c.in.permit.awaitWork(c.in.dispatch.Done())
 	return !c.in.halted.Load()
 }
 

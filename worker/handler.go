@@ -19,22 +19,39 @@ func (w *Worker) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(rw http.ResponseWriter, _ *http.Request) {
-		answer(rw, unhealthy(w.Status(), false))
-	})
-	mux.HandleFunc("GET /readyz", func(rw http.ResponseWriter, _ *http.Request) {
-		all := w.Status()
-		reasons := unhealthy(all, true)
-		if len(all) == 0 {
-			reasons = append(reasons, "no topology is running")
-		}
-		for _, status := range all {
-			if status.Draining {
-				reasons = append(reasons, status.Topology+": draining")
-			}
+		reasons := unhealthy(w.Status(), false)
+		if m := w.member(); m != nil && !m.permit.holds() {
+			reasons = append(reasons, leaseLapsed)
 		}
 		answer(rw, reasons)
 	})
+	mux.HandleFunc("GET /readyz", func(rw http.ResponseWriter, _ *http.Request) { answer(rw, w.unready()) })
 	return mux
+}
+
+const leaseLapsed = "the worker cannot renew its lease"
+
+func (w *Worker) unready() (reasons []string) {
+	// One topology's trouble must not take a worker from the others' load balancers.
+	switch m := w.member(); {
+	case m == nil:
+	case m.leaving.Err() != nil:
+		return []string{"the worker is leaving"}
+	case !m.permit.holds():
+		return []string{leaseLapsed}
+	default:
+		return nil
+	}
+	all := w.Status()
+	if reasons = unhealthy(all, true); len(all) == 0 {
+		reasons = append(reasons, "no topology is running")
+	}
+	for _, status := range all {
+		if status.Draining {
+			reasons = append(reasons, status.Topology+": draining")
+		}
+	}
+	return reasons
 }
 
 func unhealthy(all []Status, spoutsOnly bool) (reasons []string) {

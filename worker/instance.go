@@ -2,9 +2,6 @@ package worker
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,6 +12,7 @@ import (
 
 	"github.com/galestream/gale/internal/ack"
 	"github.com/galestream/gale/internal/deadletter"
+	"github.com/galestream/gale/internal/natsconn"
 	"github.com/galestream/gale/internal/resume"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/topology"
@@ -34,44 +32,77 @@ func newPhase(parent context.Context) phase {
 // acker takes back the shares of one source's trees, wherever it runs. It never blocks.
 type acker interface{ acknowledge([]ack.Edge) }
 
+// part says which part of a plan an instance runs. The zero part is all of it.
+type part struct {
+	epoch topology.ID
+	round uint64 // higher at each start
+	// homes has, by reference, the member that runs each task, and me is this
+	// worker. A component that is not in it has no worker. Nil puts all here.
+	homes              map[string][]int
+	me, members        int
+	unplaced           map[string]string
+	noSpouts, noParked bool
+	permit             *permit
+}
+
+const nowhere = -1
+
+// home returns the member that runs a task. The first holds the tuples of a bolt
+// that has no worker.
+func (p *part) home(c *component, task int) int {
+	switch homes, placed := p.homes[c.Ref]; {
+	case c.Spout != nil && p.noSpouts:
+		return nowhere
+	case placed:
+		return homes[task]
+	case p.homes == nil || c.Bolt != nil:
+		return 0
+	}
+	return nowhere
+}
+
 // instance is one start of a topology on this worker. Its routes never change.
 type instance struct {
-	opts       Options
-	store      *store.Store
-	plan       *topology.Plan
-	epoch      topology.ID
-	round      uint64
-	replayOnly bool
-	log        *zap.Logger
-	sparing    *zap.Logger // drops repeats; for what can happen to every tuple
-	dead       *deadletter.Box
-	resumeLog  *store.Log
-	secrets    secrets
+	part
+	opts      Options
+	session   *natsconn.Session
+	store     *store.Store
+	plan      *topology.Plan
+	log       *zap.Logger
+	sparing   *zap.Logger // drops repeats; for what can happen to every tuple
+	dead      *deadletter.Box
+	resumeLog *store.Log
+	secrets   secrets
 
 	components  []*component
 	connections map[string]topology.Connection
-	ackers      []acker // by source number: the spouts' tasks, and last the resumer
+	peers       *peers       // nil if there is no other member
+	ackers      []acker      // by source number: the spouts' tasks, and last the resumer
+	sources     []*component // by source number, for the spouts' tasks
 	spouts      []*spoutTask
 	bolts       []*boltTask
-	resumer     *resumer
+	resumer     *resumer // on the first member
 	started     bool
 
 	// A drain ends these in turn; see drain.
 	intake, dispatch, work, patience, life phase
 	halted                                 atomic.Bool // dispatch has ended
+	aborted                                atomic.Bool // nothing is parked
 
-	failed   context.Context // ends with the error that stops the topology
-	fail     context.CancelCauseFunc
-	finished chan struct{} // closed when all input has ended and is processed
-	drained  chan struct{} // closed when every source has been acknowledged and closed
-	owned    sync.WaitGroup
+	parkedSent phase           // ends when the spouts may start without overtaking anything
+	failed     context.Context // ends with the error that stops the topology
+	fail       context.CancelCauseFunc
+	finished   chan struct{} // closed, if it runs alone, when all input is over and processed
+	drained    chan struct{} // closed when every source here is acknowledged and closed
+	owned      sync.WaitGroup
 }
 
 func topologyField(plan *topology.Plan) zap.Field { return zap.String("topology", plan.Name) }
 
-func newInstance(w *Worker, plan *topology.Plan, epoch topology.ID, round uint64, replayOnly bool) *instance {
+// newInstance lays out the tasks. Their counts go on from those in tally, which may be nil.
+func newInstance(w *Worker, plan *topology.Plan, p part, tally map[string]*counters) *instance {
 	in := &instance{
-		opts: w.opts, store: w.store, plan: plan, epoch: epoch, round: round, replayOnly: replayOnly,
+		part: p, opts: w.opts, session: w.session, store: w.store, plan: plan,
 		dead: deadletter.Open(w.store, plan.Name), resumeLog: resume.Log(w.store, plan.Name),
 		connections: map[string]topology.Connection{},
 		finished:    make(chan struct{}), drained: make(chan struct{}),
@@ -85,174 +116,63 @@ func newInstance(w *Worker, plan *topology.Plan, epoch topology.ID, round uint64
 	in.work = newPhase(in.patience)
 	in.dispatch = newPhase(in.work)
 	in.intake = newPhase(in.dispatch)
+	in.parkedSent = newPhase(in.intake)
 	in.failed, in.fail = context.WithCancelCause(context.Background())
+	if p.members > 1 {
+		in.peers = newPeers(in)
+	}
 
 	for _, c := range plan.Components {
-		in.components = append(in.components, newComponent(in, c))
+		in.components = append(in.components, newComponent(in, c, tally))
 	}
 	for _, c := range in.components {
 		for index := range c.Parallelism {
 			if c.Bolt != nil {
-				t := newBoltTask(c, index)
-				in.bolts, c.targets = append(in.bolts, t), append(c.targets, t)
-				continue
-			}
-			t := newSpoutTask(c, index, uint32(len(in.ackers)))
-			in.ackers = append(in.ackers, t.source)
-			if !replayOnly {
-				in.spouts = append(in.spouts, t)
+				in.addBoltTask(c, index)
+			} else {
+				in.addSpoutTask(c, index)
 			}
 		}
+		c.limitRate()
 	}
-	in.resumer = newResumer(in, uint32(len(in.ackers)))
-	in.ackers = append(in.ackers, in.resumer.source)
+	if in.me == 0 {
+		in.resumer = newResumer(in, uint32(len(in.ackers)))
+		in.ackers = append(in.ackers, in.resumer.source)
+	} else {
+		in.ackers = append(in.ackers, remoteSource{in.peers, 0})
+	}
 	return in
+}
+
+func (in *instance) addBoltTask(c *component, index int) {
+	var t *boltTask
+	home := in.home(c, index)
+	if home == in.me {
+		t = newBoltTask(c, index)
+		in.bolts, c.targets = append(in.bolts, t), append(c.targets, t)
+		c.here++
+	}
+	if in.peers != nil {
+		if remote := in.peers.addTask(c, home, t); t == nil {
+			c.targets = append(c.targets, remote)
+		}
+	}
+}
+
+func (in *instance) addSpoutTask(c *component, index int) {
+	in.sources = append(in.sources, c)
+	if home := in.home(c, index); home != in.me {
+		in.ackers = append(in.ackers, remoteSource{in.peers, home})
+		return
+	}
+	t := newSpoutTask(c, index, uint32(len(in.ackers)))
+	in.spouts, in.ackers = append(in.spouts, t), append(in.ackers, t.source)
+	c.here++
 }
 
 func (in *instance) component(ref string) *component {
 	if i := slices.IndexFunc(in.components, func(c *component) bool { return c.Ref == ref }); i >= 0 {
 		return in.components[i]
-	}
-	return nil
-}
-
-// open reads every config before it opens anything, so that all unset variables
-// are named at once and a topology that cannot start touches nothing.
-func (in *instance) open() error {
-	var used []*component
-	for _, c := range in.components {
-		if c.Bolt != nil || !in.replayOnly {
-			used = append(used, c)
-		}
-	}
-	integrations, err := in.configure(used)
-	if err != nil {
-		return err
-	}
-	for name, config := range integrations {
-		connection, err := config.Open(in.life)
-		if err != nil {
-			return in.secrets.scrub(fmt.Errorf("integration %q: %w", name, err))
-		}
-		in.connections[name] = connection
-	}
-	for _, t := range in.bolts {
-		if err := t.open(); err != nil {
-			return t.c.blame(err)
-		}
-	}
-	for _, t := range in.spouts {
-		if err := t.open(); err != nil {
-			return t.c.blame(err)
-		}
-	}
-	return in.resumer.open()
-}
-
-func (in *instance) configure(components []*component) (map[string]topology.IntegrationConfig, error) {
-	integrations := map[string]topology.IntegrationConfig{}
-	var errs []error
-	for _, c := range components {
-		if c.Integration != nil {
-			if _, done := integrations[c.Integration.Name]; !done {
-				config, err := configure(in, c.Integration.Configure)
-				integrations[c.Integration.Name], errs = config, append(errs, err)
-			}
-		}
-		var err error
-		if c.Bolt != nil {
-			c.boltConfig, err = configure(in, c.Bolt.Configure)
-		} else {
-			c.spoutConfig, err = configure(in, c.Spout.Configure)
-		}
-		errs = append(errs, err)
-	}
-	return integrations, errors.Join(errs...)
-}
-
-func configure[C any](in *instance, read topology.Configure[C]) (C, error) {
-	config, secrets, err := read(in.opts.Env)
-	in.secrets.add(secrets)
-	return config, err
-}
-
-func (in *instance) start() {
-	in.started = true
-	for _, t := range in.bolts {
-		t.start()
-	}
-	// A source that is stuck in a user's code cannot be waited for, so these two
-	// goroutines are known by the channels that they close.
-	var spouts sync.WaitGroup
-	var ended atomic.Int64
-	for _, t := range in.spouts {
-		spouts.Go(func() {
-			if t.run() {
-				ended.Add(1)
-			}
-		})
-	}
-	resumed := make(chan struct{})
-	go func() {
-		defer close(resumed)
-		in.resumer.run()
-	}()
-	go func() {
-		defer close(in.drained)
-		spouts.Wait()
-		in.resumer.finish()
-		<-resumed
-		if int(ended.Load()) == len(in.spouts) && in.intake.Err() == nil && in.failed.Err() == nil {
-			close(in.finished)
-		}
-	}()
-}
-
-// close releases what open took. It follows a drain, or an open that failed.
-func (in *instance) close() error {
-	in.halt()
-	in.life.end()
-	in.owned.Wait()
-	var errs []error
-	if !in.started { // a spout that runs closes itself
-		for _, t := range in.spouts {
-			errs = append(errs, t.close())
-		}
-	}
-	for _, t := range in.bolts {
-		errs = append(errs, t.c.blame(t.close()))
-	}
-	in.resumer.close()
-	for name, connection := range in.connections {
-		if err := safely(connection.Close); err != nil {
-			in.log.Warn("closing an integration", zap.String("integration", name), zap.Error(err))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// announce tells the bolts downstream of a spout how far one of its tasks has come.
-func (in *instance) announce(spout *component, p topology.Progress) {
-	for _, t := range in.bolts {
-		if t.follower != nil && t.c.descendsFrom(spout) {
-			t.follow(p)
-		}
-	}
-}
-
-// safely calls a component's code, and turns a panic into an error.
-func safely(f func() error) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = topology.Panicked(r)
-		}
-	}()
-	return f()
-}
-
-func closeIfCloser(v any) error {
-	if closer, ok := v.(io.Closer); ok {
-		return safely(closer.Close)
 	}
 	return nil
 }

@@ -175,7 +175,7 @@ func (o *outputs) check(stream string, fields value.Value, declared bool) error 
 func (o *outputs) emit(parent *backlog.Entry, stream string, fields value.Value, direct int) {
 	s := o.stream(stream)
 	s.emitted++
-	child := backlog.Entry{Tuple: topology.Tuple{Origin: parent.Origin, Parent: s.port, Fields: fields}}
+	child := backlog.Entry{Tuple: topology.Tuple{Origin: parent.Origin, Parent: s.port, Fields: fields}, Born: parent.Born}
 	for i := range s.routes {
 		r := &s.routes[i]
 		decision, err := o.decide(r, fields, direct)

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,14 +30,13 @@ type resumer struct {
 	// c takes the blame and the count for what belongs to no component of the plan.
 	c *component
 
-	parkedSent chan struct{} // closed when the spouts may start without overtaking anything
-	following  phase         // replays are waited for until it ends
+	following phase // replays are waited for until it ends
 }
 
 func newResumer(in *instance, number uint32) *resumer {
 	return &resumer{
 		in: in, c: in.components[0], source: newSource(in, number, resumeWindow, false),
-		parkedSent: make(chan struct{}), following: newPhase(in.intake),
+		following: newPhase(in.intake),
 	}
 }
 
@@ -63,7 +63,8 @@ func (r *resumer) run() {
 func (r *resumer) read() {
 	in := r.in
 	var topics []string
-	if !in.replayOnly {
+	if !in.noParked {
+		r.retry(in.intake, func() error { return resume.AdoptOrphans(in.intake, in.store, in.plan) })
 		r.retry(in.intake, func() (err error) {
 			topics, err = resume.Parked(in.intake, in.resumeLog, in.plan)
 			return err
@@ -74,11 +75,16 @@ func (r *resumer) read() {
 		if n := r.deliverAll(in.intake, false); n > 0 {
 			in.log.Info("resumed parked tuples", zap.String("component", resume.Component(topic)), zap.Int("tuples", n))
 		}
+		if in.peers != nil { // or what is upstream could overtake them, by another link
+			in.peers.awaitDelivered(in.intake.Done())
+		}
 	}
 	if in.intake.Err() != nil {
 		return
 	}
-	close(r.parkedSent)
+	if in.parkedSent.end(); in.peers != nil {
+		in.peers.broadcast(wire.Control{ParkedSent: true})
+	}
 	r.reader.Seek(resume.Replays)
 	r.deliverAll(r.following, true)
 	r.deliverAll(in.intake, false)
@@ -99,6 +105,7 @@ func (r *resumer) retry(ctx context.Context, try func() error) {
 func (r *resumer) deliverAll(ctx context.Context, wait bool) (delivered int) {
 	for {
 		var items []queue.Item
+		r.in.permit.awaitIntake(ctx.Done())
 		r.retry(ctx, func() (err error) {
 			if items, err = r.reader.Read(ctx, resumeWindow, wait); errors.Is(err, io.EOF) {
 				return nil
@@ -123,6 +130,9 @@ func (r *resumer) deliver(items []queue.Item) {
 		for i, item := range items {
 			letters[i] = r.c.failure(item.Tuple, item.Task, fmt.Errorf("the topology no longer has a component %q", ref))
 			letters[i].Undecoded = item.Undecoded
+			if item.Parent.Component == "" { // it comes from a spout's own queue
+				letters[i].Parent = &topology.Port{Component: ref, Stream: cmp.Or(item.Parent.Stream, topology.DefaultStream)}
+			}
 		}
 		if r.c.bury(ref, letters) {
 			r.source.acknowledge(edges)
@@ -137,13 +147,13 @@ func (r *resumer) deliver(items []queue.Item) {
 // toBolt sends each tuple to the task that would get it today.
 func (r *resumer) toBolt(c *component, items []queue.Item, edges []ack.Edge) {
 	f := newFan(c)
-	inputs := map[topology.Port]route{}
+	inputs, now := map[topology.Port]route{}, r.in.opts.Clock.Now()
 	for _, input := range c.Bolt.Inputs {
 		inputs[input.From] = route{kind: input.Grouping.Kind, router: grouping.New(input.Grouping, f, 0)}
 	}
 	for i, item := range items {
 		e, task := backlog.Entry{Tuple: item.Tuple, Edge: edges[i]}, item.Task%c.Parallelism
-		e.Origin.Source = r.source.number
+		e.Origin.Source, e.Born = r.source.number, cmp.Or(item.Time, now).UnixMilli()
 		switch input := inputs[*item.Parent]; input.kind {
 		case grouping.Fields, grouping.Global:
 			decision := input.router.Route(item.Fields, -1)

@@ -32,10 +32,11 @@ func newRootOutputs(c *component, task int, replays bool) *rootOutputs {
 func (o *rootOutputs) emitAll(messages []topology.Message, edges []ack.Edge) {
 	var failed []backlog.Entry
 	var failures []wire.Stored
+	now := o.c.in.opts.Clock.Now().UnixMilli()
 	for i := range messages {
 		m := &messages[i]
 		stream := cmp.Or(m.Stream, topology.DefaultStream)
-		root := backlog.Entry{Tuple: topology.Tuple{Fields: m.Fields}, Edge: edges[i]}
+		root := backlog.Entry{Tuple: topology.Tuple{Fields: m.Fields}, Edge: edges[i], Born: now}
 		err := m.Err
 		if err == nil {
 			err = o.check(stream, m.Fields, false)

@@ -3,15 +3,13 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 
-	"github.com/galestream/gale/internal/folder"
 	"github.com/galestream/gale/internal/runstate"
 	"github.com/galestream/gale/topology"
 )
 
-// ErrRunning says that the topology is already running on this data folder.
+// ErrRunning says that the topology is already running, alone or in a fleet.
 var ErrRunning = errors.New("already running")
 
 // Result says how a run ended.
@@ -41,10 +39,8 @@ func (w *Worker) Replay(ctx context.Context, plan *topology.Plan, enqueue func()
 
 func (w *Worker) run(ctx context.Context, plan *topology.Plan, enqueue func() error) (result Result, err error) {
 	replayOnly := enqueue != nil
-	release, err := w.folder.Claim(plan.Name)
-	if errors.Is(err, folder.ErrClaimed) {
-		return result, fmt.Errorf("topology %q is %w on the data folder %s", plan.Name, ErrRunning, w.opts.Data)
-	} else if err != nil {
+	lost, release, err := w.claim(ctx, plan.Name)
+	if err != nil {
 		return result, err
 	}
 	defer release()
@@ -55,7 +51,7 @@ func (w *Worker) run(ctx context.Context, plan *topology.Plan, enqueue func() er
 	if err != nil {
 		return result, err
 	}
-	in := newInstance(w, plan, run.Epoch, round, replayOnly)
+	in := newInstance(w, plan, part{epoch: run.Epoch, round: round, noSpouts: replayOnly, noParked: replayOnly}, nil)
 	if err = in.open(); err == nil && replayOnly {
 		err = enqueue()
 	}
@@ -63,7 +59,8 @@ func (w *Worker) run(ctx context.Context, plan *topology.Plan, enqueue func() er
 		return result, errors.Join(err, in.close())
 	}
 	in.start()
-	defer w.show(in)()
+	w.show(in, true)
+	defer w.show(in, false)
 	if !replayOnly {
 		in.log.Info("running")
 	}
@@ -72,10 +69,13 @@ func (w *Worker) run(ctx context.Context, plan *topology.Plan, enqueue func() er
 	case <-in.finished:
 		result.Finished = true
 	case <-in.failed.Done():
+	case <-lost:
+		in.fail(errors.New("this process was silent for longer than its lease, and another has taken the topology"))
+		in.abort()
 	case <-ctx.Done():
 		in.log.Info("draining")
 	}
-	err = errors.Join(in.drain(w.opts.Drain, w.opts.Drain/2), in.close())
+	err = errors.Join(in.drainAlone(), in.close())
 	result.Status = in.status()
 	if err = errors.Join(context.Cause(in.failed), err); err != nil || !result.Finished {
 		result.Finished = false

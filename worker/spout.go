@@ -2,9 +2,9 @@ package worker
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/galestream/gale/internal/ack"
 	"github.com/galestream/gale/internal/queue"
@@ -22,6 +22,9 @@ type spoutTask struct {
 	spout  topology.Spout
 	out    *rootOutputs
 	edges  []ack.Edge
+	// listens says that it is opened only to fill its queue, and never run.
+	listens bool
+	ended   atomic.Bool
 }
 
 func newSpoutTask(c *component, index int, number uint32) *spoutTask {
@@ -33,14 +36,20 @@ func newSpoutTask(c *component, index int, number uint32) *spoutTask {
 
 func (t *spoutTask) open() (err error) {
 	c, in := t.c, t.c.in
-	t.out = newRootOutputs(c, t.index, false)
-	log := in.store.Log(in.plan.Name, fmt.Sprintf("queue-%s-%d", c.Ref, t.index))
+	log := in.store.Log(in.plan.Name, queue.LogName(c.Ref, t.index))
 	if t.queue, err = queue.NewSpout(log, c.Spout.MaxPending); err != nil {
 		return err
 	}
 	task := c.task(t.index)
 	task.MaxPending, task.Queue, task.Report = c.Spout.MaxPending, t.queue, t
-	task.Checkpoint = runstate.NewCheckpoint(in.store, in.plan.Name, c.Ref, t.index, in.epoch)
+	task.Checkpoint = runstate.NewCheckpoint(in.store, in.plan.Name, c.Ref, t.index, in.epoch, in.round)
+	switch {
+	case t.listens:
+		task.Standby = c.standby.Store
+	case c.Spout.Info.Listens && in.homes != nil: // the listeners are apart; this task reads what they store
+		t.spout = t.queue
+		return nil
+	}
 	return safely(func() error {
 		spout, err := c.spoutConfig.Open(in.life, task)
 		if err == nil {
@@ -68,9 +77,11 @@ func (t *spoutTask) Read(done, total int64) {
 }
 
 // run reads the source until it ends or the topology drains, has it acknowledged,
-// and closes it. It reports whether the input ended and was all processed.
-func (t *spoutTask) run() (ended bool) {
+// and closes it.
+func (t *spoutTask) run() {
+	var ended bool
 	c, in := t.c, t.c.in
+	t.out = newRootOutputs(c, t.index, false)
 	progress := topology.Progress{Source: t.source.number}
 	settled := t.source.serve(func() { ended = t.read() }, func(refs []uint64) bool {
 		if !c.persist("acknowledging messages", func() error { return safely(func() error { return t.spout.Ack(in.life, refs) }) }) {
@@ -79,30 +90,29 @@ func (t *spoutTask) run() (ended bool) {
 		c.acked.Add(int64(len(refs)))
 		if c.Spout.Info.Positional {
 			progress.Floor = refs[len(refs)-1]
-			in.announce(c, progress)
+			in.announce(progress)
 		}
 		return true
 	})
 	// After the halt, a message may have been settled by parking it.
 	if progress.Ended = ended && settled && !in.halted.Load(); progress.Ended {
-		in.announce(c, progress)
+		t.ended.Store(true)
+		in.announce(progress)
 	}
 	if err := t.close(); err != nil {
 		in.fail(err)
 	}
-	return progress.Ended
 }
 
 func (t *spoutTask) read() (ended bool) {
 	in := t.c.in
-	select {
-	case <-in.resumer.parkedSent:
-	case <-in.intake.Done():
+	if <-in.parkedSent.Done(); in.intake.Err() != nil {
 		return false
 	}
 	buf := make([]topology.Message, batchTuples)
-	for wait := newBackoff(); in.life.Err() == nil; {
+	for wait := newBackoff(); in.life.Err() == nil && !in.aborted.Load(); {
 		room := t.source.awaitRoom(in.intake)
+		in.permit.awaitIntake(in.intake.Done())
 		draining := room == 0
 		if draining || room > len(buf) {
 			room = len(buf)
@@ -114,6 +124,7 @@ func (t *spoutTask) read() (ended bool) {
 		})
 		if n > 0 {
 			t.Healthy()
+			in.permit.awaitIntake(in.intake.Done()) // Next may have waited past the lease
 			t.emit(buf[:n])
 			clear(buf[:n])
 			wait = newBackoff()

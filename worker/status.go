@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -14,7 +15,8 @@ type Status struct {
 	Components []ComponentStatus `json:"components"`
 }
 
-// ComponentStatus sums up the tasks of one component. Counts begin at its start.
+// ComponentStatus sums up the tasks of one component. Counts begin when the
+// topology comes to the worker.
 type ComponentStatus struct {
 	Ref   string `json:"component"`
 	Type  string `json:"type"`
@@ -40,6 +42,16 @@ type ComponentStatus struct {
 	// are retrying, waiting, or behind such a tuple of their key.
 	Queued int `json:"queued"`
 	Held   int `json:"held"`
+	// Running is a bolt's tuples that are under way.
+	Running int `json:"running"`
+	// OldestSeconds is how long ago the oldest tuple at a bolt left its source.
+	OldestSeconds float64 `json:"oldestSeconds"`
+
+	// Ended counts a spout's tasks whose input is over and processed. In a
+	// fleet, Listening and StandingBy count the listeners of a spout that has them.
+	Ended      int `json:"ended,omitempty"`
+	Listening  int `json:"listening,omitempty"`
+	StandingBy int `json:"standingBy,omitempty"`
 
 	// BytesRead and BytesTotal are a spout's way through a finite input.
 	BytesRead  int64 `json:"bytesRead,omitempty"`
@@ -54,22 +66,51 @@ func (s Status) Component(ref string) ComponentStatus {
 	return ComponentStatus{}
 }
 
-// Status returns a snapshot of each running topology, by name.
+// Status returns a snapshot of each topology that has tasks here, by name.
 func (w *Worker) Status() []Status {
 	w.mu.Lock()
-	instances := slices.Collect(maps.Values(w.instances))
+	instances := slices.Collect(maps.Keys(w.instances))
 	w.mu.Unlock()
-	all := make([]Status, len(instances))
-	for i, in := range instances {
-		all[i] = in.status()
+	var all []Status
+	for _, in := range instances {
+		status := in.status()
+		i, found := slices.BinarySearchFunc(all, status.Topology, func(s Status, name string) int { return strings.Compare(s.Topology, name) })
+		if found { // a listener is an instance of its own
+			all[i].Merge(status)
+		} else {
+			all = slices.Insert(all, i, status)
+		}
 	}
-	slices.SortFunc(all, func(a, b Status) int { return strings.Compare(a.Topology, b.Topology) })
 	return all
+}
+
+// Merge adds the status of other tasks of the topology.
+func (s *Status) Merge(other Status) {
+	s.Draining = s.Draining || other.Draining
+	for _, o := range other.Components {
+		i := slices.IndexFunc(s.Components, func(c ComponentStatus) bool { return c.Ref == o.Ref })
+		if i < 0 {
+			i, s.Components = len(s.Components), append(s.Components, ComponentStatus{Ref: o.Ref, Type: o.Type, Spout: o.Spout, Emitted: map[string]int64{}})
+		}
+		c := &s.Components[i]
+		for stream, n := range o.Emitted {
+			c.Emitted[stream] += n
+		}
+		c.Unhealthy, c.OldestSeconds = cmp.Or(c.Unhealthy, o.Unhealthy), max(c.OldestSeconds, o.OldestSeconds)
+		c.Acked, c.Failed, c.Retried, c.Dropped = c.Acked+o.Acked, c.Failed+o.Failed, c.Retried+o.Retried, c.Dropped+o.Dropped
+		c.DeadLetters, c.Parked = c.DeadLetters+o.DeadLetters, c.Parked+o.Parked
+		c.Pending, c.Queued, c.Held, c.Running = c.Pending+o.Pending, c.Queued+o.Queued, c.Held+o.Held, c.Running+o.Running
+		c.Ended, c.Listening, c.StandingBy = c.Ended+o.Ended, c.Listening+o.Listening, c.StandingBy+o.StandingBy
+		c.BytesRead, c.BytesTotal = c.BytesRead+o.BytesRead, c.BytesTotal+o.BytesTotal
+	}
 }
 
 func (in *instance) status() Status {
 	status := Status{Topology: in.plan.Name, Draining: in.intake.Err() != nil}
 	for _, c := range in.components {
+		if c.here == 0 {
+			continue
+		}
 		s := ComponentStatus{
 			Ref: c.Ref, Type: c.Type, Spout: c.Spout != nil, Unhealthy: c.health.reason(), Emitted: map[string]int64{},
 			Acked: c.acked.Load(), Failed: c.failed.Load(), Retried: c.retried.Load(), Dropped: c.dropped.Load(),
@@ -81,17 +122,39 @@ func (in *instance) status() Status {
 		}
 		for _, t := range in.spouts {
 			if t.c == c {
-				s.Pending += t.source.pending()
+				t.addTo(&s)
 			}
 		}
 		for _, t := range in.bolts {
 			if t.c == c {
-				t.mu.Lock()
-				s.Queued, s.Held = s.Queued+t.backlog.Queued(), s.Held+t.backlog.Held()
-				t.mu.Unlock()
+				t.addTo(&s)
 			}
 		}
 		status.Components = append(status.Components, s)
 	}
 	return status
+}
+
+func (t *spoutTask) addTo(s *ComponentStatus) {
+	s.Pending += t.source.pending()
+	switch {
+	case t.ended.Load():
+		s.Ended++
+	case t.listens && t.c.standby.Load():
+		s.StandingBy++
+	case t.listens:
+		s.Listening++
+	}
+}
+
+func (t *boltTask) addTo(s *ComponentStatus) {
+	now := t.c.in.opts.Clock.Now().UnixMilli()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s.Queued, s.Held, s.Running = s.Queued+t.backlog.Queued(), s.Held+t.backlog.Held(), s.Running+t.running
+	oldest := min(t.backlog.Oldest(), now)
+	for _, x := range t.executors {
+		oldest = min(oldest, cmp.Or(x.born, now))
+	}
+	s.OldestSeconds = max(s.OldestSeconds, float64(now-oldest)/1000)
 }

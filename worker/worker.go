@@ -8,7 +8,6 @@ package worker
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"os"
 	"sync"
@@ -17,7 +16,7 @@ import (
 	"github.com/jonboulle/clockwork"
 	"go.uber.org/zap"
 
-	"github.com/galestream/gale/internal/folder"
+	"github.com/galestream/gale/internal/natsconn"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/topology/setting"
 )
@@ -26,14 +25,22 @@ import (
 const (
 	DefaultData  = ".gale"
 	DefaultDrain = 10 * time.Second
+	DefaultLease = 4 * time.Second
 )
+
+// NATS names a server or cluster, and a fleet's part of it.
+type NATS = natsconn.Options
 
 // Options configure a worker. Every field may be left zero.
 type Options struct {
 	// Data is the folder of the embedded NATS server.
 	Data string
+	// NATS, with a URL, is used in its place.
+	NATS NATS
 	// Drain is the longest that a stop may take.
 	Drain time.Duration
+	// Lease is how long the process may be silent before others take its work.
+	Lease time.Duration
 	// Log defaults to no logging.
 	Log *zap.Logger
 	// Clock times retries, rate limits and components. It defaults to real time.
@@ -46,7 +53,7 @@ type Options struct {
 
 func (o Options) withDefaults() Options {
 	o.Data, o.Drain = cmp.Or(o.Data, DefaultData), cmp.Or(o.Drain, DefaultDrain)
-	o.Log = cmp.Or(o.Log, zap.NewNop())
+	o.Lease, o.Log = cmp.Or(o.Lease, DefaultLease), cmp.Or(o.Log, zap.NewNop())
 	if o.Clock == nil {
 		o.Clock = clockwork.NewRealClock()
 	}
@@ -64,43 +71,36 @@ func (o Options) withDefaults() Options {
 
 // Worker is one process's connection to the store, and the topologies it runs.
 type Worker struct {
-	opts   Options
-	folder *folder.Folder
-	store  *store.Store
+	opts    Options
+	session *natsconn.Session
+	store   *store.Store
 
-	mu        sync.Mutex
-	instances map[string]*instance
+	mu         sync.Mutex
+	instances  map[*instance]struct{}
+	membership *membership // set while it is in a fleet
 }
 
-// Open connects to the data folder's server, and starts it if nobody has.
+// Open connects to NATS. Without a URL that is the data folder's server, which it
+// starts if nobody has.
 func Open(ctx context.Context, opts Options) (*Worker, error) {
 	opts = opts.withDefaults()
-	f, err := folder.Open(opts.Data, opts.Log)
+	session, err := natsconn.Open(ctx, opts.Data, opts.NATS, opts.Log)
 	if err != nil {
 		return nil, err
 	}
-	w := &Worker{opts: opts, folder: f, instances: map[string]*instance{}}
-	nc, err := f.Connect(ctx)
-	if err == nil {
-		w.store, err = store.New(nc)
-	}
-	if err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return w, nil
+	return &Worker{opts: opts, session: session, store: session.Store, instances: map[*instance]struct{}{}}, nil
 }
 
-// Close disconnects. Call it after every Run has returned.
-func (w *Worker) Close() error { return w.folder.Close() }
+// Close disconnects. Call it after Serve and every Run have returned.
+func (w *Worker) Close() error { return w.session.Close() }
 
-// show puts an instance in the worker's status until hide is called.
-func (w *Worker) show(in *instance) (hide func()) {
+// show puts an instance in the worker's status, or takes it out.
+func (w *Worker) show(in *instance, shown bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.instances[in.plan.Name] = in
-	return func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		delete(w.instances, in.plan.Name)
+	if shown {
+		w.instances[in] = struct{}{}
+	} else {
+		delete(w.instances, in)
 	}
 }

@@ -9,6 +9,8 @@ package backlog
 
 import (
 	"cmp"
+	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -31,6 +33,8 @@ const (
 type Entry struct {
 	topology.Tuple
 	Edge ack.Edge
+	// Born is when its message was taken from the source, in Unix milliseconds.
+	Born int64
 
 	arrival uint64
 	tries   *tries // set once it has failed
@@ -62,7 +66,7 @@ type Backlog struct {
 // last one was released.
 func New(policy topology.RetryPolicy, concurrent bool) *Backlog {
 	b := &Backlog{concurrent: concurrent, lanes: map[uint64]*deque.Deque[Entry]{}, failures: failures{policy: policy}}
-	b.queued.SetBaseCap(256)
+	b.queued.SetBaseCap(1024)
 	return b
 }
 
@@ -254,16 +258,36 @@ func (b *Backlog) Release(turn *Turn, results []topology.Result) {
 	}
 }
 
+// all iterates over the tuples that are not in a turn.
+func (b *Backlog) all(yield func(Entry) bool) {
+	parts := []iter.Seq[Entry]{b.queued.Iter(), b.ready.Iter(), slices.Values(b.failures.retrying), slices.Values(b.failures.waiting)}
+	for _, lane := range b.lanes {
+		if lane != nil {
+			parts = append(parts, lane.Iter())
+		}
+	}
+	for _, part := range parts {
+		for e := range part {
+			if !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+// Oldest returns the least Born of the tuples that are not in a turn, or math.MaxInt64.
+func (b *Backlog) Oldest() int64 {
+	oldest := int64(math.MaxInt64)
+	for e := range b.all {
+		oldest = min(oldest, e.Born)
+	}
+	return oldest
+}
+
 // Empty removes every tuple, and returns them in order of arrival. No turn may be
 // under way.
 func (b *Backlog) Empty() []Entry {
-	all := b.failures.appendAll(b.ready.AppendToSlice(b.queued.AppendToSlice(nil)))
-	for _, lane := range b.lanes {
-		if lane != nil {
-			all = lane.AppendToSlice(all)
-		}
-	}
-	slices.SortFunc(all, byArrival)
+	all := slices.SortedFunc(b.all, byArrival)
 	*b = *New(b.failures.policy, b.concurrent)
 	return all
 }

@@ -201,10 +201,6 @@ func (f *failures) nextDue() (due time.Time) {
 	return due
 }
 
-func (f *failures) appendAll(dst []Entry) []Entry {
-	return append(append(dst, f.retrying...), f.waiting...)
-}
-
 // earlier takes the zero time as never.
 func earlier(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {

@@ -7,7 +7,6 @@ package folder
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,14 +35,19 @@ type Folder struct {
 	lock    *flock.Flock
 	server  *embedded // set while this process runs the server
 	contact contact   // of the server that was dialled last
-	conns   []*nats.Conn
 	closed  bool
+	// joinedDedicated keeps this process from taking the folder while that server restarts.
+	joinedDedicated bool
 }
 
 // contact is the content of the private file.
 type contact struct {
 	Address string `json:"address"`
 	Token   string `json:"token"`
+	// Dedicated says that `gale server` runs it, and will be back if it goes.
+	Dedicated bool `json:"dedicated,omitempty"`
+	// TLS says that clients need more than this file to connect.
+	TLS bool `json:"tls,omitempty"`
 }
 
 // Open creates dir if it is missing.
@@ -55,21 +59,19 @@ func Open(dir string, log *zap.Logger) (*Folder, error) {
 }
 
 // Connect connects to the folder's server, which it starts if nobody runs it.
-// The connection lasts through changes of server, until the folder is closed.
-func (f *Folder) Connect(ctx context.Context) (*nats.Conn, error) {
+// The connection lasts through changes of server.
+func (f *Folder) Connect(ctx context.Context, opts ...nats.Option) (*nats.Conn, error) {
 	giveUp := time.Now().Add(joinPatience)
 	for {
-		if _, err := f.find(); errors.Is(err, errCannotServe) {
+		if found, err := f.find(); errors.Is(err, errCannotServe) {
 			return nil, err
+		} else if found.TLS {
+			return nil, fmt.Errorf("the server of %s uses TLS; name it with --nats", f.dir)
 		}
-		nc, err := nats.Connect("nats://127.0.0.1",
-			nats.SetCustomDialer(dialer{f}), nats.SkipHostLookup(), nats.TokenHandler(f.token), nats.IgnoreAuthErrorAbort(),
-			nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.ReconnectJitter(50*time.Millisecond, 0),
-			nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { f.log.Debug("NATS", zap.Error(err)) }))
+		nc, err := nats.Connect("nats://127.0.0.1", append(opts,
+			nats.SetCustomDialer(dialer{f}), nats.SkipHostLookup(), nats.IgnoreDiscoveredServers(), nats.TokenHandler(f.token),
+			nats.IgnoreAuthErrorAbort(), nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond))...)
 		if err == nil {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.conns = append(f.conns, nc)
 			return nc, nil
 		}
 		if time.Now().After(giveUp) {
@@ -111,38 +113,62 @@ func (f *Folder) find() (contact, error) {
 	if f.server != nil {
 		return f.contact, nil
 	}
-	mine, err := f.lock.TryLock()
-	if mine {
-		if err = f.serve(); err != nil {
+	if !f.joinedDedicated {
+		if mine, err := f.tryServe(private()); mine || err != nil {
+			return f.contact, err
+		}
+	}
+	var found contact
+	data, err := os.ReadFile(f.contactFile())
+	if err == nil {
+		err = json.Unmarshal(data, &found)
+	}
+	if err == nil {
+		f.contact, f.joinedDedicated = found, f.joinedDedicated || found.Dedicated
+	}
+	return found, err
+}
+
+// Serve runs a dedicated server until the folder is closed, and returns its address.
+func (f *Folder) Serve(opts ServerOptions) (address string, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	opts.dedicated = true
+	// A command that only looks may hold the folder for a moment.
+	for giveUp := time.Now().Add(2 * time.Second); time.Now().Before(giveUp); time.Sleep(25 * time.Millisecond) {
+		if mine, err := f.tryServe(opts); mine || err != nil {
+			return f.contact.Address, err
+		}
+	}
+	return "", fmt.Errorf("another gale runs the server of the data folder %s; stop it, or name another folder", f.dir)
+}
+
+// tryServe starts the server if the lock is free. The caller holds mu.
+func (f *Folder) tryServe(opts ServerOptions) (mine bool, err error) {
+	if mine, err = f.lock.TryLock(); mine {
+		if err = f.serve(opts); err != nil {
 			err = errors.Join(err, f.lock.Unlock())
 		}
 	}
 	if err != nil {
-		return contact{}, fmt.Errorf("%w in %s: %w", errCannotServe, f.dir, err)
+		return false, fmt.Errorf("%w in %s: %w", errCannotServe, f.dir, err)
 	}
-	if !mine {
-		var data []byte
-		if data, err = os.ReadFile(f.contactFile()); err == nil {
-			err = json.Unmarshal(data, &f.contact)
-		}
-	}
-	return f.contact, err
+	return mine, nil
 }
 
 func (f *Folder) contactFile() string { return filepath.Join(f.dir, "server.json") }
 
-func (f *Folder) serve() error {
+func (f *Folder) serve(opts ServerOptions) error {
 	// A crashed server's port may be somebody else's by now.
 	if err := os.RemoveAll(f.contactFile()); err != nil {
 		return err
 	}
-	token := rand.Text()
-	server, err := startEmbedded(f.dir, token, f.log)
+	server, err := startEmbedded(f.dir, opts, f.log)
 	if err != nil {
 		return err
 	}
-	f.contact = contact{Address: server.address(), Token: token}
-	data, _ := json.Marshal(f.contact) // two strings always encode
+	f.contact = contact{Address: server.address(), Token: opts.Token, Dedicated: opts.dedicated, TLS: opts.Cert != ""}
+	data, _ := json.Marshal(f.contact) // always encodes
 	if err := os.WriteFile(f.contactFile(), data, 0o600); err != nil {
 		server.stop()
 		return err
@@ -165,16 +191,13 @@ func (f *Folder) Claim(name string) (release func(), err error) {
 	return func() { _ = lock.Unlock() }, nil // the lock goes with the process in any case
 }
 
-// Close closes the connections, and stops the server if this process runs it.
+// Close stops the server if this process runs it. Close the connections first.
 func (f *Folder) Close() error {
 	f.mu.Lock()
 	f.closed = true
-	conns, server := f.conns, f.server
-	f.conns, f.server = nil, nil
+	server := f.server
+	f.server = nil
 	f.mu.Unlock()
-	for _, nc := range conns {
-		nc.Close()
-	}
 	if server == nil {
 		return nil
 	}

@@ -25,7 +25,8 @@ func open(t *testing.T, dir string) (*folder.Folder, *nats.Conn, *store.Store) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := store.New(nc)
+	t.Cleanup(nc.Close)
+	s, err := store.New(nc, store.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,6 +43,7 @@ func TestSecondOpenJoinsAndThenTakesOver(t *testing.T) {
 	if _, err := firstStore.Put(t.Context(), "key", "kept"); err != nil {
 		t.Fatal(err)
 	}
+	firstConn.Close()
 	if err := first.Close(); err != nil {
 		t.Fatal(err)
 	}

@@ -60,7 +60,7 @@ type openRecord struct {
 func NewReader(log *store.Log, window int) (*Reader, error) {
 	r := &Reader{log: log, window: window, pattern: ">", open: map[uint64]*openRecord{}}
 	var err error
-	r.stopWatch, err = log.Watch(r.changed.Notify)
+	r.stopWatch, err = log.Bell.Listen(r.changed.Notify)
 	return r, err
 }
 

@@ -3,7 +3,10 @@ package queue
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"strconv"
+	"strings"
 
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/internal/wire"
@@ -88,4 +91,17 @@ func toStored(messages []topology.Message) []wire.Stored {
 		}
 	}
 	return tuples
+}
+
+// LogName names the log of a spout task's queue.
+func LogName(spout string, task int) string { return fmt.Sprintf("queue-%s-%d", spout, task) }
+
+// ParseLogName is the reverse of [LogName].
+func ParseLogName(name string) (spout string, task int, ok bool) {
+	parts := strings.Split(name, "-") // a reference has no dash
+	if len(parts) != 3 || parts[0] != "queue" {
+		return "", 0, false
+	}
+	task, err := strconv.Atoi(parts[2])
+	return parts[1], task, err == nil
 }

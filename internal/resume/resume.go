@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/topology"
 )
@@ -49,4 +50,41 @@ func Parked(ctx context.Context, log *store.Log, plan *topology.Plan) ([]string,
 	return slices.SortedFunc(maps.Keys(topics), func(a, b string) int {
 		return cmp.Or(cmp.Compare(depth(b), depth(a)), cmp.Compare(round(b), round(a)))
 	}), err
+}
+
+// AdoptOrphans moves here what is left in the queues of spout tasks that the plan
+// no longer has, addressed to their spout.
+func AdoptOrphans(ctx context.Context, s *store.Store, plan *topology.Plan) error {
+	names, err := s.Logs(ctx, plan.Name)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		ref, task, isQueue := queue.ParseLogName(name)
+		c := plan.Component(ref)
+		if !isQueue || c != nil && c.Spout != nil && task < c.Parallelism {
+			continue
+		}
+		if err := move(ctx, s.Log(plan.Name, name), Log(s, plan.Name), ReplayTopic(ref)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func move(ctx context.Context, from, to *store.Log, topic string) error {
+	for ctx.Err() == nil {
+		record, err := from.Next(ctx, ">", 0)
+		if record == nil {
+			return err
+		}
+		whole := context.WithoutCancel(ctx) // stopping halfway would repeat the record
+		if _, err := to.Append(whole, topic, record.Data); err != nil {
+			return err
+		}
+		if err := from.Delete(whole, record.Place); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
 }

@@ -4,6 +4,7 @@ package runstate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -42,34 +43,54 @@ func Save(ctx context.Context, s *store.Store, name string, run Run) (uint64, er
 	return s.Put(ctx, runPrefix+name, run)
 }
 
-// Checkpoint implements [topology.Checkpoint] for one task in one run.
+// Checkpoint implements [topology.Checkpoint] for one task in one round of a run.
+// A worker that wakes from a freeze cannot overwrite what a later round saved.
 type Checkpoint struct {
-	store *store.Store
-	key   string
-	epoch topology.ID
+	store    *store.Store
+	key      string
+	own      place
+	revision uint64
 }
 
 type place struct {
 	Epoch topology.ID `json:"epoch"`
+	Round uint64      `json:"round"`
 	Data  []byte      `json:"data"`
 }
 
-// NewCheckpoint returns a task's checkpoint in the run of that epoch.
-func NewCheckpoint(s *store.Store, name, component string, task int, epoch topology.ID) *Checkpoint {
-	return &Checkpoint{s, fmt.Sprintf("checkpoint.%s.%s.%d", name, component, task), epoch}
+// NewCheckpoint returns a task's checkpoint. It is not safe for concurrent use.
+func NewCheckpoint(s *store.Store, name, component string, task int, epoch topology.ID, round uint64) *Checkpoint {
+	return &Checkpoint{store: s, key: fmt.Sprintf("checkpoint.%s.%s.%d", name, component, task), own: place{Epoch: epoch, Round: round}}
 }
 
 // Load implements [topology.Checkpoint].
 func (c *Checkpoint) Load(ctx context.Context) ([]byte, error) {
-	var p place
-	if _, err := c.store.Get(ctx, c.key, &p); err != nil || p.Epoch != c.epoch {
+	var stored place
+	revision, err := c.store.Get(ctx, c.key, &stored)
+	if err != nil {
 		return nil, err
 	}
-	return p.Data, nil
+	if stored.Round > c.own.Round {
+		return nil, errors.New("another worker has taken this spout over")
+	}
+	if c.revision = revision; stored.Epoch != c.own.Epoch {
+		return nil, nil
+	}
+	return stored.Data, nil
 }
 
 // Save implements [topology.Checkpoint].
 func (c *Checkpoint) Save(ctx context.Context, data []byte) error {
-	_, err := c.store.Put(ctx, c.key, place{c.epoch, data})
-	return err
+	for {
+		revision, err := c.store.Swap(ctx, c.key, c.revision, place{c.own.Epoch, c.own.Round, data})
+		if err == nil {
+			c.revision = revision
+		}
+		if !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+		if _, err := c.Load(ctx); err != nil {
+			return err
+		}
+	}
 }

@@ -27,7 +27,8 @@ const (
 type Log struct {
 	nc     *nats.Conn
 	stream *stream
-	bell   string
+	// Bell rings after each append.
+	Bell Bell
 }
 
 // Log returns one of a topology's logs. The name is one token.
@@ -35,7 +36,7 @@ func (s *Store) Log(topology, name string) *Log {
 	stream := s.stream("log", topology, name)
 	// A direct read spares base64 and JSON, but any replica may answer it.
 	stream.config.AllowDirect = stream.config.Replicas <= 1
-	return &Log{nc: s.nc, stream: stream, bell: s.subject("bell", topology, name)}
+	return &Log{nc: s.nc, stream: stream, Bell: s.Bell("log", topology, name)}
 }
 
 // Place is where a record is in its log.
@@ -69,7 +70,7 @@ func (l *Log) Append(ctx context.Context, topic string, data []byte) (place Plac
 	if place.Seq, err = l.stream.publish(ctx, recordSubject+topic, header, data); err != nil {
 		return place, err
 	}
-	_ = l.nc.Publish(l.bell, nil) // readers also poll
+	l.Bell.Ring()
 	return place, nil
 }
 
@@ -141,12 +142,20 @@ func (l *Log) Last(ctx context.Context) (uint64, error) {
 	return state.LastSeq, err
 }
 
-// Watch calls appended after most appends, by any process, until stop is called.
-// A reconnect can swallow a call, so a reader must also look now and then.
-func (l *Log) Watch(appended func()) (stop func(), err error) {
-	sub, err := l.nc.Subscribe(l.bell, func(*nats.Msg) { appended() })
-	if err != nil {
-		return nil, err
-	}
-	return func() { _ = sub.Unsubscribe() }, nil // fails only on a closed connection
+// Create makes the log's stream now, which spares its first append the wait.
+func (l *Log) Create(ctx context.Context) error { return patiently(ctx, l.stream.create) }
+
+// Logs returns the names of a topology's logs that exist.
+func (s *Store) Logs(ctx context.Context, topology string) (names []string, err error) {
+	prefix := strings.ReplaceAll(s.Subject("log", topology, ""), ".", "~")
+	err = patiently(ctx, func(ctx context.Context) error {
+		names = nil
+		streams := s.js.StreamNames(ctx, jetstream.WithStreamListSubject(s.Subject("log", topology, ">")))
+		for stream := range streams.Name() {
+			name, _, _ := strings.Cut(strings.TrimPrefix(stream, prefix), "~")
+			names = append(names, name)
+		}
+		return streams.Err()
+	})
+	return names, err
 }

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,42 +19,80 @@ import (
 var ErrFull = errors.New("the JetStream store is full")
 
 const (
-	tryTimeout = 3 * time.Second
+	tryTimeout = 2 * time.Second
 	patience   = 15 * time.Second // longer than the election of a stream's leader
 )
 
+// Options say where in a NATS account a store is.
+type Options struct {
+	// Namespace is one token. The default is "default".
+	Namespace string
+	// Replicas is for new streams. The default is 3 on a cluster, and otherwise 1.
+	Replicas int
+}
+
 // Store is one fleet's part of a NATS account.
 type Store struct {
-	nc        *nats.Conn
-	js        jetstream.JetStream
-	namespace string
-	table     *stream
+	nc    *nats.Conn
+	js    jetstream.JetStream
+	opts  Options
+	table *stream
 }
 
 // New returns the store on a connection. Its streams are created on first write.
-func New(nc *nats.Conn) (*Store, error) {
+func New(nc *nats.Conn, opts Options) (*Store, error) {
 	js, err := jetstream.New(nc)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{nc: nc, js: js, namespace: "default"}
+	opts.Namespace = cmp.Or(opts.Namespace, "default")
+	if opts.Replicas == 0 && nc.ConnectedClusterName() != "" {
+		opts.Replicas = 3
+	}
+	s := &Store{nc: nc, js: js, opts: opts}
 	s.table = s.stream("table")
 	s.table.config.MaxMsgsPerSubject = 1
 	return s, nil
 }
 
-// subject joins tokens, which must be free of spaces and wildcards, under the
-// store's own prefix.
-func (s *Store) subject(tokens ...string) string {
-	return "gale." + s.namespace + "." + strings.Join(tokens, ".")
+// Conn returns the store's connection.
+func (s *Store) Conn() *nats.Conn { return s.nc }
+
+// Subject joins tokens, which must be free of spaces, under the fleet's prefix.
+func (s *Store) Subject(tokens ...string) string {
+	return "gale." + s.opts.Namespace + "." + strings.Join(tokens, ".")
+}
+
+// Bell tells whoever listens that something stored has changed. A reconnect can
+// swallow a ring, so a listener must also look now and then.
+type Bell struct {
+	nc      *nats.Conn
+	subject string
+}
+
+// Bell returns the bell of that name.
+func (s *Store) Bell(tokens ...string) Bell {
+	return Bell{s.nc, s.Subject("bell", strings.Join(tokens, "."))}
+}
+
+// Ring rings it in every process.
+func (b Bell) Ring() { _ = b.nc.Publish(b.subject, nil) }
+
+// Listen calls rang for each ring until stop is called.
+func (b Bell) Listen(rang func()) (stop func(), err error) {
+	sub, err := b.nc.Subscribe(b.subject, func(*nats.Msg) { rang() })
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = sub.Unsubscribe() }, nil // fails only on a closed connection
 }
 
 func (s *Store) stream(tokens ...string) *stream {
-	prefix := s.subject(tokens...)
+	prefix := s.Subject(tokens...)
 	// A stream's name is a folder's name, and some file systems ignore case.
 	name := fmt.Sprintf("%s~%08x", strings.ReplaceAll(prefix, ".", "~"), uint32(xxh3.HashString(prefix)))
 	return &stream{js: s.js, prefix: prefix + ".", config: jetstream.StreamConfig{
-		Name: name, Subjects: []string{prefix + ".>"}, Storage: jetstream.FileStorage,
+		Name: name, Subjects: []string{prefix + ".>"}, Storage: jetstream.FileStorage, Replicas: s.opts.Replicas,
 	}}
 }
 
@@ -82,13 +121,16 @@ func patiently(ctx context.Context, try func(context.Context) error) error {
 // JetStream's error codes that the client has no name for.
 const (
 	codeAccountResources = 10002
+	codeNoPeers          = 10005
 	codeClusterNotReady  = 10008
 	codeNotLeader        = 10009
 	codeResources        = 10023
 	codeStorageResources = 10047
+	codeWrongSequence    = 10071
 	codeStoreFailed      = 10077
 	codeStreamOffline    = 10118
 	codeDuplicateInWork  = 10158
+	codeSubjectInWork    = 10164
 )
 
 func hasCode(err error, codes ...jetstream.ErrorCode) bool {
@@ -105,10 +147,15 @@ func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 func unanswered(err error) bool {
 	for _, kind := range []error{
 		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded, jetstream.ErrNoStreamResponse,
+		nats.ErrConnectionReconnecting, nats.ErrDisconnected,
 	} {
 		if errors.Is(err, kind) {
 			return true
 		}
 	}
-	return hasCode(err, codeClusterNotReady, codeNotLeader, codeStreamOffline, codeDuplicateInWork)
+	return hasCode(err, codeClusterNotReady, codeNotLeader, codeNoPeers, codeStreamOffline, codeDuplicateInWork, codeSubjectInWork)
 }
+
+// Passing reports whether an error may go away by itself, as when NATS is down or
+// has no leader.
+func Passing(err error) bool { return unanswered(err) || errors.Is(err, ErrFull) }

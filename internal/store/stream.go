@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,28 +43,35 @@ func (s *stream) use(ctx context.Context, f func(context.Context, jetstream.Stre
 	return err
 }
 
+func (s *stream) create(ctx context.Context) error {
+	if s.handle.Load() != nil {
+		return nil
+	}
+	found, err := s.js.Stream(ctx, s.config.Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		found, err = s.js.CreateStream(ctx, s.config)
+	}
+	if err == nil {
+		s.handle.Store(&found)
+	}
+	return err
+}
+
 // publish stores a message once, however often it has to be sent.
 func (s *stream) publish(ctx context.Context, subject string, header nats.Header, data []byte) (seq uint64, err error) {
 	msg := &nats.Msg{Subject: s.prefix + subject, Header: header, Data: data}
-	id := jetstream.WithMsgID(nuid.Next())
+	id := jetstream.WithMsgID(cmp.Or(header.Get(jetstream.MsgIDHeader), nuid.Next()))
 	err = patiently(ctx, func(ctx context.Context) error {
-		if s.handle.Load() == nil {
-			created, err := s.js.CreateStream(ctx, s.config)
-			if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // an operator has tuned it
-				created, err = s.js.Stream(ctx, s.config.Name)
-			}
-			if err != nil {
-				return err
-			}
-			s.handle.Store(&created)
-		}
-		ack, err := s.js.PublishMsg(ctx, msg, id, jetstream.WithRetryAttempts(0))
-		if err != nil {
-			s.handle.Store(nil) // it may have been deleted
+		if err := s.create(ctx); err != nil {
 			return err
 		}
-		seq = ack.Sequence
-		return nil
+		ack, err := s.js.PublishMsg(ctx, msg, id, jetstream.WithRetryAttempts(0))
+		if err == nil {
+			seq = ack.Sequence
+		} else if unanswered(err) {
+			s.handle.Store(nil) // it may have been deleted
+		}
+		return err
 	})
 	if hasCode(err, codeAccountResources, codeResources, codeStorageResources, codeStoreFailed) {
 		err = fmt.Errorf("%w: %w", ErrFull, err)
@@ -83,9 +91,20 @@ func (s *stream) next(ctx context.Context, filter string, after uint64) (msg *je
 	return msg, err
 }
 
-func (s *stream) purge(ctx context.Context, filter string) error {
+func (s *stream) last(ctx context.Context, subject string) (msg *jetstream.RawStreamMsg, err error) {
+	err = s.use(ctx, func(ctx context.Context, js jetstream.Stream) (err error) {
+		msg, err = js.GetLastMsgForSubject(ctx, s.prefix+subject)
+		return err
+	})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	return msg, err
+}
+
+func (s *stream) purge(ctx context.Context, filter string, opts ...jetstream.StreamPurgeOpt) error {
 	return s.use(ctx, func(ctx context.Context, js jetstream.Stream) error {
-		return js.Purge(ctx, jetstream.WithPurgeSubject(s.prefix+filter))
+		return js.Purge(ctx, append(opts, jetstream.WithPurgeSubject(s.prefix+filter))...)
 	})
 }
 

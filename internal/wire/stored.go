@@ -19,7 +19,8 @@ type Stored struct {
 	Task int
 	// Undecoded says that Fields hold a source's raw message.
 	Undecoded bool
-	// Reason and Time say why and when it failed, if it did.
+	// Reason and Time say why and when it failed. If it is parked, Time is when
+	// its message was taken from the source.
 	Reason string
 	Time   time.Time
 }

@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"go.uber.org/zap"
-
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/setting"
 )
@@ -39,7 +37,7 @@ type TLS struct {
 
 // SpoutInfo implements topology.SpoutConfig.
 func (Config) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "http", Doc: doc, Single: true}
+	return topology.SpoutInfo{Type: "http", Doc: doc, Single: true, Listens: true}
 }
 
 // Streams implements topology.SpoutConfig.
@@ -76,11 +74,10 @@ func (c Config) Open(ctx context.Context, task *topology.Task) (topology.Spout, 
 	if problems := c.Check(); len(problems) > 0 {
 		return nil, problems
 	}
-	l, err := listen(ctx, c.Listen, c.TLS, newHandler(c, task), task.Log)
+	l, err := listen(ctx, c, newHandler(c, task), task)
 	if err != nil {
 		return nil, err
 	}
-	task.Log.Info("listening", zap.String("url", l.url+c.Path))
 	return &spout{Spout: task.Queue, listener: l}, nil
 }
 

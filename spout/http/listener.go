@@ -8,10 +8,13 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/net/netutil"
+
+	"github.com/galestream/gale/topology"
 )
 
 const (
@@ -26,50 +29,84 @@ const (
 	// commonly do so after a minute.
 	idleTimeout = 75 * time.Second
 	closeGrace  = 3 * time.Second
+
+	standbyEvery = 250 * time.Millisecond
 )
 
 // listener holds a port and serves a handler on it. It knows nothing of what
 // the requests mean.
 type listener struct {
-	url    string
+	config Config
+	log    *zap.Logger
 	server *http.Server
-	// running counts Serve and each connection.
-	running sync.WaitGroup
+	secure *tls.Config
+	// running counts Serve, each connection, and the wait for the port.
+	running    sync.WaitGroup
+	stopTrying context.CancelFunc
 }
 
-func listen(ctx context.Context, address string, certificate *TLS, handler http.Handler, log *zap.Logger) (*listener, error) {
-	errorLog, err := zap.NewStdLogAt(log, zap.WarnLevel)
+func listen(ctx context.Context, c Config, handler http.Handler, task *topology.Task) (*listener, error) {
+	errorLog, err := zap.NewStdLogAt(task.Log, zap.WarnLevel)
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{}
+	l := &listener{config: c, log: task.Log}
 	l.server = &http.Server{
 		Handler: handler, ErrorLog: errorLog, ConnState: l.track, MaxHeaderBytes: maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout, IdleTimeout: idleTimeout,
 	}
-	var secure *tls.Config
-	if certificate != nil {
-		pair, err := tls.LoadX509KeyPair(certificate.Cert, certificate.Key)
+	if c.TLS != nil {
+		pair, err := tls.LoadX509KeyPair(c.TLS.Cert, c.TLS.Key)
 		if err != nil {
 			return nil, fmt.Errorf("tls.cert and tls.key: %w", err)
 		}
 		// HTTP/2 is not offered: its streams would get round maxConnections.
-		secure = &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}, NextProtos: []string{"http/1.1"}}
+		l.secure = &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}, NextProtos: []string{"http/1.1"}}
 	}
-	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
+	ctx, l.stopTrying = context.WithCancel(ctx)
+	switch err := l.bind(ctx); {
+	case err == nil:
+	case task.Standby != nil && taken(err):
+		task.Standby(true)
+		l.log.Info("standing by, since the address is taken", zap.String("listen", c.Listen))
+		l.running.Go(func() {
+			for ctx.Err() == nil && l.bind(ctx) != nil {
+				select {
+				case <-time.After(standbyEvery):
+				case <-ctx.Done():
+				}
+			}
+			task.Standby(false)
+		})
+	default:
+		l.stopTrying()
 		return nil, fmt.Errorf("%w; free that address, or set listen to another", err)
 	}
-	l.url, socket = "http://"+socket.Addr().String(), netutil.LimitListener(socket, maxConnections)
-	if secure != nil {
-		l.url, socket = "https://"+socket.Addr().String(), tls.NewListener(socket, secure)
+	return l, nil
+}
+
+func taken(err error) bool {
+	const onWindows = syscall.Errno(10048)
+	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, onWindows)
+}
+
+// bind takes the port and serves on it.
+func (l *listener) bind(ctx context.Context) error {
+	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", l.config.Listen)
+	if err != nil {
+		return err
 	}
+	scheme, socket := "http://", netutil.LimitListener(socket, maxConnections)
+	if l.secure != nil {
+		scheme, socket = "https://", tls.NewListener(socket, l.secure)
+	}
+	l.log.Info("listening", zap.String("url", scheme+socket.Addr().String()+l.config.Path))
 	l.running.Go(func() {
 		if err := l.server.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
-			log.Error("no longer listening", zap.Error(err))
+			l.log.Error("no longer listening", zap.Error(err))
 		}
 	})
-	return l, nil
+	return nil
 }
 
 func (l *listener) track(_ net.Conn, state http.ConnState) {
@@ -85,6 +122,7 @@ func (l *listener) track(_ net.Conn, state http.ConnState) {
 // progress after closeGrace. It returns when no handler is running.
 func (l *listener) close() error {
 	defer l.running.Wait()
+	l.stopTrying()
 	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 	defer cancel()
 	if err := l.server.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {

@@ -98,15 +98,31 @@ func TestPortTaken(t *testing.T) {
 	}
 }
 
+func TestStandbyTakesThePortWhenItIsFreed(t *testing.T) {
+	holder, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	s, standing := prepare(t), make(chan bool, 2)
+	s.task.Standby = func(by bool) { standing <- by }
+	config := configOf(t, `{}`)
+	config.Listen = holder.Addr().String()
+	spout, err := config.Open(t.Context(), s.task)
+	check(t, err)
+	defer spout.Close()
+	equal(t, <-standing, true)
+	check(t, holder.Close())
+	equal(t, <-standing, false)
+	equal(t, s.logs.FilterMessage("listening").Len(), 1)
+}
+
 // serve is open for a test that adjusts the handler.
 func (s *subject) serve(h *handler) {
-	l, err := listen(s.t.Context(), "127.0.0.1:0", nil, h, s.task.Log)
+	l, err := listen(s.t.Context(), Config{Listen: "127.0.0.1:0", Path: "/"}, h, s.task)
 	check(s.t, err)
 	s.t.Cleanup(func() {
 		s.client.CloseIdleConnections()
 		check(s.t, l.close())
 	})
-	s.url = l.url
+	s.url = s.logs.FilterMessage("listening").All()[0].ContextMap()["url"].(string)
 }
 
 func TestBodyThatStops(t *testing.T) {

@@ -29,7 +29,8 @@ func At(t testing.TB, dir string) *store.Store {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := store.New(nc)
+	t.Cleanup(nc.Close)
+	s, err := store.New(nc, store.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

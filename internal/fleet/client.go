@@ -1,0 +1,206 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/galestream/gale/internal/beacon"
+	"github.com/galestream/gale/internal/lease"
+	"github.com/galestream/gale/internal/resume"
+	"github.com/galestream/gale/internal/runstate"
+	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/topology"
+)
+
+// Client steers a fleet, and has a full view of it as of its last call.
+type Client struct {
+	*View
+	Store *store.Store
+}
+
+// NewClient reads the fleet's records.
+func NewClient(ctx context.Context, s *store.Store) (*Client, error) {
+	c := &Client{NewView(true), s}
+	_, err := c.Sync(ctx, s)
+	return c, err
+}
+
+// Names returns the active topologies.
+func (c *Client) Names() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Topologies)), func(name string) bool { return !c.Active(name) })
+}
+
+// Submitted returns a topology that was submitted and not killed, or an error that
+// names those that were.
+func (c *Client) Submitted(name string) (*Topology, error) {
+	if t := c.Topologies[name]; t != nil && !t.Killed {
+		return t, nil
+	}
+	return nil, c.Unknown(name)
+}
+
+// Unknown is the error for a name that is not in the fleet.
+func (c *Client) Unknown(name string) error {
+	if c.Topologies[name] != nil {
+		return fmt.Errorf("the topology %q was killed; submit it again", name)
+	}
+	return fmt.Errorf("no topology named %q was submitted; the fleet has %q", name, c.Names())
+}
+
+// Steer changes a submitted topology's record.
+func (c *Client) Steer(ctx context.Context, name string, change func(*Topology)) error {
+	for {
+		t, err := c.Submitted(name)
+		if err != nil {
+			return err
+		}
+		next := *t
+		change(&next)
+		if err := c.swap(ctx, &next); !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+	}
+}
+
+// swap writes a record over the one in the view, and syncs the view either way.
+func (c *Client) swap(ctx context.Context, t *Topology) error {
+	key := topologyPrefix + t.Name
+	_, err := c.Store.Swap(ctx, key, c.rows[key].Revision, t)
+	PlanBell(c.Store).Ring()
+	if _, syncErr := c.Sync(ctx, c.Store); syncErr != nil {
+		return syncErr
+	}
+	return err
+}
+
+// Submit stores a revision, gives it its number and makes it the wanted one.
+func (c *Client) Submit(ctx context.Context, r *Revision) error {
+	name := r.Spec.Name
+	base := c.Topologies[name]
+	if base == nil {
+		base = &Topology{Name: name, Killed: true}
+	}
+	epoch, err := c.prepare(ctx, base)
+	if err != nil {
+		return err
+	}
+	r.Number = base.Last + 1
+	if err := r.save(ctx, c.Store); err != nil {
+		return err
+	}
+	for t := base; t.Last == base.Last && t.Killed == base.Killed; t = c.Topologies[name] {
+		next := *t
+		if t.Killed {
+			next.Killed, next.Paused, next.Proven = false, false, nil
+		}
+		next.Epoch, next.Last, next.Wanted = epoch, r.Number, Version{r.Number, r.place.Seq, r.Components}
+		forgotten := func(number int) bool {
+			return number <= r.Number-KeptRevisions && (next.Proven == nil || number != next.Proven.Number)
+		}
+		next.Started, next.Rejected = slices.DeleteFunc(slices.Clone(t.Started), forgotten), maps.Clone(t.Rejected)
+		maps.DeleteFunc(next.Rejected, func(number int, _ string) bool { return forgotten(number) })
+		if err := c.swap(ctx, &next); err == nil {
+			return c.prune(ctx, name, forgotten)
+		} else if !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+	}
+	return errors.Join(fmt.Errorf("another command has just changed %s; try again", name), revisionLog(c.Store, name).Delete(ctx, r.place))
+}
+
+// prepare returns the epoch of a submit. For a topology that is not running, it
+// begins or resumes a run as `gale run` does.
+func (c *Client) prepare(ctx context.Context, t *Topology) (topology.ID, error) {
+	if !t.Killed {
+		return t.Epoch, nil
+	}
+	if c.Active(t.Name) {
+		return topology.ID{}, fmt.Errorf("%s is still being killed; try again when it has gone", t.Name)
+	}
+	if alone, err := RunsAlone(ctx, c.Store, t.Name); err != nil {
+		return topology.ID{}, err
+	} else if alone {
+		return topology.ID{}, fmt.Errorf("%s is running under `gale run`; stop that first", t.Name)
+	}
+	run, found, err := runstate.Last(ctx, c.Store, t.Name)
+	if err != nil {
+		return topology.ID{}, err
+	}
+	if !found || run.Finished {
+		run.Epoch = topology.NewID()
+	}
+	_, err = runstate.Save(ctx, c.Store, t.Name, runstate.Run{Epoch: run.Epoch})
+	// Every handover parks, and on a cluster a new stream takes an election.
+	return run.Epoch, errors.Join(err, resume.Log(c.Store, t.Name).Create(ctx))
+}
+
+func (c *Client) prune(ctx context.Context, name string, forgotten func(number int) bool) error {
+	log := revisionLog(c.Store, name)
+	for seq := uint64(0); ; {
+		r, err := nextRevision(ctx, log, seq)
+		if r == nil || !forgotten(r.Number) {
+			return err
+		}
+		if err := log.Delete(ctx, r.place); err != nil {
+			return err
+		}
+		seq = r.place.Seq
+	}
+}
+
+// Await syncs the view until done returns true or an error.
+func (c *Client) Await(ctx context.Context, done func() (bool, error)) error {
+	var news beacon.Beacon
+	stop, err := PlanBell(c.Store).Listen(news.Notify)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	for {
+		changed := news.Changed()
+		if _, err := c.Sync(ctx, c.Store); err != nil {
+			return err
+		}
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Claim is the value of the lease that `gale run` holds on a topology's name.
+type Claim struct {
+	// Locked says that the holder also has the data folder's lock of that name,
+	// so that whoever gets that lock knows the holder to be gone.
+	Locked bool `json:"locked"`
+}
+
+// ClaimKey is the key of that lease.
+func ClaimKey(name string) string { return "claim." + name }
+
+// RunsAlone reports whether `gale run` is running a topology. After a crash of
+// that, finding out takes as long as its lease.
+func RunsAlone(ctx context.Context, s *store.Store, name string) (bool, error) {
+	_, err := lease.AwaitFree[Claim](ctx, s, ClaimKey(name), nil)
+	if errors.Is(err, lease.ErrHeld) {
+		return true, nil
+	}
+	return false, err
+}
+
+// InFleet reports whether a topology is active in the fleet.
+func InFleet(ctx context.Context, s *store.Store, name string) (bool, error) {
+	v := NewView(false)
+	v.pattern = "fleet.plan.*." + name
+	_, err := v.Sync(ctx, s)
+	return v.Active(name), err
+}

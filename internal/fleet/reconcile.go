@@ -1,0 +1,243 @@
+package fleet
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/galestream/gale/internal/schedule"
+)
+
+// Change is one record for the leader to write: a Topology or an Assignment.
+type Change struct {
+	Name       string
+	Topology   *Topology
+	Assignment *Assignment
+	// Why is for the log.
+	Why string
+	// Finished says that a killed topology had reached the end of its input.
+	Finished bool
+}
+
+// Reconcile returns the next step for each topology that needs one. It is a pure
+// function of the view, so a new leader goes on where the last one died.
+func Reconcile(v *View) (changes []Change) {
+	r := reconciler{View: v}
+	for _, name := range slices.Sorted(maps.Keys(v.Workers)) {
+		if w := v.Workers[name].Value; !w.Leaving {
+			r.workers = append(r.workers, schedule.Worker{Name: name, Host: w.Host, Labels: w.Labels})
+		}
+	}
+	var goals []goal
+	var toPlace []schedule.Topology
+	for _, name := range slices.Sorted(maps.Keys(v.Topologies)) {
+		g := goal{t: v.Topologies[name], a: v.Assignments[name]}
+		if g.a == nil {
+			g.a = &Assignment{Phase: Stopped}
+		}
+		g.version, g.verdict = r.judge(g.t, g.a)
+		goals, toPlace = append(goals, g), append(toPlace, r.problem(g.t.Name, g.version, g.a))
+	}
+	for i, placement := range schedule.Schedule(r.workers, toPlace) {
+		g := goals[i]
+		change := g.verdict
+		if change == nil {
+			change = r.advance(g, placement)
+		}
+		if change != nil {
+			change.Name = g.t.Name
+			changes = append(changes, *change)
+		}
+	}
+	return changes
+}
+
+type reconciler struct {
+	*View
+	workers []schedule.Worker
+}
+
+// goal is one topology, with the revision that should run now, if any.
+type goal struct {
+	t       *Topology
+	a       *Assignment
+	version *Version
+	verdict *Change // on the revision that is on trial
+}
+
+func (r *reconciler) problem(name string, version *Version, a *Assignment) schedule.Topology {
+	if version == nil {
+		return schedule.Topology{}
+	}
+	refusals := make([]map[string]string, len(r.workers))
+	checked := make([]bool, len(r.workers))
+	for i, w := range r.workers {
+		refusals[i], checked[i] = r.Workers[w.Name].Value.Reports[name].Refusals[version.Number]
+	}
+	return schedule.Topology{Components: version.Components, Previous: a.Placement, Refusal: func(worker int, ref string) string {
+		if !checked[worker] {
+			return "it has not checked this revision yet"
+		}
+		return refusals[worker][ref]
+	}}
+}
+
+// judge picks the revision to run, and ends a trial where it can.
+func (r *reconciler) judge(t *Topology, a *Assignment) (*Version, *Change) {
+	tried := a.Revision == t.Wanted.Number && len(a.Members) > 0
+	switch {
+	case t.Killed:
+		return nil, nil
+	case !t.OnTrial():
+		return &t.Wanted, nil
+	case tried && a.Phase != Starting:
+		next := *t
+		next.Proven, next.Started = &t.Wanted, append(slices.Clone(t.Started), t.Wanted.Number)
+		return &t.Wanted, &Change{Topology: &next, Why: fmt.Sprintf("revision %d is running", t.Wanted.Number)}
+	case !tried && slices.ContainsFunc(r.workers, func(w schedule.Worker) bool {
+		_, checked := r.Workers[w.Name].Value.Reports[t.Name].Refusals[t.Wanted.Number]
+		return !checked
+	}):
+		return t.Proven, nil
+	case t.Proven == nil:
+		return &t.Wanted, nil
+	}
+	var reasons []string
+	if tried {
+		for _, m := range a.Members {
+			if report := r.report(t.Name, a, m); report.State == Failed {
+				reasons = append(reasons, fmt.Sprintf("worker %s: %s", m.Name, report.Error))
+			}
+		}
+	}
+	if len(reasons) == 0 {
+		// What cannot be placed today is no reason to refuse an update.
+		obstacles := schedule.Obstacles(r.workers, r.problem(t.Name, &t.Wanted, a))
+		already := schedule.Obstacles(r.workers, r.problem(t.Name, t.Proven, a))
+		maps.DeleteFunc(obstacles, func(ref, _ string) bool { return already[ref] != "" })
+		reasons = Explain(obstacles)
+	}
+	if len(reasons) == 0 {
+		return &t.Wanted, nil
+	}
+	next := *t
+	next.Wanted, next.Rejected = *t.Proven, map[int]string{t.Wanted.Number: strings.Join(reasons, "\n")}
+	maps.Copy(next.Rejected, t.Rejected)
+	return t.Proven, &Change{Topology: &next, Why: fmt.Sprintf("revision %d cannot start: %s", t.Wanted.Number, reasons[0])}
+}
+
+// Explain puts the reasons why components are unplaced in words, one each.
+func Explain(unplaced map[string]string) (reasons []string) {
+	for _, ref := range slices.Sorted(maps.Keys(unplaced)) {
+		reasons = append(reasons, fmt.Sprintf("%q cannot be placed: %s", ref, unplaced[ref]))
+	}
+	return reasons
+}
+
+// report returns what a member says of this generation, if anything.
+func (r *reconciler) report(name string, a *Assignment, m Member) Report {
+	if r.Holds(m) {
+		if report := r.Workers[m.Name].Value.Reports[name]; report.Generation == a.Generation {
+			return report
+		}
+	}
+	return Report{}
+}
+
+// advance moves a generation on, or replaces one that is over.
+func (r *reconciler) advance(g goal, placement schedule.Placement) *Change {
+	a, next := g.a, r.next(g, placement)
+	if next == nil {
+		return nil
+	}
+	lost, states, ended := "", map[State]int{}, !a.Paused && len(a.Unplaced) == 0
+	for _, m := range a.Members {
+		report := r.report(g.t.Name, a, m)
+		if !r.Holds(m) {
+			report.State = Aborted
+		}
+		if report.State == Aborted || report.State == Failed {
+			lost = m.Name
+		}
+		states[report.State]++
+		ended = ended && report.Ended
+	}
+	enter := func(phase Phase, why string) *Change {
+		moved := *a
+		moved.Phase, moved.Final = phase, g.t.Killed
+		return &Change{Assignment: &moved, Why: why}
+	}
+	why := differs(a, next)
+	switch a.Phase {
+	case Starting:
+		if why == "" && lost == "" {
+			if states[Ready] < len(a.Members) {
+				return nil
+			}
+			return enter(Running, "")
+		}
+	case Running, Draining:
+		switch {
+		case states[Done] == len(a.Members):
+		case lost != "":
+			return enter(Aborting, "worker "+lost+" is lost")
+		case a.Phase == Running && why != "":
+			return enter(Draining, why)
+		default:
+			return nil
+		}
+	case Aborting:
+		if states[Aborted]+states[Failed] < len(a.Members) {
+			return nil
+		}
+	default:
+		if why == "" {
+			return nil
+		}
+	}
+	return &Change{Assignment: next, Finished: next.Phase == Stopped && a.Phase == Draining && ended}
+}
+
+// next is the generation that would follow a, or nil while that is not known.
+func (r *reconciler) next(g goal, placement schedule.Placement) *Assignment {
+	// Rounds of parking are ordered by this number, those of `gale run` included.
+	next := &Assignment{Generation: max(g.a.Generation, r.cursor) + 1, Phase: Stopped}
+	if g.version == nil {
+		if g.t.Killed || len(g.a.Members) > 0 {
+			return next
+		}
+		return nil
+	}
+	next.Phase, next.Placement, next.Paused = Waiting, placement, g.t.Paused
+	next.Epoch, next.Revision, next.Seq = g.t.Epoch, g.version.Number, g.version.Seq
+	if g.t.Proven == nil && len(placement.Unplaced) > 0 {
+		next.Workers = nil // a topology's first start is all or nothing
+	}
+	for _, c := range g.version.Components {
+		for _, name := range next.Workers[c.Ref] {
+			if member := (Member{name, r.Workers[name].Holder}); !slices.Contains(next.Members, member) {
+				next.Phase, next.Members = Starting, append(next.Members, member)
+			}
+		}
+	}
+	return next
+}
+
+// differs says why a must give way to next, or "" if it need not.
+func differs(a, next *Assignment) string {
+	switch {
+	case (a.Phase == Stopped) != (next.Phase == Stopped):
+		return "it is being killed"
+	case a.Revision != next.Revision:
+		return fmt.Sprintf("revision %d takes over", next.Revision)
+	case a.Paused != next.Paused:
+		return "it is being paused or resumed"
+	case !slices.Equal(a.Members, next.Members) || len(a.Members) > 0 && !reflect.DeepEqual(a.Workers, next.Workers):
+		return "tasks are moving"
+	case len(a.Members) == 0 && !maps.Equal(a.Unplaced, next.Unplaced):
+		return "the obstacles have changed"
+	}
+	return ""
+}

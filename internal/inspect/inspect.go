@@ -1,0 +1,247 @@
+// Package inspect puts together what a fleet's records and its workers say, for
+// the commands that look.
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/galestream/gale/internal/fleet"
+	"github.com/galestream/gale/internal/schedule"
+	"github.com/galestream/gale/worker"
+)
+
+const answerTime = 2 * time.Second
+
+// Topology is one topology across the fleet.
+type Topology struct {
+	Name string `json:"name"`
+	// State is waiting, starting, running, paused, finished, moving, recovering,
+	// killing, or down if none of its workers answers.
+	State    string `json:"state"`
+	Revision int    `json:"revision"`
+	// Problems say what is holding it up.
+	Problems   []string    `json:"problems"`
+	Tasks      []Task      `json:"tasks"`
+	Components []Component `json:"components"`
+	// Oldest is nil if no bolt has a tuple.
+	Oldest *Oldest `json:"oldest"`
+}
+
+// Task is one task. Worker is empty if it has none, and Unplaced then says why.
+type Task struct {
+	Component string `json:"component"`
+	Task      int    `json:"task"`
+	Worker    string `json:"worker"`
+	Unplaced  string `json:"unplaced,omitempty"`
+}
+
+// Component sums up a component's tasks on all workers.
+type Component struct {
+	worker.ComponentStatus
+	Workers []string `json:"workers"`
+	// AckedRate and EmittedRate are a second, between the two samples.
+	AckedRate   float64 `json:"ackedRate"`
+	EmittedRate float64 `json:"emittedRate"`
+}
+
+// Oldest is the tuple that left its source longest ago.
+type Oldest struct {
+	AgeSeconds float64 `json:"ageSeconds"`
+	Component  string  `json:"component"`
+	Worker     string  `json:"worker"`
+}
+
+// sample is each worker's answer, by name. One that gave none is not in it.
+type sample map[string]worker.Status
+
+func ask(ctx context.Context, c *fleet.Client, topology string, names []string) sample {
+	ctx, cancel := context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	answers := sample{}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for _, name := range names {
+		if c.Workers[name] == nil {
+			continue
+		}
+		asking.Go(func() {
+			var status worker.Status
+			reply, err := c.Store.Conn().RequestWithContext(ctx, fleet.StatusSubject(c.Store, c.Workers[name].Holder), []byte(topology))
+			if err == nil && json.Unmarshal(reply.Data, &status) == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				answers[name] = status
+			}
+		})
+	}
+	asking.Wait()
+	return answers
+}
+
+// Describe asks a topology's members once. It gives no rates, and misses the
+// listeners on other workers.
+func Describe(ctx context.Context, c *fleet.Client, name string) Topology {
+	var members []string
+	for _, m := range assignment(c, name).Members {
+		members = append(members, m.Name)
+	}
+	return describe(c, name, ask(ctx, c, name, members))
+}
+
+// Measure asks every worker twice, with a pause between, to give rates too.
+func Measure(ctx context.Context, c *fleet.Client, name string, pause time.Duration) Topology {
+	first := ask(ctx, c, name, slices.Collect(maps.Keys(c.Workers)))
+	start := time.Now()
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
+	second := ask(ctx, c, name, slices.Collect(maps.Keys(first)))
+	t, seconds := describe(c, name, second), time.Since(start).Seconds()
+	for i := range t.Components {
+		component := &t.Components[i]
+		var acked, emitted int64
+		for at, status := range second {
+			was, is := first[at].Component(component.Ref), status.Component(component.Ref)
+			if was.Ref != "" { // otherwise its counts are from before a handover
+				acked, emitted = acked+max(is.Acked-was.Acked, 0), emitted+max(total(is.Emitted)-total(was.Emitted), 0)
+			}
+		}
+		component.AckedRate, component.EmittedRate = math.Round(float64(acked)/seconds), math.Round(float64(emitted)/seconds)
+	}
+	return t
+}
+
+func total(counts map[string]int64) (sum int64) {
+	for _, n := range counts {
+		sum += n
+	}
+	return sum
+}
+
+func assignment(c *fleet.Client, name string) *fleet.Assignment {
+	return cmp.Or(c.Assignments[name], &fleet.Assignment{Phase: fleet.Stopped})
+}
+
+func describe(c *fleet.Client, name string, answers sample) Topology {
+	record, a := c.Topologies[name], assignment(c, name)
+	t := Topology{Name: name, Revision: cmp.Or(a.Revision, record.Wanted.Number), Problems: append([]string{}, fleet.Explain(a.Unplaced)...)}
+	shapes := record.Wanted.Components
+	if record.Proven != nil && record.Proven.Number == a.Revision {
+		shapes = record.Proven.Components
+	}
+	if len(c.Workers) == 0 && len(a.Unplaced) == 0 {
+		t.Problems = append(t.Problems, "no worker is running")
+	}
+	answered := 0
+	for _, m := range a.Members {
+		if _, ok := answers[m.Name]; ok && c.Holds(m) {
+			answered++
+		} else {
+			t.Problems = append(t.Problems, fmt.Sprintf("worker %s does not answer", m.Name))
+		}
+	}
+
+	var sum worker.Status
+	for _, at := range slices.Sorted(maps.Keys(answers)) {
+		sum.Merge(answers[at])
+		for _, s := range answers[at].Components {
+			if s.Queued+s.Held+s.Running > 0 && (t.Oldest == nil || s.OldestSeconds > t.Oldest.AgeSeconds) {
+				t.Oldest = &Oldest{s.OldestSeconds, s.Ref, at}
+			}
+			if s.Unhealthy != "" && a.Unplaced[s.Ref] == "" {
+				t.Problems = append(t.Problems, fmt.Sprintf("%q on %s is waiting: %s", s.Ref, at, s.Unhealthy))
+			}
+		}
+	}
+	finished := len(a.Unplaced) == 0 && answered == len(a.Members)
+	for _, shape := range shapes {
+		s := t.add(shape, a, sum.Component(shape.Ref))
+		finished = finished && (!s.Spout || s.Ended == shape.Tasks)
+	}
+
+	t.State = map[fleet.Phase]string{
+		fleet.Starting: "starting", fleet.Running: "running", fleet.Draining: "moving", fleet.Aborting: "recovering",
+	}[a.Phase]
+	switch {
+	case record.Killed:
+		t.State = "killing"
+	case t.State == "":
+		t.State = "waiting"
+	case answered == 0:
+		t.State = "down"
+	case a.Phase == fleet.Running && a.Paused:
+		t.State = "paused"
+	case a.Phase == fleet.Running && finished && slices.ContainsFunc(sum.Components, func(s worker.ComponentStatus) bool { return s.Spout }):
+		t.State = "finished"
+	}
+	return t
+}
+
+func (t *Topology) add(shape schedule.Component, a *fleet.Assignment, s worker.ComponentStatus) worker.ComponentStatus {
+	s.Ref, s.Unhealthy = shape.Ref, cmp.Or(a.Unplaced[shape.Ref], s.Unhealthy)
+	if s.StandingBy > 0 && s.Listening == 0 {
+		s.Unhealthy = "no worker can listen, because the address is taken"
+		t.Problems = append(t.Problems, fmt.Sprintf("%q: %s", s.Ref, s.Unhealthy))
+	}
+	workers := a.Workers[shape.Ref]
+	for index := range shape.Tasks {
+		task := Task{Component: shape.Ref, Task: index, Unplaced: a.Unplaced[shape.Ref]}
+		if index < len(workers) {
+			task.Worker = workers[index]
+		}
+		t.Tasks = append(t.Tasks, task)
+	}
+	t.Components = append(t.Components, Component{ComponentStatus: s, Workers: append([]string{}, slices.Compact(slices.Sorted(slices.Values(workers)))...)})
+	return s
+}
+
+// Worker is one worker of the fleet.
+type Worker struct {
+	Name string `json:"name"`
+	// State is ready, leaving, or silent if it has a lease but does not answer.
+	State   string            `json:"state"`
+	Leader  bool              `json:"leader"`
+	Host    string            `json:"host"`
+	Labels  map[string]string `json:"labels"`
+	Tasks   int               `json:"tasks"`
+	Version string            `json:"version"`
+	Since   time.Time         `json:"since"`
+}
+
+// Workers returns the workers that have a lease, by name.
+func Workers(ctx context.Context, c *fleet.Client) (all []Worker) {
+	tasks := map[string]int{}
+	for _, a := range c.Assignments {
+		for _, names := range a.Workers {
+			for _, name := range names {
+				tasks[name]++
+			}
+		}
+	}
+	names := slices.Sorted(maps.Keys(c.Workers))
+	answers := ask(ctx, c, "", names)
+	for _, name := range names {
+		record := c.Workers[name].Value
+		w := Worker{
+			Name: name, State: "ready", Leader: c.Leader.Name == name && c.Holds(c.Leader), Host: record.Host,
+			Labels: map[string]string{}, Tasks: tasks[name], Version: record.Version, Since: record.Since,
+		}
+		maps.Copy(w.Labels, record.Labels)
+		if _, answered := answers[name]; !answered {
+			w.State = "silent"
+		} else if record.Leaving {
+			w.State = "leaving"
+		}
+		all = append(all, w)
+	}
+	return all
+}

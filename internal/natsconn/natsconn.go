@@ -1,0 +1,163 @@
+// Package natsconn connects to a fleet's NATS: the embedded server of a data
+// folder, or a server or cluster that a URL names.
+package natsconn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"go.uber.org/zap"
+
+	"github.com/galestream/gale/internal/folder"
+	"github.com/galestream/gale/internal/store"
+)
+
+// Options name a NATS server or cluster, and a fleet's part of it.
+type Options struct {
+	// URL is one or more, separated by commas. Without it, the embedded server
+	// of the data folder is used, and only Namespace applies.
+	URL string
+	// Token or Creds, the path of a credentials file, log in.
+	Token, Creds string
+	// TLSCA, TLSCert and TLSKey are PEM files.
+	TLSCA, TLSCert, TLSKey string
+	// Namespace keeps apart the fleets that share an account.
+	Namespace string
+	// Replicas is for new streams. The default is 3 on a cluster.
+	Replicas int
+}
+
+var namespacePattern = regexp.MustCompile(`^[A-Za-z0-9_-]{0,32}$`)
+
+// Check says what is wrong with options that a user gave.
+func (o Options) Check() error {
+	switch {
+	case !namespacePattern.MatchString(o.Namespace):
+		return fmt.Errorf("the namespace %q is not valid; use up to 32 letters, digits, _ and -", o.Namespace)
+	case o.Replicas < 0 || o.Replicas > 5:
+		return errors.New("the number of replicas must be from 1 to 5")
+	case (o.TLSCert == "") != (o.TLSKey == ""):
+		return errors.New("a client certificate and its key go together")
+	}
+	return nil
+}
+
+// ErrUnreachable says that no server answered, so that trying again may help.
+var ErrUnreachable = errors.New("cannot reach NATS")
+
+// Session is a process's way to NATS.
+type Session struct {
+	// Store is on a connection that the session owns.
+	Store *store.Store
+
+	opts   Options
+	log    *zap.Logger
+	folder *folder.Folder // nil with a URL
+}
+
+// Open connects. Without a URL it starts the server of data if nobody has.
+func Open(ctx context.Context, data string, opts Options, log *zap.Logger) (s *Session, err error) {
+	if err := opts.Check(); err != nil {
+		return nil, err
+	}
+	s = &Session{opts: opts, log: log}
+	if opts.URL == "" {
+		if s.folder, err = folder.Open(data, log); err != nil {
+			return nil, err
+		}
+	}
+	s.Store, err = s.NewStore(ctx,
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			if err != nil {
+				log.Warn("lost the connection to NATS; reconnecting", zap.Error(err))
+			}
+		}),
+		nats.ReconnectHandler(func(*nats.Conn) { log.Info("reconnected to NATS") }))
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// NewStore returns the store on a further connection, which the caller closes.
+func (s *Session) NewStore(ctx context.Context, extra ...nats.Option) (*store.Store, error) {
+	nc, err := s.Connect(ctx, extra...)
+	if err != nil {
+		return nil, err
+	}
+	return store.New(nc, store.Options{Namespace: s.opts.Namespace, Replicas: s.opts.Replicas})
+}
+
+// Connect makes a further connection, which the caller closes. It reconnects for
+// ever. What is published while it is down fails instead of arriving late.
+func (s *Session) Connect(ctx context.Context, extra ...nats.Option) (*nats.Conn, error) {
+	opts := append([]nats.Option{
+		nats.Name("gale"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.ReconnectBufSize(-1),
+		nats.PingInterval(2 * time.Second), nats.MaxPingsOutstanding(3), // the defaults miss a silent server for minutes
+		nats.FlusherTimeout(5 * time.Second), nats.ReconnectOnFlusherError(),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { s.log.Warn("NATS", zap.Error(err)) }),
+	}, extra...)
+	if s.folder != nil {
+		return s.folder.Connect(ctx, opts...)
+	}
+	opts = append(opts, nats.IgnoreAuthErrorAbort())
+	if s.opts.Token != "" {
+		opts = append(opts, nats.Token(s.opts.Token))
+	}
+	if s.opts.Creds != "" {
+		opts = append(opts, nats.UserCredentials(s.opts.Creds))
+	}
+	if s.opts.TLSCA != "" {
+		opts = append(opts, nats.RootCAs(s.opts.TLSCA))
+	}
+	if s.opts.TLSCert != "" {
+		opts = append(opts, nats.ClientCert(s.opts.TLSCert, s.opts.TLSKey))
+	}
+	nc, err := nats.Connect(s.opts.URL, opts...)
+	return nc, explain(err)
+}
+
+func explain(err error) error {
+	_, badURL := errors.AsType[*url.Error](err)
+	timeout, isNetwork := errors.AsType[interface {
+		error
+		Timeout() bool
+	}](err)
+	switch {
+	case err == nil:
+		return nil
+	case badURL: // its text would show the password
+		return errors.New("the NATS URL is not valid; write it as nats://host:4222")
+	case errors.Is(err, nats.ErrAuthorization):
+		return fmt.Errorf("NATS refused the login; check the token or the credentials: %w", err)
+	case errors.Is(err, nats.ErrNoServers), isNetwork && timeout.Timeout():
+		return fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	return fmt.Errorf("connecting to NATS: %w", err)
+}
+
+// Lock takes the data folder's lock of that name, as [folder.Folder.Claim] does.
+// With a URL there is no folder, and it reports that it locked nothing.
+func (s *Session) Lock(name string) (release func(), locked bool, err error) {
+	if s.folder == nil {
+		return func() {}, false, nil
+	}
+	release, err = s.folder.Claim(name)
+	return release, err == nil, err
+}
+
+// Close disconnects, and stops the embedded server if this process runs it.
+func (s *Session) Close() error {
+	if s.Store != nil {
+		s.Store.Conn().Close()
+	}
+	if s.folder == nil {
+		return nil
+	}
+	return s.folder.Close()
+}

@@ -1,0 +1,183 @@
+package wire
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/galestream/gale/internal/ack"
+	"github.com/galestream/gale/internal/backlog"
+	"github.com/galestream/gale/internal/link"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+// LinkFormat is the version of packets and of the messages that links carry.
+const LinkFormat = 1
+
+// Packet is one NATS message between two workers.
+type Packet struct {
+	// From is the sending worker's place among the topology's members.
+	From uint32
+	// Channel names the link among those between the two.
+	Channel uint32
+	// Confirms says that it holds Confirm and Room, and not Frame.
+	Confirms bool
+	Frame    link.Frame
+	Confirm  link.Confirm
+	// Room is how many more tuples a shuffle should give the link's task.
+	Room uint32
+}
+
+const (
+	packetLast = iota
+	packetMore
+	packetConfirm
+)
+
+// AppendPacket encodes a packet.
+func AppendPacket(dst []byte, p *Packet) []byte {
+	dst = appendNumbers(append(dst, LinkFormat), uint64(p.From), uint64(p.Channel))
+	if p.Confirms {
+		return appendNumbers(append(dst, packetConfirm), p.Confirm.Received, p.Confirm.Consumed, p.Confirm.Missed, uint64(p.Room))
+	}
+	kind := byte(packetLast)
+	if p.Frame.More {
+		kind = packetMore
+	}
+	return append(appendNumbers(append(dst, kind), p.Frame.Seq, p.Frame.Probe), p.Frame.Payload...)
+}
+
+// DecodePacket decodes a packet, whose payload is then a part of data.
+func DecodePacket(data []byte) (p Packet, err error) {
+	head := data[:min(len(data), 2+6*binary.MaxVarintLen64)]
+	r := newReader(head, "the other worker's packets", LinkFormat)
+	p.From, p.Channel = r.uint32(), r.uint32()
+	switch kind := r.byte(); kind {
+	case packetConfirm:
+		p.Confirms, p.Confirm, p.Room = true, link.Confirm{Received: r.uvarint(), Consumed: r.uvarint(), Missed: r.uvarint()}, r.uint32()
+	case packetLast, packetMore:
+		p.Frame = link.Frame{Seq: r.uvarint(), Probe: r.uvarint(), More: kind == packetMore}
+		p.Frame.Payload = data[len(head)-len(r.rest):]
+	default:
+		r.fail(errDamaged)
+	}
+	return p, r.err
+}
+
+// EncodeTuples encodes a batch for another worker's task.
+func EncodeTuples(entries []backlog.Entry) []byte {
+	size := 64
+	for i := range entries {
+		size += entries[i].Fields.Size() + 80
+	}
+	data := append(make([]byte, 0, size), LinkFormat)
+	var parent *topology.Port
+	for i := range entries {
+		e := &entries[i]
+		if e.Parent == parent {
+			data = append(data, 0)
+		} else {
+			parent = e.Parent
+			data = appendText(appendText(append(data, 1), parent.Component), parent.Stream)
+		}
+		data = binary.LittleEndian.AppendUint64(appendID(appendID(data, e.ID), e.Origin.ID), e.Key)
+		data = appendNumbers(appendEdge(data, e.Edge), uint64(e.Origin.Source), e.Origin.Position, uint64(e.Born))
+		data = appendText(data, e.Fields.JSON())
+	}
+	return data
+}
+
+// DecodeTuples appends a batch's entries to dst.
+func DecodeTuples(dst []backlog.Entry, data []byte) ([]backlog.Entry, error) {
+	r := newReader(data, "the other worker's tuples", LinkFormat)
+	var parent *topology.Port
+	for r.more() {
+		if r.byte() == 1 {
+			parent = &topology.Port{Component: r.text(), Stream: r.text()}
+		} else if parent == nil {
+			r.fail(errDamaged)
+		}
+		var e backlog.Entry
+		e.Parent, e.ID, e.Origin.ID, e.Key, e.Edge = parent, r.id(), r.id(), r.uint64(), r.edge()
+		e.Origin.Source, e.Origin.Position, e.Born = r.uint32(), r.uvarint(), int64(r.uvarint())
+		e.Fields = value.Trusted(r.text())
+		dst = append(dst, e)
+	}
+	return dst, r.err
+}
+
+// Control is a message that never waits behind tuples. One of its parts is set.
+type Control struct {
+	// Acks are shares, all of one source.
+	Acks     []ack.Edge
+	Progress *topology.Progress
+	// ParkedSent says that the spouts may start.
+	ParkedSent bool
+}
+
+const (
+	controlAcks = iota
+	controlProgress
+	controlEnded
+	controlParkedSent
+)
+
+// EncodeControl encodes a control message.
+func EncodeControl(c Control) []byte {
+	switch {
+	case c.ParkedSent:
+		return []byte{LinkFormat, controlParkedSent}
+	case c.Progress != nil:
+		kind := byte(controlProgress)
+		if c.Progress.Ended {
+			kind = controlEnded
+		}
+		return appendNumbers([]byte{LinkFormat, kind}, uint64(c.Progress.Source), c.Progress.Floor)
+	}
+	data := append(make([]byte, 0, 2+12*len(c.Acks)), LinkFormat, controlAcks)
+	for _, e := range c.Acks {
+		data = appendEdge(data, e)
+	}
+	return data
+}
+
+// DecodeControl decodes a control message.
+func DecodeControl(data []byte) (c Control, err error) {
+	r := newReader(data, "the other worker's acknowledgements", LinkFormat)
+	switch kind := r.byte(); kind {
+	case controlParkedSent:
+		c.ParkedSent = true
+	case controlProgress, controlEnded:
+		c.Progress = &topology.Progress{Source: r.uint32(), Floor: r.uvarint(), Ended: kind == controlEnded}
+	case controlAcks:
+		for r.more() {
+			c.Acks = append(c.Acks, r.edge())
+		}
+	default:
+		r.fail(errDamaged)
+	}
+	return c, r.err
+}
+
+func appendNumbers(dst []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		dst = binary.AppendUvarint(dst, n)
+	}
+	return dst
+}
+
+func appendEdge(dst []byte, e ack.Edge) []byte {
+	return binary.LittleEndian.AppendUint64(appendNumbers(dst, uint64(e.Source), uint64(e.Root)), e.Share)
+}
+
+func (r *reader) edge() ack.Edge {
+	return ack.Edge{Source: r.uint32(), Root: r.uint32(), Share: r.uint64()}
+}
+
+func (r *reader) uint32() uint32 {
+	n := r.uvarint()
+	if n > math.MaxUint32 {
+		r.fail(errDamaged)
+	}
+	return uint32(n)
+}

@@ -1,0 +1,178 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology"
+)
+
+// open reads every config before it opens anything, so that all unset variables
+// are named at once and a topology that cannot start touches nothing.
+func (in *instance) open() error {
+	integrations, err := in.configure()
+	if err != nil {
+		return err
+	}
+	for name, config := range integrations {
+		connection, err := config.Open(in.life)
+		if err != nil {
+			return blamed{in.secrets.scrub(fmt.Errorf("integration %q: %w", name, err)), func(c *topology.Component) bool {
+				return c.Integration != nil && c.Integration.Name == name
+			}}
+		}
+		in.connections[name] = connection
+	}
+	for _, t := range in.bolts {
+		if err := t.open(); err != nil {
+			return t.c.blame(err)
+		}
+	}
+	for _, t := range in.spouts {
+		if err := t.open(); err != nil {
+			return t.c.blame(err)
+		}
+	}
+	if in.resumer != nil {
+		err = in.resumer.open()
+	}
+	if in.peers != nil && err == nil {
+		err = in.peers.open()
+	}
+	return err
+}
+
+func (in *instance) configure() (map[string]topology.IntegrationConfig, error) {
+	integrations := map[string]topology.IntegrationConfig{}
+	var errs []error
+	for _, c := range in.components {
+		if c.here == 0 || c.unplaced() != "" {
+			continue
+		}
+		if c.Integration != nil {
+			if _, done := integrations[c.Integration.Name]; !done {
+				config, err := configure(in, c.Integration.Configure)
+				integrations[c.Integration.Name], errs = config, append(errs, err)
+			}
+		}
+		var err error
+		if c.Bolt != nil {
+			c.boltConfig, err = configure(in, c.Bolt.Configure)
+		} else {
+			c.spoutConfig, err = configure(in, c.Spout.Configure)
+		}
+		errs = append(errs, err)
+	}
+	return integrations, errors.Join(errs...)
+}
+
+func configure[C any](in *instance, read topology.Configure[C]) (C, error) {
+	config, secrets, err := read(in.opts.Env)
+	in.secrets.add(secrets)
+	return config, err
+}
+
+func (in *instance) start() {
+	in.started = true
+	for _, t := range in.bolts {
+		t.start()
+	}
+	// A source that is stuck in a user's code cannot be waited for, so these
+	// goroutines are known by the channel that the last of them closes.
+	var spouts, resumer sync.WaitGroup
+	for _, t := range in.spouts {
+		spouts.Go(t.run)
+	}
+	if in.resumer != nil {
+		resumer.Go(in.resumer.run)
+	}
+	go func() {
+		defer close(in.drained)
+		spouts.Wait()
+		if in.homes == nil { // in a fleet it stays, to take replays
+			in.resumer.finish()
+		}
+		resumer.Wait()
+		if in.allEnded() && in.intake.Err() == nil && in.failed.Err() == nil {
+			close(in.finished)
+		}
+	}()
+}
+
+// allEnded reports whether the input of every spout here is over and processed.
+func (in *instance) allEnded() bool {
+	return !slices.ContainsFunc(in.spouts, func(t *spoutTask) bool { return !t.ended.Load() })
+}
+
+// close releases what open took. It follows a drain, or an open that failed.
+func (in *instance) close() error {
+	in.halt()
+	in.life.end()
+	if in.peers != nil {
+		in.peers.close()
+	}
+	in.owned.Wait()
+	var errs []error
+	if !in.started { // a spout that runs closes itself
+		for _, t := range in.spouts {
+			errs = append(errs, t.close())
+		}
+	}
+	for _, t := range in.bolts {
+		errs = append(errs, t.c.blame(t.close()))
+	}
+	if in.resumer != nil {
+		in.resumer.close()
+	}
+	for _, c := range in.components {
+		if n := c.parked.Load(); n > 0 {
+			in.log.Info("parked tuples in the store; the next start delivers them first", c.field(), zap.Int64("tuples", n))
+		}
+	}
+	for name, connection := range in.connections {
+		if err := safely(connection.Close); err != nil {
+			in.log.Warn("closing an integration", zap.String("integration", name), zap.Error(err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// announce tells the bolts downstream of a spout, on every member, how far one of
+// its tasks has come.
+func (in *instance) announce(p topology.Progress) {
+	in.hear(p)
+	if in.peers != nil {
+		in.peers.broadcast(wire.Control{Progress: &p})
+	}
+}
+
+func (in *instance) hear(p topology.Progress) {
+	for _, t := range in.bolts {
+		if t.follower != nil && t.c.descendsFrom(in.sources[p.Source]) {
+			t.follow(p)
+		}
+	}
+}
+
+// safely calls a component's code, and turns a panic into an error.
+func safely(f func() error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = topology.Panicked(r)
+		}
+	}()
+	return f()
+}
+
+func closeIfCloser(v any) error {
+	if closer, ok := v.(io.Closer); ok {
+		return safely(closer.Close)
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/galestream/gale/internal/ack"
+	"github.com/galestream/gale/internal/wire"
+)
+
+// controlChannel carries acknowledgements and progress. Every bolt task has a
+// channel of its own, so that a full one holds up nothing else.
+const controlChannel = 0
+
+// All that can be on its way to one member stays well below the 64 MiB at which
+// NATS gives up on a slow consumer.
+const (
+	inboundBudget = 24 << 20
+	minWindow     = 16 << 10
+	maxWindow     = 2 << 20
+)
+
+// peers is an instance's links to the other members of its generation. They have
+// a NATS connection of their own, so that no topology's tuples delay another's,
+// or a lease.
+type peers struct {
+	in      *instance
+	nc      *nats.Conn
+	local   []*boltTask // by channel; nil for a task elsewhere
+	tasksAt []int       // by member
+
+	mu       sync.Mutex
+	outgoing map[linkKey]*outLink
+	incoming map[linkKey]*inLink
+	closed   bool
+}
+
+type linkKey struct{ member, channel int }
+
+func newPeers(in *instance) *peers {
+	return &peers{
+		in: in, local: []*boltTask{controlChannel: nil}, tasksAt: make([]int, in.members),
+		outgoing: map[linkKey]*outLink{}, incoming: map[linkKey]*inLink{},
+	}
+}
+
+// addTask gives the plan's next bolt task its channel. t is nil unless it is here.
+func (p *peers) addTask(c *component, home int, t *boltTask) *remoteTask {
+	p.local = append(p.local, t)
+	p.tasksAt[home]++
+	remote := &remoteTask{peers: p, c: c, key: linkKey{home, len(p.local) - 1}}
+	remote.spare.Store(firstShare)
+	return remote
+}
+
+func (p *peers) subject(member int) string {
+	return p.in.store.Subject("link", p.in.plan.Name, strconv.FormatUint(p.in.round, 10), strconv.Itoa(member))
+}
+
+func (p *peers) open() (err error) {
+	if p.nc, err = p.in.session.Connect(p.in.life); err != nil {
+		return err
+	}
+	sub, err := p.nc.Subscribe(p.subject(p.in.me), p.receive)
+	if err != nil {
+		return err
+	}
+	// The windows bound what is pending, and a client's limit would drop it.
+	return errors.Join(sub.SetPendingLimits(-1, -1), p.nc.Flush())
+}
+
+func (p *peers) close() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	if p.nc != nil {
+		p.nc.Close()
+	}
+}
+
+// receive never waits for a task.
+func (p *peers) receive(msg *nats.Msg) {
+	packet, err := wire.DecodePacket(msg.Data)
+	key := linkKey{int(packet.From), int(packet.Channel)}
+	if err == nil && (key.member >= len(p.tasksAt) || key.channel >= len(p.local) ||
+		!packet.Confirms && key.channel != controlChannel && p.local[key.channel] == nil) {
+		err = errors.New("it is for a task that is not here")
+	}
+	switch {
+	case err != nil:
+		p.broken(err)
+	case packet.Confirms:
+		p.out(key, nil).confirm(packet.Confirm, int(packet.Room))
+	default:
+		if l := p.inbound(key); l != nil {
+			l.accept(packet.Frame)
+		}
+	}
+}
+
+func (p *peers) broken(err error) { p.in.fail(fmt.Errorf("a message from another worker: %w", err)) }
+
+// publish may lose the packet, which a probe then finds out.
+func (p *peers) publish(buf *[]byte, to int, packet *wire.Packet) {
+	packet.From = uint32(p.in.me)
+	*buf = wire.AppendPacket((*buf)[:0], packet)
+	_ = p.nc.Publish(p.subject(to), *buf)
+}
+
+// out returns a link, which is made on first use. task is nil for control.
+func (p *peers) out(key linkKey, task *remoteTask) *outLink {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.outgoing[key] == nil {
+		links := (p.tasksAt[key.member] + 1) * (len(p.tasksAt) - 1)
+		p.outgoing[key] = newOutLink(p, key, task, min(max(inboundBudget/links, minWindow), maxWindow))
+	}
+	return p.outgoing[key]
+}
+
+func (p *peers) inbound(key linkKey) *inLink {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.incoming[key] == nil && !p.closed {
+		l := &inLink{peers: p, key: key, task: p.local[key.channel], arrived: make(chan struct{}, 1)}
+		p.incoming[key] = l
+		p.in.owned.Go(l.deliver)
+	}
+	return p.incoming[key]
+}
+
+func (p *peers) outLinks() []*outLink {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Values(p.outgoing))
+}
+
+// halt lets senders that wait for a window go on.
+func (p *peers) halt() {
+	for _, l := range p.outLinks() {
+		l.moved.Notify()
+	}
+}
+
+// awaitDelivered waits until all that was sent so far is in its task's backlog.
+func (p *peers) awaitDelivered(stop <-chan struct{}) {
+	for _, l := range p.outLinks() {
+		l.awaitConsumed(stop)
+	}
+}
+
+func (p *peers) control(member int, c wire.Control) {
+	p.out(linkKey{member, controlChannel}, nil).send(wire.EncodeControl(c), 0)
+}
+
+func (p *peers) broadcast(c wire.Control) {
+	for member := range p.tasksAt {
+		if member != p.in.me {
+			p.control(member, c)
+		}
+	}
+}
+
+// obey acts on another member's control message.
+func (p *peers) obey(message []byte) error {
+	in := p.in
+	c, err := wire.DecodeControl(message)
+	switch {
+	case err != nil:
+		return err
+	case c.ParkedSent:
+		in.parkedSent.end()
+	}
+	// A number that is out of range must not take the worker's other topologies with it.
+	return safely(func() error {
+		if c.Progress != nil {
+			in.hear(*c.Progress)
+		} else if len(c.Acks) > 0 {
+			in.ackers[c.Acks[0].Source].acknowledge(c.Acks)
+		}
+		return nil
+	})
+}
+
+// remoteSource is a source on another member.
+type remoteSource struct {
+	peers  *peers
+	member int
+}
+
+func (s remoteSource) acknowledge(edges []ack.Edge) {
+	s.peers.control(s.member, wire.Control{Acks: edges})
+}
