@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -50,7 +51,9 @@ func (a *app) deadSubcommand(command *cobra.Command, run func(*cobra.Command, *d
 	addStoreFlags(command.Flags(), &d.opts)
 	command.Flags().StringVar(&d.component, "component", "", "only the letters of the component with this `reference`")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		d.name, d.ids = args[0], args[1:]
+		if d.name, d.ids = args[0], args[1:]; slices.Contains(d.ids, "") {
+			return usagef("an ID is empty")
+		}
 		if d.session, err = a.connect(command.Context(), d.opts); err != nil {
 			return err
 		}
@@ -76,7 +79,23 @@ func (d *deadLetters) open(ctx context.Context) error {
 		return err
 	}
 	d.box = deadletter.Open(s, d.name)
+	if err := d.checkComponent(ctx); err != nil {
+		return err
+	}
 	return d.checkIDs(ctx)
+}
+
+// checkComponent refuses a --component that has no letters, if others have some.
+func (d *deadLetters) checkComponent(ctx context.Context) error {
+	if d.component == "" {
+		return nil
+	}
+	have := map[string]bool{}
+	err := d.box.Each(ctx, func(letter deadletter.Letter) error { have[letter.Component] = true; return nil })
+	if err == nil && len(have) > 0 && !have[d.component] {
+		err = fmt.Errorf("%q has no dead letters; these have: %q", d.component, slices.Sorted(maps.Keys(have)))
+	}
+	return err
 }
 
 // checkIDs makes sure that each ID names one letter, before anything is changed.
@@ -111,15 +130,12 @@ func (d *deadLetters) match(letter deadletter.Letter) bool {
 }
 
 func (d *deadLetters) each(ctx context.Context, f func(deadletter.Letter) error) error {
-	for letter, err := range d.box.All(ctx) {
-		if err == nil && d.match(letter) {
-			err = f(letter)
+	return d.box.Each(ctx, func(letter deadletter.Letter) error {
+		if !d.match(letter) {
+			return nil
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return f(letter)
+	})
 }
 
 func (d *deadLetters) count(ctx context.Context) (n int, err error) {

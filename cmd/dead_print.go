@@ -53,7 +53,11 @@ func (a *app) printCommand(command *cobra.Command, heading string, print func(io
 		if err == nil && printed == 0 {
 			fmt.Fprintln(command.ErrOrStderr(), "no dead letters")
 		}
-		return errors.Join(err, table.Flush(), out.Flush())
+		err = errors.Join(err, table.Flush(), out.Flush())
+		if replaying, _ := d.box.Replaying(command.Context()); replaying { // a courtesy, so its failure is none
+			fmt.Fprintf(command.ErrOrStderr(), "some letters are on their way to a replay; '%s dead replay %s' finishes that\n", a.name, d.name)
+		}
+		return err
 	})
 }
 

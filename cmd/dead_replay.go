@@ -6,13 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/galestream/gale/internal/deadletter"
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/folder"
+	"github.com/galestream/gale/worker"
 )
 
 // replay is one use of dead replay.
@@ -23,7 +25,7 @@ type replay struct {
 	wait  time.Duration
 	drain time.Duration
 
-	replayed deadletter.Replayed
+	queued int
 }
 
 func (a *app) deadReplayCommand() *cobra.Command {
@@ -34,7 +36,7 @@ func (a *app) deadReplayCommand() *cobra.Command {
 		Long: "Hand each dead letter to the component that failed it, and to no other.\n" +
 			"A topology that is running takes them. Otherwise this command loads the file of its last\n" +
 			"run, as it is now, and runs the bolts for as long as the letters take; no spout is read.\n" +
-			"It exits with 3 if any fails again.",
+			"It exits with 3 if that leaves new dead letters.",
 	}, func(command *cobra.Command, d *deadLetters) error {
 		r.deadLetters, d.opts.Drain = d, r.drain
 		return r.run(command.Context(), command.OutOrStdout())
@@ -42,44 +44,42 @@ func (a *app) deadReplayCommand() *cobra.Command {
 	if a.builder == nil {
 		command.Flags().StringVar(&r.file, "file", "", "the topology `file`, if it has moved since the last run")
 	}
-	command.Flags().DurationVar(&r.wait, "wait", time.Minute, "how long to wait for a running topology to deliver them")
+	command.Flags().DurationVar(&r.wait, "wait", time.Minute, "how long to wait for a running topology, or for a destination that is down")
 	addDrainFlag(command.Flags(), &r.drain)
 	return command
 }
 
 func (r *replay) run(ctx context.Context, out io.Writer) error {
-	if n, err := r.count(ctx); err != nil || n == 0 {
-		if err == nil {
-			_, err = fmt.Fprintln(out, "no dead letters to replay")
-		}
+	n, err := r.count(ctx)
+	unfinished, unfinishedErr := r.box.Replaying(ctx)
+	end, endErr := r.box.End(ctx)
+	if err := errors.Join(err, unfinishedErr, endErr); err != nil {
 		return err
+	}
+	if n == 0 && !unfinished {
+		fmt.Fprintln(out, "no dead letters to replay")
+		return nil
 	}
 	delivered, err := r.deliver(ctx)
-	if err != nil {
+	letters := count(r.queued, "dead letter")
+	if err != nil && ctx.Err() == nil {
 		return err
+	} else if !delivered {
+		return fmt.Errorf("queued %s, but not all is delivered; the topology delivers the rest when it runs, and so does another replay", letters)
 	}
-	letters := count(r.replayed.Count, "dead letter")
-	if !delivered {
-		return fmt.Errorf("queued %s, but not all is delivered yet; %s delivers the rest as it runs", letters, r.name)
-	}
-	again := 0
-	for letter, err := range r.box.All(ctx) {
-		if err != nil {
-			return err
-		}
-		if r.replayed.Caused(letter) {
-			again++
-		}
+	if unfinished {
+		letters += ", and the rest of an earlier replay"
 	}
 	fmt.Fprintf(out, "replayed %s\n", letters)
+	again, err := r.box.CountAfter(ctx, end)
 	if again > 0 {
-		return exitError{exitDeadLetters, fmt.Errorf("the replay left %s; %s", count(again, "new dead letter"), r.app.seeDead(r.name, r.opts))}
+		return exitError{exitDeadLetters, fmt.Errorf("%s came meanwhile; %s", count(again, "new dead letter"), r.app.seeDead(r.name, r.opts))}
 	}
-	return nil
+	return err
 }
 
 func (r *replay) enqueue(ctx context.Context) (err error) {
-	r.replayed, err = r.box.Replay(ctx, r.match)
+	r.queued, err = r.box.Replay(ctx, r.match)
 	return err
 }
 
@@ -139,6 +139,27 @@ func (r *replay) deliverHere(ctx context.Context) (delivered bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	ctx, stop := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		defer stop()
+		r.awaitLongOutage(ctx, w)
+	})
 	result, err := w.Replay(ctx, plan, func() error { return r.enqueue(ctx) })
+	stop()
+	watching.Wait()
 	return result.Finished, errors.Join(err, w.Close())
+}
+
+func (r *replay) awaitLongOutage(ctx context.Context, w *worker.Worker) {
+	for healthy := time.Now(); time.Since(healthy) < r.wait; {
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-ctx.Done():
+			return
+		}
+		if all := w.Status(); len(all) == 0 || !slices.ContainsFunc(all[0].Components, func(c worker.ComponentStatus) bool { return c.Unhealthy != "" }) {
+			healthy = time.Now()
+		}
+	}
 }

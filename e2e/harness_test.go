@@ -72,6 +72,7 @@ type site struct {
 	dir    string
 	binary string
 	env    []string
+	stdout *os.File // if set, in place of a buffer
 }
 
 func newSite(t *testing.T) *site { return &site{t: t, dir: t.TempDir(), binary: galeBinary} }
@@ -125,6 +126,9 @@ func (s *site) start(args ...string) *process {
 	p := &process{t: s.t, command: exec.Command(s.binary, args...), exited: make(chan struct{})}
 	p.command.Dir, p.command.Stdout, p.command.Stderr = s.dir, &p.stdout, &p.stderr
 	p.command.Env = append(append(os.Environ(), "GORACE=atexit_sleep_ms=0"), s.env...)
+	if s.stdout != nil {
+		p.command.Stdout = s.stdout
+	}
 	check(s.t, p.command.Start())
 	go func() {
 		_ = p.command.Wait() // the exit code is looked at instead

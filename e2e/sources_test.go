@@ -3,8 +3,11 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -64,6 +67,17 @@ func TestFileResumesAfterSIGTERMAndStartsAfreshOnceFinished(t *testing.T) {
 	}
 }
 
+func post(url string, lines []string) error {
+	response, err := http.Post(url, "application/x-ndjson", strings.NewReader(strings.Join(lines, "\n")))
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusAccepted {
+		err = fmt.Errorf("status %s", response.Status)
+	}
+	return errors.Join(err, response.Body.Close())
+}
+
 func TestAcceptedRequestsSurviveAKill(t *testing.T) {
 	s := newSite(t)
 	api := newEndpoint(s)
@@ -83,13 +97,7 @@ bolts:
 	for part := range slices.Chunk(sent, 250) {
 		clients.Go(func() {
 			for lines := range slices.Chunk(part, 5) {
-				response, err := http.Post(url, "application/x-ndjson", strings.NewReader(strings.Join(lines, "\n")))
-				if err == nil {
-					if err = response.Body.Close(); response.StatusCode != http.StatusAccepted {
-						err = fmt.Errorf("status %s", response.Status)
-					}
-				}
-				if err != nil {
+				if err := post(url, lines); err != nil {
 					t.Error(err)
 				}
 			}
@@ -122,4 +130,76 @@ func TestSecondRunTakesOverTheFolderWhenTheFirstLeaves(t *testing.T) {
 	second.wait(0)
 	bodies, _ := api.got()
 	wantOnce(t, "the endpoint", sent, bodies)
+}
+
+func TestRequestsOfARenamedSpoutBecomeDeadLetters(t *testing.T) {
+	s := newSite(t)
+	api := newEndpoint(s)
+	api.down.Store(true)
+	write := func(spout string) {
+		s.write("t.yaml", `name: t
+integrations:
+  api: {type: http, url: "${API_URL}"}
+spouts:
+  `+spout+`: {type: http, listen: "127.0.0.1:0", max_pending: 100}
+bolts:
+  api: {type: http, integration: api, inputs: [`+spout+`], method: POST, query: {body: "{{ .body }}"}}
+`)
+	}
+	write("old")
+	gale := s.start("run", "t.yaml")
+	sent := numbered("%d", 300)
+	check(t, post(gale.logged(`listening .*"url": "(.*?)"`), sent))
+	gale.awaitPage("/metrics", `gale_pending_messages\S* 100\n`)
+	gale.terminate()
+
+	api.down.Store(false)
+	write("new")
+	gale = s.start("run", "t.yaml")
+	gale.awaitPage("/metrics", `gale_dead_letters_total\S* 200\n`)
+	api.await(t, 100)
+	gale.terminate()
+	write("old")
+	s.run(0, "dead", "replay", "t")
+	bodies, _ := api.got()
+	wantOnce(t, "the endpoint", sent, bodies)
+}
+
+func TestReplayThatMeetsAnOutageCanBeFinishedLater(t *testing.T) {
+	s := newSite(t)
+	api := newEndpoint(s)
+	api.down.Store(true)
+	sent := numbered(`{"n":%d}`, 5)
+	s.write("in.jsonl", strings.Join(sent, "\n"))
+	s.write("t.yaml", strings.Replace(fileTopology, "rate_limit: 2000", "retry: {max_wait: 1ms}", 1))
+	s.run(3, "run", "t.yaml")
+	s.write("t.yaml", fileTopology)
+	s.run(1, "dead", "replay", "t", "--wait", "200ms")
+	api.down.Store(false)
+	s.run(0, "dead", "replay", "t")
+	bodies, _ := api.got()
+	wantOnce(t, "the endpoint", sent, bodies)
+	wantOnce(t, "the other branch", sent, s.lines("out.txt"))
+}
+
+func TestStopWithAStalledReaderOfTheOutputRepeatsNothing(t *testing.T) {
+	s := newSite(t)
+	sent := numbered(`{"n":%d}`, 50_000)
+	s.write("in.jsonl", strings.Join(sent, "\n"))
+	s.write("t.yaml", `{name: t, spouts: {in: {type: file, path: in.jsonl}}, bolts: {out: {type: file, inputs: [in], path: "-", value: "{{ .body }}"}}}`)
+	reader, writer, err := os.Pipe()
+	check(t, err)
+	defer reader.Close()
+	s.stdout = writer
+	gale := s.start("run", "t.yaml", "--drain", "500ms")
+	check(t, writer.Close())
+	gale.awaitPage("/metrics", `gale_queued_tuples\S* \d{4}\n`)
+	head := make([]byte, 1) // so that it has begun to write
+	_, err = reader.Read(head)
+	check(t, err)
+	gale.terminate()
+	first, err := io.ReadAll(reader)
+	check(t, err)
+	s.stdout = nil
+	wantOnce(t, "the output", sent, strings.Fields(string(head)+string(first)+s.run(0, "run", "t.yaml")))
 }

@@ -73,8 +73,8 @@ type Queue interface {
 
 // Reporter takes what a spout knows about its source. It is safe for concurrent use.
 type Reporter interface {
-	// Healthy says that the source is reachable again. A message from Next
-	// says so too, but a source may be back and have nothing to give.
+	// Healthy says that the source is reached, at first or again. A message from
+	// Next says so too, but a source may be there and have nothing to give.
 	Healthy()
 	// Read says how many bytes of a finite input are done, and its size, or
 	// zero if that is unknown.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"time"
 
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/folder"
@@ -17,10 +15,10 @@ import (
 // one, spares a restart after a crash the wait for it.
 func (w *Worker) claim(ctx context.Context, name string) (lost <-chan struct{}, release func(), err error) {
 	unlock, locked, err := w.session.Lock(name)
-	var held *lease.Lease[fleet.Claim]
-	claim := fleet.Claim{Locked: locked}
+	var letGo func()
 	if err == nil {
-		held, err = lease.Acquire(ctx, w.store, fleet.ClaimKey(name), w.opts.Lease, claim, func(c fleet.Claim) bool { return locked && c.Locked })
+		lost, letGo, err = lease.Hold(ctx, w.store, fleet.ClaimKey(name), w.opts.Lease, fleet.Claim{Locked: locked},
+			func(c fleet.Claim) bool { return locked && c.Locked })
 		if err != nil {
 			unlock()
 		}
@@ -30,24 +28,8 @@ func (w *Worker) claim(ctx context.Context, name string) (lost <-chan struct{}, 
 	} else if err != nil {
 		return nil, nil, err
 	}
-
-	gone := make(chan struct{})
-	renewing := newPhase(context.Background())
-	var owned sync.WaitGroup
-	owned.Go(func() {
-		for sleep(w.opts.Lease/4, renewing.Done()) {
-			if errors.Is(held.Renew(renewing, claim), lease.ErrLost) {
-				close(gone)
-				return
-			}
-		}
-	})
 	release = func() {
-		renewing.end()
-		owned.Wait()
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_ = held.Release(ctx) // otherwise it runs out
+		letGo()
 		unlock()
 	}
 	if submitted, err := fleet.InFleet(ctx, w.store, name); err != nil || submitted {
@@ -56,5 +38,5 @@ func (w *Worker) claim(ctx context.Context, name string) (lost <-chan struct{}, 
 		}
 		return nil, nil, err
 	}
-	return gone, release, nil
+	return lost, release, nil
 }

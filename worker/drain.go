@@ -138,7 +138,7 @@ func (t *boltTask) store(entries []backlog.Entry) bool {
 		tuples[i] = wire.Stored{Tuple: e.Tuple, Task: t.index, Time: time.UnixMilli(e.Born)}
 	}
 	return t.c.persist("parking tuples", func() error {
-		n, err := queue.Write(in.life, in.resumeLog, resume.ParkTopic(t.c.Ref, in.round), tuples)
+		n, err := queue.Write(in.life, in.resumeLog, resume.ParkTopic(t.c.Ref, in.round, in.replayOnly), tuples)
 		t.c.parked.Add(int64(n))
 		tuples = tuples[n:]
 		return err

@@ -66,11 +66,12 @@ func TestStopDuringAnOutageParksWithTheSameIDs(t *testing.T) {
 	b.SetBolt("out", out.config()).FieldsGrouping("in", []string{"k"}).Retry(quickRetry)
 	b.SetBolt("healthy", healthy.config()).ShuffleGrouping("in")
 	r := newRig(t, worker.Options{Drain: time.Second})
-	for round := 1; round <= 2; round++ {
+	for round := range 2 { // the parked tuples count against max_pending, so the second takes nothing new
 		stop := r.start(b)
-		healthy.await(t, 100*round)
+		healthy.await(t, 100)
+		r.awaitStatus("out", "has probed a while", func(s worker.ComponentStatus) bool { return s.Held > 90 && s.Retried > 30 })
 		result := stop()
-		if _, acked := source.counts(); result.Finished || result.Status.Component("out").Parked != int64(100*round) || acked != 100*round {
+		if _, acked := source.counts(); result.Finished || result.Status.Component("out").Parked != 100 || acked != 100 {
 			t.Fatalf("stop %d: %d acknowledged; %+v", round, acked, result)
 		}
 	}

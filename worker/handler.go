@@ -50,6 +50,11 @@ func (w *Worker) unready() (reasons []string) {
 		if status.Draining {
 			reasons = append(reasons, status.Topology+": draining")
 		}
+		for _, c := range status.Components {
+			if c.Connecting && c.Unhealthy == "" {
+				reasons = append(reasons, status.Topology+"/"+c.Ref+": connecting")
+			}
+		}
 	}
 	return reasons
 }

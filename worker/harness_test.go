@@ -302,11 +302,8 @@ func (r *rig) box() *deadletter.Box { return deadletter.Open(storetest.At(r.t, r
 
 func (r *rig) dead() (letters []deadletter.Letter) {
 	r.t.Helper()
-	for letter, err := range r.box().All(r.t.Context()) {
-		if err != nil {
-			r.t.Fatal(err)
-		}
-		letters = append(letters, letter)
+	if err := r.box().Each(r.t.Context(), func(l deadletter.Letter) error { letters = append(letters, l); return nil }); err != nil {
+		r.t.Fatal(err)
 	}
 	return letters
 }

@@ -1,9 +1,8 @@
 package worker
 
 import (
-	"maps"
-	"slices"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 )
@@ -13,33 +12,49 @@ type health struct {
 	log *zap.Logger
 
 	mu       sync.Mutex
-	troubles map[string]string
+	troubles map[string]trouble
+}
+
+type trouble struct {
+	reason string
+	until  time.Time // zero for one that lasts
 }
 
 // set records a reporter's trouble, or with nil that it has none.
-func (h *health) set(reporter string, trouble error) {
+func (h *health) set(reporter string, err error) { h.setFor(reporter, err, 0) }
+
+// setFor is set for a trouble that passes after a time, unless that is zero.
+func (h *health) setFor(reporter string, err error, lasts time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	wasHealthy := len(h.troubles) == 0
-	if trouble == nil {
+	if err == nil {
 		if delete(h.troubles, reporter); !wasHealthy && len(h.troubles) == 0 {
 			h.log.Info("healthy again")
 		}
 		return
 	}
 	if wasHealthy {
-		h.troubles = map[string]string{}
-		h.log.Warn("unavailable; waiting for it", zap.Error(trouble))
+		h.troubles = map[string]trouble{}
+		h.log.Warn("unavailable; waiting for it", zap.Error(err))
 	}
-	h.troubles[reporter] = trouble.Error()
+	t := trouble{reason: err.Error()}
+	if lasts > 0 {
+		t.until = time.Now().Add(lasts)
+	}
+	h.troubles[reporter] = t
 }
 
 // reason returns one of the troubles, or "" if there is none.
-func (h *health) reason() string {
+func (h *health) reason() (reason string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(h.troubles) == 0 {
-		return ""
+	for reporter, t := range h.troubles {
+		if !t.until.IsZero() && time.Now().After(t.until) {
+			delete(h.troubles, reporter)
+		} else {
+			reason = max(reason, t.reason)
+		}
 	}
-	return slices.Min(slices.Collect(maps.Values(h.troubles)))
+	return reason
 }

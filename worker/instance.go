@@ -38,11 +38,11 @@ type part struct {
 	round uint64 // higher at each start
 	// homes has, by reference, the member that runs each task, and me is this
 	// worker. A component that is not in it has no worker. Nil puts all here.
-	homes              map[string][]int
-	me, members        int
-	unplaced           map[string]string
-	noSpouts, noParked bool
-	permit             *permit
+	homes                map[string][]int
+	me, members          int
+	unplaced             map[string]string
+	noSpouts, replayOnly bool
+	permit               *permit
 }
 
 const nowhere = -1

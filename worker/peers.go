@@ -171,17 +171,17 @@ func (p *peers) broadcast(c wire.Control) {
 func (p *peers) obey(message []byte) error {
 	in := p.in
 	c, err := wire.DecodeControl(message)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.ParkedSent:
-		in.parkedSent.end()
 	}
 	// A number that is out of range must not take the worker's other topologies with it.
 	return safely(func() error {
-		if c.Progress != nil {
+		switch {
+		case c.Parked != nil:
+			in.chargeParked(c.Parked)
+		case c.Progress != nil:
 			in.hear(*c.Progress)
-		} else if len(c.Acks) > 0 {
+		case len(c.Acks) > 0:
 			in.ackers[c.Acks[0].Source].acknowledge(c.Acks)
 		}
 		return nil

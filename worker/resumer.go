@@ -1,21 +1,18 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"math"
+	"slices"
+	"sync"
 
 	"go.uber.org/zap"
 
-	"github.com/galestream/gale/grouping"
-	"github.com/galestream/gale/internal/ack"
-	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/resume"
 	"github.com/galestream/gale/internal/wire"
-	"github.com/galestream/gale/topology"
 )
 
 // The bolts' own limits bound what is resumed; this only has to be above them.
@@ -31,17 +28,29 @@ type resumer struct {
 	c *component
 
 	following phase // replays are waited for until it ends
+
+	mu       sync.Mutex
+	parkedAt map[uint64]int // by ref, the place in the plan of each parked tuple's component
+	parked   []int          // by that place, how many are not yet done
+	allSent  bool
 }
 
 func newResumer(in *instance, number uint32) *resumer {
 	return &resumer{
 		in: in, c: in.components[0], source: newSource(in, number, resumeWindow, false),
 		following: newPhase(in.intake),
+		parkedAt:  map[uint64]int{}, parked: make([]int, len(in.components)),
 	}
 }
 
 func (r *resumer) open() (err error) {
-	r.reader, err = queue.NewReader(r.in.resumeLog, resumeWindow)
+	// A crash should repeat no more of these than of a spout's messages.
+	least := resumeWindow
+	for _, c := range r.in.sources {
+		least = min(least, c.Spout.MaxPending)
+	}
+	r.source.group = queue.RecordSize(least)
+	r.reader, err = queue.NewReader(r.in.resumeLog, resumeWindow, r.source.group)
 	return err
 }
 
@@ -56,20 +65,64 @@ func (r *resumer) finish() { r.following.end() }
 
 func (r *resumer) run() {
 	r.source.serve(r.read, func(refs []uint64) bool {
+		defer r.count(refs, false)
 		return r.c.persist("deleting delivered tuples", func() error { return r.reader.Ack(r.in.life, refs) })
 	})
+}
+
+// count takes note of tuples that are done, or that all parked ones are sent, and
+// from then on tells every spout how many are left.
+func (r *resumer) count(done []uint64, allSent bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	news := allSent
+	for _, ref := range done {
+		if at, parked := r.parkedAt[ref]; parked {
+			delete(r.parkedAt, ref)
+			r.parked[at]--
+			news = true
+		}
+	}
+	if r.allSent = r.allSent || allSent; news && r.allSent {
+		if r.in.chargeParked(r.parked); r.in.peers != nil {
+			r.in.peers.broadcast(wire.Control{Parked: r.parked})
+		}
+	}
+}
+
+// chargeParked lets the spouts start, with the parked tuples downstream of each
+// counted against its max_pending. Otherwise every restart during an outage would
+// take another windowful from the source.
+func (in *instance) chargeParked(parked []int) {
+	debts := map[*component]float64{} // as a part of the window
+	for at, n := range parked {
+		if n == 0 {
+			continue
+		}
+		feeding, room := slices.DeleteFunc(slices.Clone(in.sources), func(spout *component) bool { return !in.components[at].descendsFrom(spout) }), 0
+		for _, spout := range feeding {
+			room += spout.Spout.MaxPending
+		}
+		for _, spout := range feeding {
+			debts[spout] = max(debts[spout], float64(n)/float64(room))
+		}
+	}
+	for _, t := range in.spouts {
+		t.source.setDebt(int(math.Round(debts[t.c] * float64(t.c.Spout.MaxPending))))
+	}
+	in.parkedSent.end()
 }
 
 func (r *resumer) read() {
 	in := r.in
 	var topics []string
-	if !in.noParked {
+	if !in.replayOnly {
 		r.retry(in.intake, func() error { return resume.AdoptOrphans(in.intake, in.store, in.plan) })
-		r.retry(in.intake, func() (err error) {
-			topics, err = resume.Parked(in.intake, in.resumeLog, in.plan)
-			return err
-		})
 	}
+	r.retry(in.intake, func() (err error) {
+		topics, err = resume.Parked(in.intake, in.resumeLog, in.plan, in.replayOnly)
+		return err
+	})
 	for _, topic := range topics {
 		r.reader.Seek(topic)
 		if n := r.deliverAll(in.intake, false); n > 0 {
@@ -82,9 +135,7 @@ func (r *resumer) read() {
 	if in.intake.Err() != nil {
 		return
 	}
-	if in.parkedSent.end(); in.peers != nil {
-		in.peers.broadcast(wire.Control{ParkedSent: true})
-	}
+	r.count(nil, true)
 	r.reader.Seek(resume.Replays)
 	r.deliverAll(r.following, true)
 	r.deliverAll(in.intake, false)
@@ -118,82 +169,4 @@ func (r *resumer) deliverAll(ctx context.Context, wait bool) (delivered int) {
 		r.deliver(items)
 		delivered += len(items)
 	}
-}
-
-// deliver takes the tuples of one record, which share their addressee.
-func (r *resumer) deliver(items []queue.Item) {
-	edges := r.source.track(nil, len(items), func(i int) (uint64, int) { return items[i].Ref, items[i].Fields.Size() })
-	ref := resume.Component(items[0].Topic)
-	switch c := r.in.component(ref); {
-	case c == nil:
-		letters := make([]wire.Stored, len(items))
-		for i, item := range items {
-			letters[i] = r.c.failure(item.Tuple, item.Task, fmt.Errorf("the topology no longer has a component %q", ref))
-			letters[i].Undecoded = item.Undecoded
-			if item.Parent.Component == "" { // it comes from a spout's own queue
-				letters[i].Parent = &topology.Port{Component: ref, Stream: cmp.Or(item.Parent.Stream, topology.DefaultStream)}
-			}
-		}
-		if r.c.bury(ref, letters) {
-			r.source.acknowledge(edges)
-		}
-	case c.Bolt != nil:
-		r.toBolt(c, items, edges)
-	default:
-		r.toSpout(c, items, edges)
-	}
-}
-
-// toBolt sends each tuple to the task that would get it today.
-func (r *resumer) toBolt(c *component, items []queue.Item, edges []ack.Edge) {
-	f := newFan(c)
-	inputs, now := map[topology.Port]route{}, r.in.opts.Clock.Now()
-	for _, input := range c.Bolt.Inputs {
-		inputs[input.From] = route{kind: input.Grouping.Kind, router: grouping.New(input.Grouping, f, 0)}
-	}
-	for i, item := range items {
-		e, task := backlog.Entry{Tuple: item.Tuple, Edge: edges[i]}, item.Task%c.Parallelism
-		e.Origin.Source, e.Born = r.source.number, cmp.Or(item.Time, now).UnixMilli()
-		switch input := inputs[*item.Parent]; input.kind {
-		case grouping.Fields, grouping.Global:
-			decision := input.router.Route(item.Fields, -1)
-			if task = decision.Tasks[0]; decision.Key != 0 {
-				e.Key = decision.Key
-			}
-		case grouping.All:
-			if item.Task >= c.Parallelism { // each task that is left had its own copy
-				r.source.acknowledge(edges[i : i+1])
-				continue
-			}
-		}
-		f.add(task, &e)
-	}
-	f.flush()
-}
-
-// toSpout emits dead letters as the spout would with its present settings.
-func (r *resumer) toSpout(c *component, items []queue.Item, edges []ack.Edge) {
-	config, configErr := configure(r.in, c.Spout.Configure)
-	decoder, _ := config.(topology.Redecoder)
-	messages := make([]topology.Message, len(items))
-	for i, item := range items {
-		m := &messages[i]
-		*m = topology.Message{ID: item.ID, Stream: item.Parent.Stream, Fields: item.Fields}
-		switch {
-		case !item.Undecoded:
-		case configErr != nil:
-			m.Err = configErr
-		case decoder == nil:
-			m.Err = fmt.Errorf("a spout of type %q cannot decode a message again", c.Type)
-		default:
-			m.Err = safely(func() error {
-				fields, err := decoder.Redecode(item.Fields)
-				if err == nil {
-					m.Fields = fields
-				}
-				return err
-			})
-		}
-	}
-	newRootOutputs(c, 0, true).emitAll(messages, edges)
 }

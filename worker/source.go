@@ -18,6 +18,7 @@ type source struct {
 	in         *instance
 	number     uint32
 	window     int
+	group      int // finished trees that are worth a report in any case
 	positional bool
 
 	wake  chan struct{} // for settle
@@ -26,12 +27,13 @@ type source struct {
 	mu       sync.Mutex
 	tracker  *ack.Tracker
 	unacked  int // open, finished, or being reported
+	debt     int // the part of the window that parked tuples take
 	lastRead bool
 }
 
 func newSource(in *instance, number uint32, window int, positional bool) *source {
 	return &source{
-		in: in, number: number, window: window, positional: positional,
+		in: in, number: number, window: window, group: window, positional: positional,
 		wake: make(chan struct{}, 1), tracker: ack.NewTracker(number, positional),
 	}
 }
@@ -40,7 +42,7 @@ func newSource(in *instance, number uint32, window int, positional bool) *source
 func (s *source) awaitRoom(ctx context.Context) int {
 	for ctx.Err() == nil {
 		s.mu.Lock()
-		if room := s.window - s.unacked; room > 0 && s.tracker.Bytes() < maxPendingBytes {
+		if room := s.window - s.unacked - s.debt; room > 0 && s.tracker.Bytes() < maxPendingBytes {
 			s.mu.Unlock()
 			return room
 		}
@@ -52,6 +54,13 @@ func (s *source) awaitRoom(ctx context.Context) int {
 		}
 	}
 	return 0
+}
+
+func (s *source) setDebt(debt int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.debt = debt
+	s.freed.Notify()
 }
 
 // track starts n trees. message gives each one's ref and size.
@@ -91,7 +100,7 @@ func (s *source) nudge() {
 // costs a durable write, and nobody waits for it, so it is in less of a hurry.
 // The caller holds mu.
 func (s *source) ripe() bool {
-	return s.tracker.Finished() >= (s.window+3)/4 || s.tracker.Open() == 0 && (s.lastRead || !s.positional)
+	return s.tracker.Finished() >= min((s.window+3)/4, s.group) || s.tracker.Open() == 0 && (s.lastRead || !s.positional)
 }
 
 func (s *source) pending() int {

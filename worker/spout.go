@@ -5,6 +5,7 @@ import (
 	"io"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/galestream/gale/internal/ack"
 	"github.com/galestream/gale/internal/queue"
@@ -24,7 +25,8 @@ type spoutTask struct {
 	edges  []ack.Edge
 	// listens says that it is opened only to fill its queue, and never run.
 	listens bool
-	ended   atomic.Bool
+	// ended says that its input is over and processed, and reached that its source has answered.
+	ended, reached atomic.Bool
 }
 
 func newSpoutTask(c *component, index int, number uint32) *spoutTask {
@@ -40,6 +42,8 @@ func (t *spoutTask) open() (err error) {
 	if t.queue, err = queue.NewSpout(log, c.Spout.MaxPending); err != nil {
 		return err
 	}
+	// Requests may stop coming, so the trouble passes by itself.
+	t.queue.Appended = func(err error) { c.health.setFor("storing", err, 15*time.Second) }
 	task := c.task(t.index)
 	task.MaxPending, task.Queue, task.Report = c.Spout.MaxPending, t.queue, t
 	task.Checkpoint = runstate.NewCheckpoint(in.store, in.plan.Name, c.Ref, t.index, in.epoch, in.round)
@@ -68,7 +72,10 @@ func (t *spoutTask) close() error {
 }
 
 // Healthy implements [topology.Reporter].
-func (t *spoutTask) Healthy() { t.c.health.set(t.name, nil) }
+func (t *spoutTask) Healthy() {
+	t.reached.Store(true)
+	t.c.health.set(t.name, nil)
+}
 
 // Read implements [topology.Reporter].
 func (t *spoutTask) Read(done, total int64) {

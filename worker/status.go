@@ -47,6 +47,8 @@ type ComponentStatus struct {
 	// OldestSeconds is how long ago the oldest tuple at a bolt left its source.
 	OldestSeconds float64 `json:"oldestSeconds"`
 
+	// Connecting says that a spout with an integration has yet to reach its source.
+	Connecting bool `json:"connecting,omitempty"`
 	// Ended counts a spout's tasks whose input is over and processed. In a
 	// fleet, Listening and StandingBy count the listeners of a spout that has them.
 	Ended      int `json:"ended,omitempty"`
@@ -101,6 +103,7 @@ func (s *Status) Merge(other Status) {
 		c.DeadLetters, c.Parked = c.DeadLetters+o.DeadLetters, c.Parked+o.Parked
 		c.Pending, c.Queued, c.Held, c.Running = c.Pending+o.Pending, c.Queued+o.Queued, c.Held+o.Held, c.Running+o.Running
 		c.Ended, c.Listening, c.StandingBy = c.Ended+o.Ended, c.Listening+o.Listening, c.StandingBy+o.StandingBy
+		c.Connecting = c.Connecting || o.Connecting
 		c.BytesRead, c.BytesTotal = c.BytesRead+o.BytesRead, c.BytesTotal+o.BytesTotal
 	}
 }
@@ -137,6 +140,7 @@ func (in *instance) status() Status {
 
 func (t *spoutTask) addTo(s *ComponentStatus) {
 	s.Pending += t.source.pending()
+	s.Connecting = s.Connecting || t.c.Integration != nil && !t.reached.Load()
 	switch {
 	case t.ended.Load():
 		s.Ended++

@@ -18,8 +18,9 @@ const atomicWrite = 4096
 
 // turn lets one of this process's tasks at a time write to a stream.
 type turn struct {
-	taken chan struct{}
-	torn  bool // the last write ended within a line
+	taken   chan struct{}
+	torn    bool          // the last write ended within a line
+	writing chan struct{} // closed when the write that was left behind returns
 }
 
 var turns sync.Map // by path
@@ -61,15 +62,17 @@ func (t *turn) write(ctx context.Context, w io.Writer, lines []byte) (kept int, 
 
 // stdout is the process's standard output.
 type stdout struct {
-	w    io.Writer
-	file *os.File // set if w is a regular file that is to be synced
-	turn *turn
+	w       io.Writer
+	file    *os.File // set if w is a regular file that is to be synced
+	turn    *turn
+	regular bool
 }
 
 func newStdout(w io.Writer, sync bool) *stdout {
 	s := &stdout{w: w, turn: turnAt("-")}
-	if file, ok := w.(*os.File); ok && sync {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+	if file, ok := w.(*os.File); ok {
+		info, err := file.Stat()
+		if s.regular = err == nil && info.Mode().IsRegular(); s.regular && sync {
 			s.file = file
 		}
 	}
@@ -77,13 +80,52 @@ func newStdout(w io.Writer, sync bool) *stdout {
 }
 
 func (s *stdout) append(ctx context.Context, lines []byte) (int, error) {
-	kept, err := s.turn.write(ctx, s.w, lines)
+	w := s.w
+	if !s.regular {
+		w = leavable{ctx, s}
+	}
+	kept, err := s.turn.write(ctx, w, lines)
 	if s.file != nil && kept > 0 {
 		if err := s.file.Sync(); err != nil && !cannotSync(err) {
 			return 0, err
 		}
 	}
 	return kept, err
+}
+
+// leavable writes to standard output, which has no deadlines, and leaves a write
+// behind when its context ends. Only the lines of that one are then in doubt.
+type leavable struct {
+	ctx context.Context
+	*stdout
+}
+
+func (l leavable) Write(p []byte) (int, error) {
+	t := l.turn
+	if t.writing != nil && !l.await() {
+		return 0, l.ctx.Err()
+	}
+	var n int
+	var err error
+	own, done := bytes.Clone(p), make(chan struct{})
+	go func() {
+		defer close(done)
+		n, err = l.w.Write(own)
+	}()
+	if t.writing = done; !l.await() {
+		return 0, l.ctx.Err()
+	}
+	return n, err
+}
+
+func (l leavable) await() bool {
+	select {
+	case <-l.turn.writing:
+		l.turn.writing = nil
+		return true
+	case <-l.ctx.Done():
+		return false
+	}
 }
 
 func (*stdout) close() error { return nil }

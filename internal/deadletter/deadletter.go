@@ -4,11 +4,13 @@ package deadletter
 
 import (
 	"context"
-	"iter"
+	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"time"
 
+	"github.com/galestream/gale/internal/lease"
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/resume"
 	"github.com/galestream/gale/internal/store"
@@ -23,11 +25,15 @@ type Letter struct {
 }
 
 // Box is the dead letters of one topology.
-type Box struct{ log, resume *store.Log }
+type Box struct {
+	store       *store.Store
+	name        string
+	log, resume *store.Log
+}
 
 // Open returns a topology's box.
 func Open(s *store.Store, name string) *Box {
-	return &Box{log: s.Log(name, "dead"), resume: resume.Log(s, name)}
+	return &Box{store: s, name: name, log: s.Log(name, "dead"), resume: resume.Log(s, name)}
 }
 
 // Put stores failures of one component in the run of that epoch, and returns how
@@ -37,154 +43,153 @@ func (b *Box) Put(ctx context.Context, component string, epoch topology.ID, fail
 }
 
 // Count returns how many letters are left of the run of that epoch.
-func (b *Box) Count(ctx context.Context, epoch topology.ID) (n int, err error) {
-	for r, err := range b.records(ctx, "*."+epoch.String(), math.MaxUint64) {
-		if err != nil {
-			return 0, err
-		}
-		n += len(r.letters)
-	}
-	return n, nil
+func (b *Box) Count(ctx context.Context, epoch topology.ID) (int, error) {
+	return b.count(ctx, "*."+epoch.String(), 0)
 }
 
-// All iterates over the letters, oldest first.
-func (b *Box) All(ctx context.Context) iter.Seq2[Letter, error] {
-	return func(yield func(Letter, error) bool) {
-		for r, err := range b.records(ctx, ">", math.MaxUint64) {
-			if err != nil {
-				yield(Letter{}, err)
-				return
-			}
-			for _, letter := range r.letters {
-				if !yield(letter, nil) {
-					return
+// End returns a place after every letter so far.
+func (b *Box) End(ctx context.Context) (uint64, error) { return b.log.Last(ctx) }
+
+// CountAfter returns how many letters have come since [Box.End] gave end.
+func (b *Box) CountAfter(ctx context.Context, end uint64) (int, error) { return b.count(ctx, ">", end) }
+
+func (b *Box) count(ctx context.Context, pattern string, after uint64) (n int, err error) {
+	err = b.each(ctx, pattern, after, func(Letter) error { n++; return nil })
+	return n, err
+}
+
+// Each calls f with each letter, oldest first, until it returns an error.
+func (b *Box) Each(ctx context.Context, f func(Letter) error) error { return b.each(ctx, ">", 0, f) }
+
+func (b *Box) each(ctx context.Context, pattern string, after uint64, f func(Letter) error) error {
+	marks, err := b.log.Marks(ctx)
+	if err != nil {
+		return err
+	}
+	return b.scan(ctx, marks, pattern, after, math.MaxUint64, func(_ store.Place, items []item) error {
+		for _, it := range items {
+			if !it.repeat {
+				if err := f(it.Letter); err != nil {
+					return err
 				}
 			}
 		}
-	}
+		return nil
+	})
 }
 
 // Purge deletes the letters that match, and returns how many.
 func (b *Box) Purge(ctx context.Context, match func(Letter) bool) (int, error) {
-	return b.remove(ctx, match, func([]Letter) error { return nil })
+	return b.remove(ctx, match, func(context.Context, []Letter) error { return nil })
 }
 
-// Replayed describes the letters of one replay.
-type Replayed struct {
-	Count   int
-	start   time.Time
-	origins map[topology.ID]struct{}
-}
-
-// Replay queues the letters that match for the components that failed them. Each
-// gets a fresh id: a destination may remember the old one with its refusal.
-func (b *Box) Replay(ctx context.Context, match func(Letter) bool) (r Replayed, err error) {
-	r = Replayed{start: time.Now().Truncate(time.Millisecond), origins: map[topology.ID]struct{}{}}
-	r.Count, err = b.remove(ctx, match, func(letters []Letter) error {
+// Replay queues the letters that match for the components that failed them, and
+// returns how many. Each gets a fresh id: a destination may remember the old one
+// with its refusal.
+func (b *Box) Replay(ctx context.Context, match func(Letter) bool) (int, error) {
+	return b.remove(ctx, match, func(ctx context.Context, letters []Letter) error {
 		tuples := make([]wire.Stored, len(letters))
 		for i, letter := range letters {
-			t := &tuples[i]
-			*t = letter.Stored
-			t.ID, t.Reason, t.Time = topology.NewID(), "", time.Time{}
-			r.origins[t.Origin.ID], r.origins[t.ID] = struct{}{}, struct{}{} // at a spout, the id is the origin
+			tuples[i] = letter.Stored
+			tuples[i].ID, tuples[i].Time = topology.NewID(), time.Time{}
 		}
 		_, err := queue.Write(ctx, b.resume, resume.ReplayTopic(letters[0].Component), tuples)
 		return err
 	})
-	return r, err
-}
-
-// Caused reports whether a letter is a new failure of one that was replayed.
-func (r Replayed) Caused(letter Letter) bool {
-	_, related := r.origins[letter.Origin.ID]
-	return related && !letter.Time.Before(r.start)
 }
 
 // Replaying reports whether any replayed letter is not yet done.
 func (b *Box) Replaying(ctx context.Context) (bool, error) {
-	topics, err := b.resume.Topics(ctx, resume.Replays)
+	topics, err := b.resume.Topics(ctx, resume.Replaying)
 	return len(topics) > 0, err
 }
 
 // remove hands the matching letters of each record to move, and then takes them
-// out. A crash in between repeats letters, and loses none.
-func (b *Box) remove(ctx context.Context, match func(Letter) bool, move func([]Letter) error) (removed int, err error) {
-	// A letter that is replayed and fails again must not be met in the same pass.
-	end, err := b.log.Last(ctx)
+// out. A crash in between repeats letters, and loses none; the end of ctx does neither.
+func (b *Box) remove(ctx context.Context, match func(Letter) bool, move func(context.Context, []Letter) error) (removed int, err error) {
+	_, release, err := lease.Hold(ctx, b.store, "dead."+b.name, 4*time.Second, struct{}{}, nil)
+	if errors.Is(err, lease.ErrHeld) {
+		return 0, fmt.Errorf("another command is replaying or purging the dead letters of %s", b.name)
+	} else if err != nil {
+		return 0, err
+	}
+	defer release()
+	marks, err := b.log.Marks(ctx)
 	if err != nil {
 		return 0, err
 	}
-	for r, err := range b.records(ctx, ">", end) {
-		if err != nil {
-			return removed, err
-		}
+	// A letter that is replayed and fails again must not be met in the same pass.
+	end, err := b.End(ctx)
+	if err != nil {
+		return 0, err
+	}
+	whole := context.WithoutCancel(ctx)
+	err = b.scan(ctx, marks, ">", 0, end, func(place store.Place, items []item) error {
 		var going []Letter
-		var staying []wire.Stored
-		for _, letter := range r.letters {
-			if match(letter) {
-				going = append(going, letter)
-			} else {
-				staying = append(staying, letter.Stored)
+		staying := 0
+		for _, it := range items {
+			if !match(it.Letter) {
+				staying++
+			} else if marks.Set(place.Seq, it.index); !it.repeat {
+				going = append(going, it.Letter)
 			}
 		}
 		if len(going) > 0 {
-			if err := move(going); err != nil {
-				return removed, err
+			if err := move(whole, going); err != nil {
+				return err
 			}
-		} else if !r.hadRepeats {
-			continue
+			removed += len(going)
 		}
-		if _, err := queue.Write(ctx, b.log, r.topic, staying); err != nil {
-			return removed, err
+		switch staying {
+		case 0:
+			marks.Forget(place.Seq)
+			return b.log.Delete(whole, place)
+		case len(items):
+			return nil
 		}
-		if err := b.log.Delete(ctx, r.place); err != nil {
-			return removed, err
-		}
-		removed += len(going)
-	}
-	return removed, nil
+		return marks.Save(whole)
+	})
+	return removed, err
 }
 
-type record struct {
-	place      store.Place
-	topic      string
-	letters    []Letter
-	hadRepeats bool
+// item is a letter in its record. A crash between storing a letter and
+// acknowledging its source stores it again soon after, as a repeat.
+type item struct {
+	Letter
+	index  int
+	repeat bool
 }
 
-// records reads the log, up to end. A crash between storing a
-// letter and acknowledging its source stores it again; such repeats are left out.
-func (b *Box) records(ctx context.Context, pattern string, end uint64) iter.Seq2[record, error] {
-	return func(yield func(record, error) bool) {
-		seen := map[topology.ID]struct{}{}
-		for seq := uint64(0); ; {
-			stored, err := b.log.Next(ctx, pattern, seq)
-			if err == nil && (stored == nil || stored.Seq > end) {
-				return
-			}
-			var tuples []wire.Stored
-			if err == nil {
-				tuples, err = wire.DecodeStored(stored.Data)
-			}
-			if err != nil {
-				yield(record{}, err)
-				return
-			}
-			r := record{place: stored.Place, topic: stored.Topic}
-			component, _, _ := strings.Cut(stored.Topic, ".")
-			for _, t := range tuples {
-				identity := t.ID.Named(t.Fields.JSON())
-				if _, repeat := seen[identity]; repeat {
-					r.hadRepeats = true
-					continue
-				}
-				seen[identity] = struct{}{}
-				r.letters = append(r.letters, Letter{component, t})
-			}
-			if !yield(r, nil) {
-				return
-			}
-			seq = stored.Seq
+// A repeat is known if it comes within this many letters, or up to twice as many.
+const repeatDistance = 1 << 15
+
+// scan gives what is not marked of each record from after to end.
+func (b *Box) scan(ctx context.Context, marks *store.Marks, pattern string, after, end uint64, f func(store.Place, []item) error) error {
+	recent, older := map[topology.ID]bool{}, map[topology.ID]bool{}
+	for {
+		record, err := b.log.Next(ctx, pattern, after)
+		if record == nil || record.Seq > end {
+			return err
 		}
+		tuples, err := wire.DecodeStored(record.Data)
+		if err != nil {
+			return err
+		}
+		if len(recent) >= repeatDistance {
+			clear(older)
+			recent, older = older, recent
+		}
+		var items []item
+		component, _, _ := strings.Cut(record.Topic, ".")
+		for i, t := range tuples {
+			if identity := t.ID.Named(t.Fields.JSON()); !marks.Has(record.Seq, i) {
+				items = append(items, item{Letter{component, t}, i, recent[identity] || older[identity]})
+				recent[identity] = true
+			}
+		}
+		if err := f(record.Place, items); err != nil {
+			return err
+		}
+		after = record.Seq
 	}
 }

@@ -2,6 +2,8 @@ package deadletter_test
 
 import (
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/galestream/gale/internal/deadletter"
@@ -25,11 +27,8 @@ func put(t *testing.T, box *deadletter.Box, epoch uint64, ids ...uint64) {
 func list(t *testing.T, box *deadletter.Box) string {
 	t.Helper()
 	var ids []uint64
-	for letter, err := range box.All(t.Context()) {
-		if err != nil {
-			t.Fatal(err)
-		}
-		ids = append(ids, letter.ID.Lo)
+	if err := box.Each(t.Context(), func(l deadletter.Letter) error { ids = append(ids, l.ID.Lo); return nil }); err != nil {
+		t.Fatal(err)
 	}
 	return fmt.Sprint(ids)
 }
@@ -42,8 +41,8 @@ func TestLetterStoredTwiceCountsOnce(t *testing.T) {
 		t.Errorf("listed %s", got)
 	}
 	replayed, err := box.Replay(t.Context(), func(l deadletter.Letter) bool { return l.ID.Lo == 2 })
-	if got := list(t, box); err != nil || replayed.Count != 1 || got != "[1 3]" {
-		t.Errorf("replayed %d (%v), leaving %s", replayed.Count, err, got)
+	if got := list(t, box); err != nil || replayed != 1 || got != "[1 3]" {
+		t.Errorf("replayed %d (%v), leaving %s", replayed, err, got)
 	}
 }
 
@@ -56,5 +55,26 @@ func TestPurgeKeepsTheOthersAndTheirRun(t *testing.T) {
 	}
 	if n, err := box.Count(t.Context(), topology.ID{Lo: 1}); n != 2 || err != nil {
 		t.Errorf("the first run has %d letters (%v), want 2", n, err)
+	}
+	if got := list(t, box); got != "[1 3 4]" {
+		t.Errorf("listed %s", got)
+	}
+}
+
+func TestTwoReplaysAtOnceQueueEachLetterOnce(t *testing.T) {
+	s := storetest.New(t)
+	for id := range uint64(50) {
+		put(t, deadletter.Open(s, "t"), 1, id)
+	}
+	var total atomic.Int64
+	var replays sync.WaitGroup
+	for range 2 {
+		replays.Go(func() {
+			n, _ := deadletter.Open(s, "t").Replay(t.Context(), func(deadletter.Letter) bool { return true }) // one may be refused
+			total.Add(int64(n))
+		})
+	}
+	if replays.Wait(); total.Load() != 50 {
+		t.Errorf("50 letters were queued %d times", total.Load())
 	}
 }

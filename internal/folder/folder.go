@@ -167,7 +167,7 @@ func (f *Folder) serve(opts ServerOptions) error {
 	if err != nil {
 		return err
 	}
-	f.contact = contact{Address: server.address(), Token: opts.Token, Dedicated: opts.dedicated, TLS: opts.Cert != ""}
+	f.contact = contact{Address: server.address, Token: opts.Token, Dedicated: opts.dedicated, TLS: opts.Cert != ""}
 	data, _ := json.Marshal(f.contact) // always encodes
 	if err := os.WriteFile(f.contactFile(), data, 0o600); err != nil {
 		server.stop()

@@ -1,17 +1,13 @@
 package folder
 
 import (
-	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"math"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,172 +15,144 @@ import (
 	"go.uber.org/zap"
 )
 
-// RouteOffset is how far above its client port a server of a cluster listens for
-// the others, as NATS's 6222 is above 4222.
-const RouteOffset = 2000
+// The ballast is a file that is deleted when others have filled the disk, so that
+// the server can still start, and delete.
+const ballastSize = 1 << 20
 
-// ServerOptions configure a dedicated server.
-type ServerOptions struct {
-	// Listen is a host and port. If it is empty, the server is private to the
-	// folder: on a free loopback port, with a random token unless one is given.
-	Listen string
-	// Token is what clients, and the other servers of a cluster, must give.
-	Token string
-	// Peers are the Listen addresses of the servers of a cluster.
-	Peers []string
-	// Cert, Key and CA are PEM files. With them clients and peers use TLS.
-	Cert, Key, CA string
+const plenty = 1 << 50
 
-	dedicated bool
+// embedded is a NATS server with JetStream, kept working through a full disk.
+type embedded struct {
+	dir  string
+	opts ServerOptions
+	log  *serverLog
+	// address is where this machine reaches the server.
+	address string
+
+	server   *server.Server // belongs to the watcher while that runs
+	quit     chan struct{}
+	watching sync.WaitGroup
 }
 
-func private() ServerOptions { return ServerOptions{Token: rand.Text()} }
-
-// Check says what is wrong with options that a user gave, and completes them.
-func (o *ServerOptions) Check() error {
-	if (o.Cert == "") != (o.Key == "") {
-		return errors.New("--tls-cert and --tls-key go together")
-	}
-	if o.Listen == "" {
-		o.Token = cmp.Or(o.Token, rand.Text())
-		if len(o.Peers) > 0 {
-			return errors.New("--peers needs --listen")
-		}
-		return nil
-	}
-	host, _, err := splitAddress(o.Listen)
-	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
-	}
-	if ip := net.ParseIP(host); o.Token == "" && host != "localhost" && (ip == nil || !ip.IsLoopback()) {
-		return fmt.Errorf("other machines can reach %s, so it needs --token", o.Listen)
-	}
-	for _, peer := range append(slices.Clone(o.Peers), o.Listen) {
-		if _, port, err := splitAddress(peer); err != nil {
-			return fmt.Errorf("--peers: %w", err)
-		} else if len(o.Peers) > 0 && (port == 0 || port+RouteOffset > math.MaxUint16) {
-			return fmt.Errorf("%s: a server of a cluster needs a fixed port, and the port %d above it", peer, RouteOffset)
-		}
-	}
-	return nil
-}
-
-func splitAddress(address string) (host string, port int, err error) {
-	host, digits, err := net.SplitHostPort(address)
-	n, badPort := strconv.ParseUint(digits, 10, 16)
-	if err != nil || badPort != nil {
-		return "", 0, fmt.Errorf("%q is not a host and a port, such as 127.0.0.1:4222", address)
-	}
-	return host, int(n), nil
-}
-
-func (o ServerOptions) nats(dir string) (*server.Options, error) {
-	host, port, err := splitAddress(cmp.Or(o.Listen, "127.0.0.1:0"))
-	if err != nil {
+func startEmbedded(dir string, opts ServerOptions, log *zap.Logger) (*embedded, error) {
+	e := &embedded{dir: dir, opts: opts, log: &serverLog{log: log.Named("nats").Sugar()}, quit: make(chan struct{})}
+	e.balance()
+	if err := e.start(); err != nil {
 		return nil, err
 	}
-	opts := &server.Options{
-		Host: host, Port: cmp.Or(port, server.RANDOM_PORT), Authorization: o.Token,
-		JetStream: true, StoreDir: dir,
-		SyncAlways: true, // by default a write is acknowledged minutes before it is synced
-		NoSigs:     true, // by default it exits the process on SIGTERM, in the middle of the drain
+	address := *e.server.Addr().(*net.TCPAddr)
+	if e.opts.Listen = address.String(); address.IP.IsUnspecified() { // a restart keeps the port
+		address.IP = net.IPv4(127, 0, 0, 1)
 	}
-	if o.Cert != "" {
-		opts.TLSConfig, err = server.GenTLSConfig(&server.TLSConfigOpts{CertFile: o.Cert, KeyFile: o.Key, CaFile: o.CA})
-		if err != nil {
-			return nil, err
-		}
-		opts.TLSConfig.RootCAs = opts.TLSConfig.ClientCAs // for dialling peers
-	}
-	if opts.ServerName, err = nodeName(dir, len(o.Peers) > 0); err != nil || len(o.Peers) == 0 {
-		return opts, err
-	}
-	opts.Cluster = server.ClusterOpts{Name: "gale", Host: host, Port: port + RouteOffset, TLSConfig: opts.TLSConfig}
-	var login *url.Userinfo
-	if o.Token != "" {
-		opts.Cluster.Username, opts.Cluster.Password, login = "gale", o.Token, url.UserPassword("gale", o.Token)
-	}
-	for _, peer := range o.Peers {
-		host, port, _ := splitAddress(peer) // Check has passed
-		opts.Routes = append(opts.Routes, &url.URL{Scheme: "nats", User: login, Host: net.JoinHostPort(host, strconv.Itoa(port+RouteOffset))})
-	}
-	return opts, nil
-}
-
-// nodeName returns the lasting name of a folder's server in its cluster. A lone
-// server and a cluster's keep their streams differently, so a folder stays one or
-// the other.
-func nodeName(dir string, clustered bool) (string, error) {
-	file := filepath.Join(dir, "node")
-	name, err := os.ReadFile(file)
-	_, fresh := os.Stat(filepath.Join(dir, server.JetStreamStoreDir))
-	switch {
-	case err == nil && !clustered:
-		return "", errors.New("the folder belongs to a cluster; start its server with --peers, or name the cluster with --nats")
-	case !errors.Is(err, os.ErrNotExist):
-		return string(name), err
-	case !clustered:
-		return "", nil
-	case fresh == nil:
-		return "", errors.New("the folder holds the data of a lone server; give a cluster's server a new one")
-	}
-	name = []byte("gale-" + rand.Text()[:8])
-	return string(name), os.WriteFile(file, name, 0o600)
-}
-
-// embedded is a running NATS server with JetStream.
-type embedded struct{ server *server.Server }
-
-func startEmbedded(dir string, o ServerOptions, log *zap.Logger) (*embedded, error) {
-	opts, err := o.nats(dir)
-	if err != nil {
-		return nil, err
-	}
-	s, err := server.NewServer(opts)
-	if err != nil {
-		return nil, err
-	}
-	logger := &serverLog{log: log.Named("nats").Sugar()}
-	s.SetLoggerV2(logger, false, false, false)
-	s.Start()
-	e := &embedded{s}
-	if fatal := logger.fatal.Load(); fatal != nil {
-		e.stop()
-		return nil, errors.New(*fatal)
-	}
-	if !s.ReadyForConnections(joinPatience - time.Second) {
-		e.stop()
-		return nil, errors.New("it did not become ready")
-	}
+	e.address = address.String()
+	e.watching.Go(e.watch)
 	return e, nil
 }
 
-// address is where this machine reaches the server.
-func (e *embedded) address() string {
-	address := *e.server.Addr().(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
+func (e *embedded) start() error {
+	opts, err := e.opts.nats(e.dir)
+	if err != nil {
+		return err
 	}
-	return address.String()
+	s, err := server.NewServer(opts)
+	if err != nil {
+		return err
+	}
+	e.log.fatal.Store(nil)
+	e.log.broken.Store(false)
+	s.SetLoggerV2(e.log, false, false, false)
+	s.Start()
+	if e.server = s; e.log.fatal.Load() == nil && s.ReadyForConnections(joinPatience-time.Second) {
+		e.limitToDisk()
+		return nil
+	}
+	e.shutDown()
+	if fatal := e.log.fatal.Load(); fatal != nil {
+		return errors.New(*fatal)
+	}
+	return errors.New("it did not become ready")
+}
+
+func (e *embedded) watch() {
+	for {
+		select {
+		case <-time.After(time.Second):
+		case <-e.quit:
+			return
+		}
+		free := e.balance()
+		if e.server != nil && !e.log.broken.Load() {
+			e.limitToDisk()
+		} else if free >= ballastSize/2 {
+			// JetStream never again writes to a stream after one write has failed.
+			e.log.log.Warn("restarting after a failed write")
+			e.shutDown()
+			if err := e.start(); err != nil {
+				e.log.log.Errorw("restarting", zap.Error(err))
+			}
+		}
+	}
+}
+
+// balance makes or deletes the ballast, and returns the free bytes of the disk.
+// All of it is best effort.
+func (e *embedded) balance() (free int64) {
+	ballast := filepath.Join(e.dir, "ballast")
+	_, missing := os.Stat(ballast)
+	switch free = freeSpace(e.dir); {
+	case missing == nil && free < ballastSize/2:
+		_ = os.Remove(ballast)
+		return freeSpace(e.dir)
+	case missing != nil && free > 8*ballastSize:
+		_ = os.WriteFile(ballast, make([]byte, ballastSize), 0o600)
+	}
+	return free
+}
+
+// limitToDisk has JetStream refuse a write that the disk could not take.
+func (e *embedded) limitToDisk() {
+	account := e.server.GlobalAccount()
+	used := int64(account.JetStreamUsage().Store)
+	_ = account.UpdateJetStreamLimits(map[string]server.JetStreamAccountLimits{"": { // fails only before JetStream is up
+		MaxStore:  used + max(freeSpace(e.dir), 1),
+		MaxMemory: -1, MaxStreams: -1, MaxConsumers: -1, MaxAckPending: -1, MemoryMaxStreamBytes: -1, StoreMaxStreamBytes: -1,
+	}})
+}
+
+func (e *embedded) shutDown() {
+	if e.server != nil {
+		e.server.Shutdown()
+		e.server.WaitForShutdown()
+		e.server = nil
+	}
 }
 
 func (e *embedded) stop() {
-	e.server.Shutdown()
-	e.server.WaitForShutdown()
+	close(e.quit)
+	e.watching.Wait()
+	e.shutDown()
 }
 
-// serverLog passes on what an operator should know, and keeps the reason why a
-// server could not start.
+// serverLog passes on what an operator should know, and notes what only the log
+// tells: why a server could not start, and that it has stopped writing.
 type serverLog struct {
-	log   *zap.SugaredLogger
-	fatal atomic.Pointer[string]
+	log    *zap.SugaredLogger
+	fatal  atomic.Pointer[string]
+	broken atomic.Bool
 }
 
 func (l *serverLog) Noticef(format string, v ...any) { l.log.Debugf(format, v...) }
 func (l *serverLog) Warnf(format string, v ...any)   { l.log.Debugf(format, v...) }
-func (l *serverLog) Errorf(format string, v ...any)  { l.log.Errorf(format, v...) }
 func (l *serverLog) Debugf(string, ...any)           {}
 func (l *serverLog) Tracef(string, ...any)           {}
+
+func (l *serverLog) Errorf(format string, v ...any) {
+	text := fmt.Sprintf(format, v...)
+	if strings.Contains(text, "ritical write error") || strings.Contains(text, "will be DISABLED") {
+		l.broken.Store(true)
+	}
+	l.log.Error(text)
+}
 
 func (l *serverLog) Fatalf(format string, v ...any) {
 	l.fatal.CompareAndSwap(nil, new(fmt.Sprintf(format, v...)))

@@ -9,6 +9,7 @@ package lease
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nuid"
@@ -136,4 +137,35 @@ func (w *Watch) Expired(now time.Time, revision uint64, ttl time.Duration) bool 
 	}
 	w.last = now
 	return now.Sub(w.since) > ttl
+}
+
+// Hold acquires a lease and renews it until release is called. lost is closed if
+// it is revoked meanwhile.
+func Hold[V any](ctx context.Context, s *store.Store, key string, ttl time.Duration, value V, dead func(V) bool) (lost <-chan struct{}, release func(), err error) {
+	l, err := Acquire(ctx, s, key, ttl, value, dead)
+	if err != nil {
+		return nil, nil, err
+	}
+	gone := make(chan struct{})
+	renewing, stop := context.WithCancel(context.Background())
+	var owned sync.WaitGroup
+	owned.Go(func() {
+		for renewing.Err() == nil {
+			select {
+			case <-renewing.Done():
+			case <-time.After(ttl / 4):
+				if errors.Is(l.Renew(renewing, value), ErrLost) {
+					close(gone)
+					return
+				}
+			}
+		}
+	})
+	return gone, func() {
+		stop()
+		owned.Wait()
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = l.Release(ctx) // otherwise it runs out
+	}, nil
 }

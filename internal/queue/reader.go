@@ -2,13 +2,13 @@
 // order, until a reader has taken them through a topology.
 //
 // Tuples are written in records, and a record is deleted when all of its tuples
-// are acknowledged. A queue has one reader at a time, and any number of writers.
+// are acknowledged. While it waits for a slow one, the others are marked as done.
+// A queue has one reader at a time, and any number of writers.
 package queue
 
 import (
 	"context"
 	"io"
-	"math/big"
 	"sync"
 	"time"
 
@@ -34,38 +34,44 @@ type Item struct {
 
 // Reader reads a queue. Ack may run beside its other methods.
 type Reader struct {
-	log       *store.Log
-	window    int
-	changed   beacon.Beacon
-	stopWatch func()
+	log         *store.Log
+	window, lag int
+	changed     beacon.Beacon
+	stopWatch   func()
 
 	pattern string
 	skip    string // a topic that is passed over
 	cursor  uint64
 	unread  []Item // the rest of the last record
 
-	mu    sync.Mutex
-	open  map[uint64]*openRecord
-	taken int // the tuples of the open records that were read
+	acking sync.Mutex // guards marks, and is taken before mu
+	marks  *store.Marks
+
+	mu   sync.Mutex
+	open map[uint64]*openRecord
+	// A crash would repeat the tuples that were read and are not acknowledged,
+	// and those whose marks are not saved.
+	unacked, unsaved int
 }
 
 type openRecord struct {
-	place      store.Place
-	acked      big.Int
-	left, read int
+	place   store.Place
+	left    int
+	unsaved int
+	read    bool
 }
 
-// NewReader reads every topic of log. A crash repeats whole records, so it reads
-// on only while the unfinished ones leave room within window tuples.
-func NewReader(log *store.Log, window int) (*Reader, error) {
-	r := &Reader{log: log, window: window, pattern: ">", open: map[uint64]*openRecord{}}
+// NewReader reads every topic of log. A crash repeats at most window tuples of
+// those that it has given, and at most lag of those that were acknowledged.
+func NewReader(log *store.Log, window, lag int) (*Reader, error) {
+	r := &Reader{log: log, window: window, lag: lag, pattern: ">", open: map[uint64]*openRecord{}}
 	var err error
 	r.stopWatch, err = log.Bell.Listen(r.changed.Notify)
 	return r, err
 }
 
-// recordSize is the most tuples in a record, such that several fit a window.
-func recordSize(window int) int { return min(max(window/4, 1), fullRecord) }
+// RecordSize is the most tuples in a record, such that several fit a window.
+func RecordSize(window int) int { return min(max(window/4, 1), fullRecord) }
 
 // Seek restarts reading with the topics that match pattern. They must not
 // include one that was read before.
@@ -108,7 +114,7 @@ func (r *Reader) Read(ctx context.Context, most int, wait bool) ([]Item, error) 
 func (r *Reader) hasRoom() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.taken+recordSize(r.window) <= r.window
+	return r.unacked+r.unsaved+RecordSize(r.window) <= r.window
 }
 
 func (r *Reader) fetch(ctx context.Context) (found bool, err error) {
@@ -121,40 +127,70 @@ func (r *Reader) fetch(ctx context.Context) (found bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		r.unread = make([]Item, len(tuples))
-		for i, ref := range r.track(record.Place, len(tuples), len(tuples)) {
-			r.unread[i] = Item{Stored: tuples[i], Topic: record.Topic, Ref: ref}
+		refs, err := r.track(ctx, record.Place, len(tuples), true)
+		if err != nil {
+			return false, err
+		}
+		for _, ref := range refs {
+			r.unread = append(r.unread, Item{Stored: tuples[ref%fullRecord], Topic: record.Topic, Ref: ref})
 		}
 	}
 	r.cursor = record.Seq
 	return true, nil
 }
 
-// track opens a record of n tuples, of which read count against the window.
-func (r *Reader) track(place store.Place, n, read int) (refs []uint64) {
+// track opens a record of n tuples, and returns the refs of those that are not done.
+func (r *Reader) track(ctx context.Context, place store.Place, n int, read bool) (refs []uint64, err error) {
+	r.acking.Lock()
+	defer r.acking.Unlock()
+	if r.marks == nil {
+		if r.marks, err = r.log.Marks(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for i := range n {
+		if !r.marks.Has(place.Seq, i) {
+			refs = append(refs, place.Seq<<indexBits|uint64(i))
+		}
+	}
+	if len(refs) == 0 {
+		return nil, r.log.Delete(ctx, place)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.open[place.Seq] = &openRecord{place: place, left: n, read: read}
-	r.taken += read
-	refs = make([]uint64, n)
-	for i := range refs {
-		refs[i] = place.Seq<<indexBits | uint64(i)
+	if r.open[place.Seq] = (&openRecord{place: place, left: len(refs), read: read}); read {
+		r.unacked += len(refs)
 	}
-	return refs
+	return refs, nil
 }
 
 // Ack marks tuples as done, and deletes the records that this finishes. After an
 // error, call it again with the same refs.
 func (r *Reader) Ack(ctx context.Context, refs []uint64) error {
+	r.acking.Lock()
+	defer r.acking.Unlock()
+	defer r.changed.Notify()
 	for _, record := range r.mark(refs) {
 		if err := r.log.Delete(ctx, record.place); err != nil {
 			return err
 		}
+		r.marks.Forget(record.place.Seq)
 		r.mu.Lock()
 		delete(r.open, record.place.Seq)
-		r.taken -= record.read
+		r.unsaved -= record.unsaved
 		r.mu.Unlock()
-		r.changed.Notify()
+	}
+	if r.unsaved < r.lag { // only Ack changes it
+		return nil
+	}
+	if err := r.marks.Save(ctx); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unsaved = 0
+	for _, record := range r.open {
+		record.unsaved = 0
 	}
 	return nil
 }
@@ -164,13 +200,17 @@ func (r *Reader) mark(refs []uint64) (finished []*openRecord) {
 	defer r.mu.Unlock()
 	listed := map[*openRecord]bool{}
 	for _, ref := range refs {
-		record, index := r.open[ref>>indexBits], int(ref%fullRecord)
+		seq, index := ref>>indexBits, int(ref%fullRecord)
+		record := r.open[seq]
 		if record == nil {
 			continue
 		}
-		if record.acked.Bit(index) == 0 {
-			record.acked.SetBit(&record.acked, index, 1)
-			record.left--
+		if !r.marks.Has(seq, index) {
+			r.marks.Set(seq, index)
+			record.left, record.unsaved, r.unsaved = record.left-1, record.unsaved+1, r.unsaved+1
+			if record.read {
+				r.unacked--
+			}
 		}
 		if record.left == 0 && !listed[record] {
 			listed[record] = true

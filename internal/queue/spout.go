@@ -17,31 +17,39 @@ import (
 type Spout struct {
 	*Reader
 	writer groupWriter
+	// Appended, if set, hears the result of each Append.
+	Appended func(error)
 }
 
 var _ topology.Queue = (*Spout)(nil)
 
 // NewSpout opens a spout task's queue for one run.
 func NewSpout(log *store.Log, maxPending int) (*Spout, error) {
-	reader, err := NewReader(log, maxPending)
+	reader, err := NewReader(log, maxPending, RecordSize(maxPending))
 	if err != nil {
 		return nil, err
 	}
 	reader.skip = "kept." + topology.NewID().String()
 	return &Spout{Reader: reader, writer: groupWriter{
-		log: log, topic: "appended", perRecord: recordSize(maxPending), turn: make(chan struct{}, 1),
+		log: log, topic: "appended", perRecord: RecordSize(maxPending), turn: make(chan struct{}, 1),
 	}}, nil
 }
 
 // Append implements [topology.Queue].
 func (q *Spout) Append(ctx context.Context, messages []topology.Message, maxBytes int64) error {
-	return q.writer.append(ctx, toStored(messages), maxBytes)
+	err := q.writer.append(ctx, toStored(messages), maxBytes)
+	if q.Appended != nil {
+		q.Appended(err)
+	}
+	return err
 }
 
 // Keep implements [topology.Queue].
 func (q *Spout) Keep(ctx context.Context, messages []topology.Message) (refs []uint64, err error) {
-	_, err = write(ctx, q.log, q.skip, toStored(messages), q.writer.perRecord, func(place store.Place, n int) {
-		refs = append(refs, q.track(place, n, 0)...)
+	_, err = write(ctx, q.log, q.skip, toStored(messages), q.writer.perRecord, func(place store.Place, n int) error {
+		more, err := q.track(ctx, place, n, false)
+		refs = append(refs, more...)
+		return err
 	})
 	if err != nil {
 		// The source still has them all, so the copies made so far would be repeats.

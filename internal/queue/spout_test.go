@@ -64,7 +64,27 @@ func TestUnacknowledgedMessagesComeAgainWithTheirIDs(t *testing.T) {
 	}
 }
 
-func TestCrashRepeatsAtMostMaxPending(t *testing.T) {
+func TestStuckMessagesNeitherStopTheRestNorHaveThemRepeated(t *testing.T) {
+	s := queuetest.New(t, 40)
+	q := s.Open(t)
+	if err := q.Append(t.Context(), numbered(0, 100), 1<<20); err != nil {
+		t.Fatal(err)
+	}
+	var stuck []topology.Message
+	for buf := make([]topology.Message, 10); len(stuck) < 10; {
+		n, err := q.Next(t.Context(), buf)
+		if err != nil {
+			t.Fatal(err)
+		}
+		stuck = append(stuck, buf[0])
+		ack(t, q, buf[1:n])
+	}
+	if again := leftover(t, s.Open(t), time.Minute); !slices.Equal(again, stuck) {
+		t.Errorf("the next run got %d messages, want the 10 stuck ones", len(again))
+	}
+}
+
+func TestReadingWaitsAtMaxPending(t *testing.T) {
 	q := queuetest.New(t, 40).Open(t)
 	if err := q.Append(t.Context(), numbered(0, 100), 1<<20); err != nil {
 		t.Fatal(err)
@@ -73,11 +93,8 @@ func TestCrashRepeatsAtMostMaxPending(t *testing.T) {
 	for len(taken) < 40 {
 		taken = append(taken, leftover(t, q, 100*time.Millisecond)...)
 	}
-	for record := range slices.Chunk(taken, 10) {
-		ack(t, q, record[1:])
-	}
-	if taken = append(taken, leftover(t, q, 100*time.Millisecond)...); len(taken) != 40 {
-		t.Errorf("it gave %d messages, although each record so far would be repeated", len(taken))
+	if len(taken) != 40 {
+		t.Errorf("it gave %d messages with none acknowledged", len(taken))
 	}
 }
 

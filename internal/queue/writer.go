@@ -12,17 +12,19 @@ import (
 
 // Write appends tuples to a topic in order, and returns how many are durable.
 func Write(ctx context.Context, log *store.Log, topic string, tuples []wire.Stored) (int, error) {
-	return write(ctx, log, topic, tuples, fullRecord, func(store.Place, int) {})
+	return write(ctx, log, topic, tuples, fullRecord, nil)
 }
 
-func write(ctx context.Context, log *store.Log, topic string, tuples []wire.Stored, perRecord int, wrote func(store.Place, int)) (int, error) {
+func write(ctx context.Context, log *store.Log, topic string, tuples []wire.Stored, perRecord int, wrote func(store.Place, int) error) (int, error) {
 	written := 0
 	for record := range wire.Records(tuples, perRecord) {
 		place, err := log.Append(ctx, topic, wire.EncodeStored(record))
+		if err == nil && wrote != nil {
+			err = wrote(place, len(record))
+		}
 		if err != nil {
 			return written, err
 		}
-		wrote(place, len(record))
 		written += len(record)
 	}
 	return written, nil
@@ -91,6 +93,6 @@ func (w *groupWriter) write(ctx context.Context, tuples []wire.Stored, maxBytes 
 	for i := range tuples {
 		w.size += int64(tuples[i].Fields.Size())
 	}
-	_, err = write(ctx, w.log, w.topic, tuples, w.perRecord, func(store.Place, int) {})
+	_, err = write(ctx, w.log, w.topic, tuples, w.perRecord, nil)
 	return err
 }

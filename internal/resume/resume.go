@@ -5,29 +5,42 @@ package resume
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 )
 
-// Replays matches the topics of replayed dead letters.
-const Replays = "replay.*"
+// Patterns of topics.
+const (
+	// Replays matches the dead letters that are queued for replay.
+	Replays = "replay.*"
+	// Replaying also matches what a replay without a run has parked of them.
+	Replaying = "replay.>"
+)
 
 // Log returns a topology's queue.
-func Log(s *store.Store, name string) *store.Log { return s.Log(name, "resume") }
+func Log(s *store.Store, name string) *store.Log {
+	log := s.Log(name, "resume")
+	log.Vital = true // a drain must be able to park, and a replay frees as much as it takes
+	return log
+}
 
 // ReplayTopic is where a component's replayed dead letters go.
 func ReplayTopic(component string) string { return "replay." + component }
 
 // ParkTopic is where a drain parks a component's tuples. Each start of a
 // topology has a higher round.
-func ParkTopic(component string, round uint64) string {
-	return "parked." + component + "." + strconv.FormatUint(round, 10)
+func ParkTopic(component string, round uint64, replayOnly bool) string {
+	return map[bool]string{false: "parked.", true: "replay."}[replayOnly] + component + "." + strconv.FormatUint(round, 10)
 }
 
 // Component returns whom a topic's tuples are addressed to.
@@ -40,8 +53,8 @@ func Component(topic string) string { return strings.Split(topic, ".")[1] }
 // components come last to first. And a component has two rounds only if a run
 // stopped before it had read the older; what that run parked again is the part
 // that it did read, so the newer round comes first.
-func Parked(ctx context.Context, log *store.Log, plan *topology.Plan) ([]string, error) {
-	topics, err := log.Topics(ctx, "parked.*.*")
+func Parked(ctx context.Context, log *store.Log, plan *topology.Plan, replayOnly bool) ([]string, error) {
+	topics, err := log.Topics(ctx, map[bool]string{false: "*.*.*", true: "replay.*.*"}[replayOnly])
 	depth := func(topic string) int { return slices.Index(plan.Components, plan.Component(Component(topic))) }
 	round := func(topic string) uint64 {
 		n, _ := strconv.ParseUint(topic[strings.LastIndexByte(topic, '.')+1:], 10, 64) // ParkTopic wrote it
@@ -73,18 +86,28 @@ func AdoptOrphans(ctx context.Context, s *store.Store, plan *topology.Plan) erro
 }
 
 func move(ctx context.Context, from, to *store.Log, topic string) error {
-	for ctx.Err() == nil {
-		record, err := from.Next(ctx, ">", 0)
-		if record == nil {
+	reader, err := queue.NewReader(from, math.MaxInt32, 1)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for {
+		items, err := reader.Read(ctx, math.MaxInt32, false)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
 			return err
+		}
+		tuples, refs := make([]wire.Stored, len(items)), make([]uint64, len(items))
+		for i, item := range items {
+			tuples[i], refs[i] = item.Stored, item.Ref
 		}
 		whole := context.WithoutCancel(ctx) // stopping halfway would repeat the record
-		if _, err := to.Append(whole, topic, record.Data); err != nil {
+		if _, err := queue.Write(whole, to, topic, tuples); err != nil {
 			return err
 		}
-		if err := from.Delete(whole, record.Place); err != nil {
+		if err := reader.Ack(whole, refs); err != nil {
 			return err
 		}
 	}
-	return ctx.Err()
 }

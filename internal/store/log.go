@@ -25,10 +25,13 @@ const (
 // Log is a sequence of records of any size, each under a topic of dot-separated
 // tokens. A record stays until it is deleted.
 type Log struct {
-	nc     *nats.Conn
+	store  *Store
+	key    string // of its marks in the table
 	stream *stream
 	// Bell rings after each append.
 	Bell Bell
+	// Vital lets it use the room that a full store keeps in reserve.
+	Vital bool
 }
 
 // Log returns one of a topology's logs. The name is one token.
@@ -36,7 +39,7 @@ func (s *Store) Log(topology, name string) *Log {
 	stream := s.stream("log", topology, name)
 	// A direct read spares base64 and JSON, but any replica may answer it.
 	stream.config.AllowDirect = stream.config.Replicas <= 1
-	return &Log{nc: s.nc, stream: stream, Bell: s.Bell("log", topology, name)}
+	return &Log{store: s, key: "marks." + topology + "." + name, stream: stream, Bell: s.Bell("log", topology, name)}
 }
 
 // Place is where a record is in its log.
@@ -55,8 +58,13 @@ type Record struct {
 
 // Append returns once the record is durable.
 func (l *Log) Append(ctx context.Context, topic string, data []byte) (place Place, err error) {
+	if !l.Vital {
+		if err := l.store.take(ctx, len(data)); err != nil {
+			return place, err
+		}
+	}
 	header := nats.Header{}
-	if most := int(min(l.nc.MaxPayload(), 1<<20) / 2); most > 0 && len(data) > most {
+	if most := int(min(l.store.nc.MaxPayload(), 1<<20) / 2); most > 0 && len(data) > most {
 		place.parts = nuid.Next()
 		for part := range slices.Chunk(data, most) {
 			if _, err := l.stream.publish(ctx, partSubject+place.parts, nil, part); err != nil {

@@ -16,7 +16,7 @@ import (
 )
 
 // ErrFull says that JetStream has no room for a write.
-var ErrFull = errors.New("the JetStream store is full")
+var ErrFull = errors.New("the store is full; free some disk space, or purge dead letters")
 
 const (
 	tryTimeout = 2 * time.Second
@@ -37,6 +37,7 @@ type Store struct {
 	js    jetstream.JetStream
 	opts  Options
 	table *stream
+	room  room
 }
 
 // New returns the store on a connection. Its streams are created on first write.

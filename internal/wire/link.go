@@ -111,22 +111,27 @@ type Control struct {
 	// Acks are shares, all of one source.
 	Acks     []ack.Edge
 	Progress *topology.Progress
-	// ParkedSent says that the spouts may start.
-	ParkedSent bool
+	// Parked says that all parked tuples are sent, and how many of them are not
+	// yet done, by the place of their component in the plan.
+	Parked []int
 }
 
 const (
 	controlAcks = iota
 	controlProgress
 	controlEnded
-	controlParkedSent
+	controlParked
 )
 
 // EncodeControl encodes a control message.
 func EncodeControl(c Control) []byte {
 	switch {
-	case c.ParkedSent:
-		return []byte{LinkFormat, controlParkedSent}
+	case c.Parked != nil:
+		data := []byte{LinkFormat, controlParked}
+		for _, n := range c.Parked {
+			data = appendNumbers(data, uint64(n))
+		}
+		return data
 	case c.Progress != nil:
 		kind := byte(controlProgress)
 		if c.Progress.Ended {
@@ -145,8 +150,10 @@ func EncodeControl(c Control) []byte {
 func DecodeControl(data []byte) (c Control, err error) {
 	r := newReader(data, "the other worker's acknowledgements", LinkFormat)
 	switch kind := r.byte(); kind {
-	case controlParkedSent:
-		c.ParkedSent = true
+	case controlParked:
+		for r.more() {
+			c.Parked = append(c.Parked, int(r.uint32()))
+		}
 	case controlProgress, controlEnded:
 		c.Progress = &topology.Progress{Source: r.uint32(), Floor: r.uvarint(), Ended: kind == controlEnded}
 	case controlAcks:

@@ -1,0 +1,60 @@
+package store_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"github.com/galestream/gale/internal/await"
+	"github.com/galestream/gale/internal/store"
+)
+
+func TestFullStoreRefusesLogsKeepsAReserveAndRecovers(t *testing.T) {
+	ctx := t.Context()
+	srv, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	srv.Start()
+	defer srv.WaitForShutdown()
+	defer srv.Shutdown()
+	if !srv.ReadyForConnections(await.Patience) {
+		t.Fatal("the server did not start")
+	}
+	limits := server.JetStreamAccountLimits{MaxStore: 1 << 20, MaxMemory: -1, MaxStreams: -1, MaxConsumers: -1}
+	nc, err := nats.Connect(srv.ClientURL())
+	if err := errors.Join(err, srv.GlobalAccount().UpdateJetStreamLimits(map[string]server.JetStreamAccountLimits{"": limits})); err != nil {
+		t.Fatal(err)
+	}
+	defer nc.Close()
+	s, err := store.New(nc, store.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	log, record := s.Log("t", "dead"), make([]byte, 32<<10)
+	var places []store.Place
+	for err == nil {
+		var place store.Place
+		if place, err = log.Append(ctx, "a", record); err == nil {
+			places = append(places, place)
+		}
+	}
+	if !errors.Is(err, store.ErrFull) || len(places) < 20 {
+		t.Fatalf("after %d records: %v", len(places), err)
+	}
+	vital := s.Log("t", "resume")
+	vital.Vital = true
+	_, parkErr := vital.Append(ctx, "a", record)
+	if _, err := s.Put(ctx, "lease", record); errors.Join(parkErr, err) != nil {
+		t.Fatalf("the reserve: %v, %v", parkErr, err)
+	}
+	for _, place := range places[:10] {
+		if err := log.Delete(ctx, place); err != nil {
+			t.Fatal(err)
+		}
+	}
+	await.Until(t, "it takes records again", func() bool { _, err := log.Append(ctx, "a", record); return err == nil })
+}
