@@ -28,7 +28,7 @@ bolts:
     type: email
     integration: mail
     inputs: [{from: route, stream: email, grouping: local_or_shuffle}]
-    placement: {role: email} # gale run has one worker, and ignores placement
+    placement: {role: email}
     from: gale@example.com
     to: oncall@example.com
     subject: Notification

@@ -55,21 +55,42 @@ func Port(t testing.TB) int {
 // so that no outgoing connection takes the port of a stopped server.
 func reservePort(t testing.TB) (int, net.PacketConn) {
 	t.Helper()
-	const first, count = 20000, 12000
 	for range 1000 {
-		port := first + rand.IntN(count)
-		claim, err := net.ListenPacket("udp", loopback(port))
-		if err != nil {
-			continue
-		}
-		if listener, err := net.Listen("tcp", loopback(port)); err == nil {
-			listener.Close()
+		port := firstPort + rand.IntN(lastPort-firstPort+1)
+		if claim := claimPort(port); claim != nil {
 			return port, claim
 		}
-		claim.Close()
 	}
-	t.Fatalf("found no free loopback port from %d to %d", first, first+count-1)
+	t.Fatalf("found no free loopback port from %d to %d", firstPort, lastPort)
 	return 0, nil
+}
+
+const firstPort, lastPort = 20000, 31999
+
+// Reserve is [Port] for a port of the caller's choice, if that is free and in range.
+func Reserve(t testing.TB, port int) bool {
+	claim := claimPort(port)
+	if claim != nil {
+		t.Cleanup(func() { claim.Close() })
+	}
+	return claim != nil
+}
+
+func claimPort(port int) net.PacketConn {
+	if port < firstPort || port > lastPort {
+		return nil
+	}
+	claim, err := net.ListenPacket("udp", loopback(port))
+	if err != nil {
+		return nil
+	}
+	listener, err := net.Listen("tcp", loopback(port))
+	if err != nil {
+		claim.Close()
+		return nil
+	}
+	listener.Close()
+	return claim
 }
 
 func loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
