@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"context"
 	"iter"
 	"sync/atomic"
 
@@ -15,9 +16,36 @@ type Batch struct {
 	results   []Result
 	emissions []Emission
 	stalled   map[uint64]struct{} // keys with a tuple that will be run again
-	halt      *atomic.Bool
+	host      Host
 	iterated  bool
+
+	reached int  // tuples so far
+	bytes   int  // of the emissions
+	spilled bool // so the iteration ends with this tuple
+	calls   map[ID]uint64
 }
+
+// Host is what whoever runs a bolt lends its batch. Every field may be zero.
+type Host struct {
+	// Halt stops the iteration once it is set.
+	Halt   *atomic.Bool
+	Caller Caller
+	// Called says that the batch's tuple is made of a call's parameters.
+	Called bool
+	// BatchSize, if set, replaces the bolt's own. A script counts its batches in Batches.
+	BatchSize int
+	Batches   *int
+	// Spill takes the emissions of the first tuple whenever there are SpillAt of
+	// them, or some mebibytes, so that one tuple can have any number. It must not
+	// keep the slice, and it stops the bolt by cancelling its context. After a
+	// spill, the iteration ends with that tuple.
+	Spill   func([]Emission)
+	SpillAt int
+	// Emitted counts the emits, as a sign of life.
+	Emitted *atomic.Int64
+}
+
+const spillBytes = 4 << 20
 
 // Result is what became of one tuple of a batch.
 type Result struct {
@@ -25,6 +53,9 @@ type Result struct {
 	Reached bool
 	// Dropped says that the bolt discarded the tuple on purpose.
 	Dropped bool
+	// Bundled says that the tuple shares its emits with the last one before it
+	// that is not bundled; see [Batch.Bundle].
+	Bundled bool
 	Err     error
 }
 
@@ -38,6 +69,10 @@ type Emission struct {
 	Task int
 	// Forwarded says that Fields are those of the input.
 	Forwarded bool
+	// Component is set for a row of another bolt, which this one executed.
+	Component string
+	// Err is set for a row that was rejected, and becomes a dead letter.
+	Err error
 }
 
 // Len returns the number of tuples.
@@ -55,7 +90,7 @@ func (b *Batch) All() iter.Seq2[int, *Tuple] {
 		b.iterated = true
 		for i := range b.tuples {
 			t := &b.tuples[i]
-			if b.halt != nil && b.halt.Load() {
+			if b.spilled || b.host.Halt != nil && b.host.Halt.Load() {
 				return
 			}
 			if len(b.stalled) > 0 {
@@ -64,6 +99,7 @@ func (b *Batch) All() iter.Seq2[int, *Tuple] {
 				}
 			}
 			b.results[i].Reached = true
+			b.reached++
 			if !yield(i, t) {
 				return
 			}
@@ -80,13 +116,66 @@ func (b *Batch) Emit(i int, stream string, fields value.Value) {
 // EmitDirect is [Batch.Emit] to one task, counted from 0, of each bolt that
 // subscribes with the direct grouping.
 func (b *Batch) EmitDirect(i, task int, stream string, fields value.Value) {
-	b.emissions = append(b.emissions, Emission{Input: i, Stream: stream, Fields: fields, Task: task})
+	b.Add(Emission{Input: i, Stream: stream, Fields: fields, Task: task})
 }
 
 // Forward emits tuple i as it is.
 func (b *Batch) Forward(i int, stream string) {
-	b.emissions = append(b.emissions, Emission{Input: i, Stream: stream, Fields: b.tuples[i].Fields, Task: -1, Forwarded: true})
+	b.Add(Emission{Input: i, Stream: stream, Fields: b.tuples[i].Fields, Task: -1, Forwarded: true})
 }
+
+// Add is the general form of the emits, for a bolt that passes on another's.
+func (b *Batch) Add(e Emission) {
+	b.emissions = append(b.emissions, e)
+	if b.host.Emitted != nil {
+		b.host.Emitted.Add(1)
+	}
+	if b.bytes += e.Fields.Size(); b.reached == 1 && b.host.Spill != nil && (len(b.emissions) >= b.host.SpillAt || b.bytes >= spillBytes) {
+		b.host.Spill(b.emissions)
+		clear(b.emissions)
+		b.emissions, b.bytes, b.spilled = b.emissions[:0], 0, true
+	}
+}
+
+// Reject makes a dead letter of one row that tuple i gave on a stream, and leaves
+// the others alone. A replay brings it back as a tuple with Row set.
+func (b *Batch) Reject(i int, stream string, row value.Value, err error) {
+	b.Add(Emission{Input: i, Stream: stream, Fields: row, Task: -1, Err: err})
+}
+
+// Bundle says that what is emitted for the first of these tuples, which are in
+// order, derives from them all. None is then done before all of that is. They must
+// succeed or fail together, and no tuple between them may be in another bundle.
+func (b *Batch) Bundle(tuples []int) {
+	for _, i := range tuples[1:] {
+		b.results[i].Bundled = true
+	}
+}
+
+// Call calls a bolt on behalf of tuple i. The rows that it executes go to that
+// bolt's subscribers as emits of this tuple, so only if it does not fail. When the
+// tuple is run again, the same calls have the same ids.
+func (b *Batch) Call(ctx context.Context, i int, call Call) *Response {
+	if b.host.Caller == nil {
+		return Failed(call.Bolt, ErrorNotFound, "nothing can be called from here")
+	}
+	id := b.tuples[i].ID.Named(call.Bolt).Named(call.Integration).Named(string(call.Parameters.AppendCanonical(nil)))
+	if b.calls == nil {
+		b.calls = map[ID]uint64{}
+	}
+	call.ID, call.Join = id.Child(ID{}, b.calls[id]), !b.host.Called
+	b.calls[id]++
+	response := b.host.Caller.Call(ctx, call)
+	for _, e := range response.Onward {
+		e.Input = i
+		b.Add(e)
+	}
+	response.Onward = nil
+	return response
+}
+
+// Host returns what the batch was lent, for a bolt that runs another.
+func (b *Batch) Host() Host { return b.host }
 
 // Drop counts tuple i as discarded on purpose.
 func (b *Batch) Drop(i int) { b.results[i].Dropped = true }
@@ -105,18 +194,20 @@ func (b *Batch) Fail(i int, err error) {
 	}
 }
 
-// Reset prepares b for an Execute call. Iteration stops once halt, which may be
-// nil, is set. Reset and Finish are for whoever runs a bolt, not for bolts.
-func (b *Batch) Reset(tuples []Tuple, halt *atomic.Bool) {
+// Reset prepares b for an Execute call. Reset and Finish are for whoever runs a
+// bolt, not for bolts.
+func (b *Batch) Reset(tuples []Tuple, host Host) {
+	clear(b.calls)
 	clear(b.emissions)
 	clear(b.stalled)
-	b.tuples, b.halt, b.iterated = tuples, halt, false
+	b.tuples, b.host, b.iterated = tuples, host, false
+	b.reached, b.bytes, b.spilled = 0, 0, false
 	b.results = append(b.results[:0], make([]Result, len(tuples))...)
 	b.emissions = b.emissions[:0]
 }
 
 // Finish takes the error that Execute returned, and gives each tuple's result
-// and everything emitted, by failed tuples too. Both last until the next Reset.
+// and what was emitted and not spilled, by failed tuples too. Both last until the next Reset.
 func (b *Batch) Finish(err error) ([]Result, []Emission) {
 	for i := range b.results {
 		r := &b.results[i]

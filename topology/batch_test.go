@@ -23,7 +23,7 @@ func batchOf(halt *atomic.Bool, keys ...uint64) *topology.Batch {
 		tuples[i] = topology.Tuple{Key: key, Fields: value.Object(value.Field("n", value.Int(int64(i))))}
 	}
 	var b topology.Batch
-	b.Reset(tuples, halt)
+	b.Reset(tuples, topology.Host{Halt: halt})
 	return &b
 }
 
@@ -105,7 +105,7 @@ func TestResetForgetsTheLastBatch(t *testing.T) {
 		b.Forward(i, "s")
 		b.Fail(i, topology.Retry(errBoom))
 	}
-	b.Reset([]topology.Tuple{{Key: 1}}, nil)
+	b.Reset([]topology.Tuple{{Key: 1}}, topology.Host{})
 	for i := range b.All() {
 		b.Drop(i)
 	}

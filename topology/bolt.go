@@ -19,6 +19,18 @@ type BoltConfig interface {
 	Open(ctx context.Context, task *Task) (Bolt, error)
 }
 
+// Writer is a [BoltConfig] that knows whether its settings make it change anything
+// outside Gale. Any other counts as writing if it declares no stream.
+type Writer interface{ Writes() bool }
+
+// Writes reports whether only execute may call a bolt, unless it says read_only.
+func Writes(config BoltConfig) bool {
+	if writer, ok := config.(Writer); ok {
+		return writer.Writes()
+	}
+	return len(config.Streams()) == 0
+}
+
 // BoltInfo describes a type of bolt.
 type BoltInfo struct {
 	// Type is the name that topology files use.
@@ -39,6 +51,13 @@ type BoltInfo struct {
 	// OnHost marks a type that uses its host's files. In a fleet that spans
 	// hosts it needs a placement.
 	OnHost bool
+	// Rows marks a type that may emit many rows for one tuple, in no fixed order.
+	// Their ids then derive from their content, and its Timeout counts from the
+	// last emit.
+	Rows bool
+	// Scripted marks the type whose only work is its script. Its Bolt forwards
+	// each tuple on the default stream, and its Streams are what the script may emit.
+	Scripted bool
 }
 
 // Bolt processes tuples. If it is an io.Closer, it is closed when its task ends.
@@ -106,6 +125,11 @@ func (e Emitter) EmitDirect(task int, stream string, fields value.Value) {
 
 // Forward is [Batch.Forward] for this tuple.
 func (e Emitter) Forward(stream string) { e.batch.Forward(e.input, stream) }
+
+// Call is [Batch.Call] for this tuple.
+func (e Emitter) Call(ctx context.Context, call Call) *Response {
+	return e.batch.Call(ctx, e.input, call)
+}
 
 // Drop is [Batch.Drop] for this tuple.
 func (e Emitter) Drop() { e.batch.Drop(e.input) }

@@ -55,7 +55,7 @@ func (b *Builder) SetSpout(ref string, config SpoutConfig) *SpoutDeclarer {
 	return &SpoutDeclarer{&d.common}
 }
 
-// SetBolt adds a bolt under a reference. Give it at least one grouping.
+// SetBolt adds a bolt under a reference. Without a grouping, it runs only when called.
 func (b *Builder) SetBolt(ref string, config BoltConfig) *BoltDeclarer {
 	d := &declared[BoltConfig, boltSettings]{name: ref}
 	d.config, d.common.Type = admit(b, boltRole, ref, config, func(c BoltConfig) string { return c.BoltInfo().Type })
@@ -82,7 +82,9 @@ func admit[C any](b *Builder, r role, name string, config C, typeOf func(C) stri
 // Spec returns what the equivalent file would load as. Untagged fields and the
 // functions of custom groupings are not in it.
 func (b *Builder) Spec() *Spec {
-	return &Spec{Name: b.name, Integrations: entries(b.integrations), Spouts: entries(b.spouts), Bolts: entries(b.bolts)}
+	spec := &Spec{Name: b.name, Integrations: entries(b.integrations), Spouts: entries(b.spouts), Bolts: entries(b.bolts)}
+	spec.pack()
+	return spec
 }
 
 func entries[Config, Common any](all []*declared[Config, Common]) []Entry {

@@ -34,11 +34,18 @@ type spoutSettings struct {
 
 type boltSettings struct {
 	componentSettings
-	Inputs      []inputSetting `gale:"inputs" doc:"The streams that it reads; at least one. Each is a map, or in short a reference with an optional stream, such as route.large."`
+	Inputs      []inputSetting `gale:"inputs" doc:"The streams that it reads. Without any, it runs only when called. Each is a map, or in short a reference with an optional stream, such as route.large."`
 	Retry       RetryPolicy    `gale:"retry" doc:"How failures that may pass are treated."`
 	Timeout     *time.Duration `gale:"timeout" doc:"The limit on one try, or 0 for none. The default depends on the type."`
 	Concurrency *int           `gale:"concurrency" min:"1" max:"10000" doc:"How many tries one task runs at once. Only for types that do I/O, each of which has its own default."`
 	RateLimit   float64        `gale:"rate_limit" min:"0" doc:"The most tuples a second, for all tasks together. Only for types that do I/O. Without it there is no limit."`
+
+	Script     string               `gale:"script" doc:"JavaScript that transforms the rows that the bolt produces."`
+	ScriptFile string               `gale:"script_file" doc:"A file with that script. A submit packs it, so workers need no copy."`
+	BatchSize  *int                 `gale:"batch_size" default:"1000" min:"1" max:"100000" doc:"The most rows that the script's process function gets at once."`
+	Parameters map[string]Parameter `gale:"parameters" doc:"What a call may give, by name. Without it, anything."`
+	Response   string               `gale:"response" default:"list" enum:"list,mono" doc:"Whether execute and a REST call answer with all rows, or with the first."`
+	ReadOnly   bool                 `gale:"read_only" doc:"Says that a bolt which looks as if it writes does not, so that list and mono may call it."`
 }
 
 type inputSetting struct {

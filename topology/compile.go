@@ -49,6 +49,8 @@ type node struct {
 	// declared is false if a problem leaves its streams unknown.
 	declared bool
 	inputs   []input
+	// calls is the bolt that a spout serves.
+	calls string
 }
 
 const maxNameLength = 64
@@ -76,11 +78,12 @@ func (c *compiler) compile() (*Plan, error) {
 	for i, e := range c.spec.Bolts {
 		c.add(&entry{Entry: e, role: boltRole, compiler: c, index: i}).bolt()
 	}
-	components := c.link()
+	plan := &Plan{Name: c.spec.Name, Spec: c.spec, Components: c.link(), Integrations: c.integrations}
+	c.checkCalls(plan)
 	if err := c.errs.sorted(); err != nil {
 		return nil, err
 	}
-	return &Plan{Name: c.spec.Name, Spec: c.spec, Components: components}, nil
+	return plan, nil
 }
 
 func (c *compiler) outline() {
@@ -99,8 +102,8 @@ func (c *compiler) outline() {
 	case name != "" && !validName(name):
 		failf(keyName, "the name %s is not valid; a name is %s", words.Quote(name), nameRule)
 	}
-	if len(c.spec.Spouts) == 0 && !c.lost[keySpouts] {
-		failf(keySpouts, "the topology needs at least one spout")
+	if len(c.spec.Spouts)+len(c.spec.Bolts) == 0 && !c.lost[keySpouts] && !c.lost[keyBolts] {
+		failf(keySpouts, "the topology needs at least one spout or bolt")
 	}
 }
 
@@ -169,6 +172,9 @@ func (n *node) spout() {
 	if r.valid {
 		n.declare(r.config.Streams())
 	}
+	if server, ok := r.config.(Server); ok && r.valid {
+		n.calls = server.Serves()
+	}
 	n.component.Spout = &SpoutPlan{
 		Info: info, ID: common.ID, Configure: r.configure,
 		MaxPending: given(common.MaxPending, cmp.Or(info.MaxPending, DefaultMaxPending)),
@@ -200,6 +206,8 @@ func (n *node) bolt() {
 		Info: info, Retry: n.retry(common.Retry), RateLimit: common.RateLimit, Configure: r.configure,
 		Timeout:     given(common.Timeout, info.Timeout),
 		Concurrency: given(common.Concurrency, max(info.Concurrency, 1)),
+		Script:      n.script(common, info), BatchSize: given(common.BatchSize, DefaultBatchSize),
+		Parameters: n.parameters(common.Parameters), Response: CallMode(common.Response), ReadOnly: common.ReadOnly,
 	}
 }
 

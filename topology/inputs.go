@@ -48,9 +48,6 @@ func withLongInputs(settings value.Value) value.Value {
 
 // subscribe checks what can be said of a bolt's inputs without its parents.
 func (n *node) subscribe(inputs []inputSetting) {
-	if len(inputs) == 0 && n.sound("inputs") && !n.misspells("inputs") {
-		n.failf([]string{"inputs"}, "has no inputs; list the streams that it reads")
-	}
 	seen := map[Port]bool{}
 	for i, written := range inputs {
 		in := input{index: i}

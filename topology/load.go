@@ -19,8 +19,8 @@ const (
 	keyBolts        = "bolts"
 )
 
-// Load reads a topology file, as [Parse] describes. If the file cannot be read,
-// the error is the operating system's.
+// Load reads a topology file, as [Parse] describes, and the scripts that it names.
+// If the file cannot be read, the error is the operating system's.
 func Load(path string) (*Spec, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -31,7 +31,11 @@ func Load(path string) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data)
+	spec, err := Parse(path, data)
+	if err == nil {
+		spec.pack()
+	}
+	return spec, err
 }
 
 // Parse reads a topology in YAML or JSON. File names it in messages, and relative

@@ -16,6 +16,21 @@ type Plan struct {
 	Spec *Spec
 	// Components are the spouts and then the bolts, each after all of its parents.
 	Components []*Component
+	// Integrations has them all by name, also those that no component names.
+	Integrations map[string]*Integration
+}
+
+// Callee returns the bolt with that reference, or else that title, or nil.
+func (p *Plan) Callee(name string) *Component {
+	if c := p.Component(name); c != nil && c.Bolt != nil {
+		return c
+	}
+	for _, c := range p.Components {
+		if c.Bolt != nil && c.Title == name && name != "" {
+			return c
+		}
+	}
+	return nil
 }
 
 // Component returns the component with that reference, or nil.
@@ -77,6 +92,15 @@ type BoltPlan struct {
 	// RateLimit is in tuples a second for the whole bolt. Zero means no limit.
 	RateLimit float64
 	Configure Configure[BoltConfig]
+
+	// Script is nil if the bolt has none.
+	Script    *Script
+	BatchSize int
+	// Parameters is empty if a call may give any.
+	Parameters map[string]Parameter
+	// Response is CallList or CallMono.
+	Response CallMode
+	ReadOnly bool
 }
 
 // Input is a bolt's subscription to one stream.

@@ -27,6 +27,10 @@ type Spec struct {
 	// Positions has the place of each key and list element in the file, by its
 	// JSON Pointer: "/bolts/route/inputs/0".
 	Positions map[string]Position `json:"positions,omitempty"`
+
+	// Files has the text of each script_file, by its path as written.
+	Files      map[string]string `json:"files,omitempty"`
+	unreadable map[string]error
 }
 
 // Entry is one named integration, spout or bolt of a [Spec].

@@ -25,6 +25,12 @@ type Redecoder interface {
 	Redecode(fields value.Value) (value.Value, error)
 }
 
+// Server is a [SpoutConfig] that may serve calls to a bolt of its topology.
+type Server interface {
+	// Serves returns the bolt's reference or title, or "".
+	Serves() string
+}
+
 // SpoutInfo describes a type of spout.
 type SpoutInfo struct {
 	// Type, Doc and Integration are as in [BoltInfo].
@@ -43,6 +49,10 @@ type SpoutInfo struct {
 	// A fleet opens it on every worker that its placement allows, never calls its
 	// Next or Ack, and has one task read the queue.
 	Listens bool
+	// Triggers marks a spout whose messages start runs. What a bolt emits for one
+	// of them is stored before it is sent, and the spout is not read while tuples
+	// of an earlier run are parked.
+	Triggers bool
 }
 
 // Message is one item of a source.

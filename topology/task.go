@@ -22,6 +22,8 @@ type Task struct {
 	Clock clockwork.Clock
 	// Connection is the component's integration; see [Connected].
 	Connection Connection
+	// Caller calls bolts. Within Execute, use [Batch.Call].
+	Caller Caller
 	// Stdin and Stdout are the process's.
 	Stdin  io.Reader
 	Stdout io.Writer

@@ -54,6 +54,12 @@ type Tuple struct {
 	Key uint64
 	// Fields is a JSON object.
 	Fields value.Value
+	// Source has the parents' events by reference, if they are not just Fields
+	// under the reference of Parent.
+	Source value.Value
+	// Row marks a replayed row that a bolt had produced, and its script had
+	// failed. It goes to the script alone, and Source has the bolt's input.
+	Row bool
 }
 
 // Get returns a field or a part of one: t.Get("body", "customer"). What is
@@ -61,7 +67,13 @@ type Tuple struct {
 func (t *Tuple) Get(path ...string) value.Value { return t.Fields.Get(path...) }
 
 // Scope returns what an expression sees of the tuple.
-func (t *Tuple) Scope() expr.Scope { return expr.Scope{Fields: t.Fields} }
+func (t *Tuple) Scope() expr.Scope {
+	scope := expr.Scope{Fields: t.Fields, Source: t.Source}
+	if t.Parent != nil {
+		scope.Parent = t.Parent.Component
+	}
+	return scope
+}
 
 // Progress tells a bolt how far one spout task upstream of it has come.
 type Progress struct {

@@ -123,7 +123,7 @@ func (x *executor) execute() (panicked bool, err error) {
 	for i := range x.turn.Entries {
 		x.tuples = append(x.tuples, x.turn.Entries[i].Tuple)
 	}
-	x.batch.Reset(x.tuples, &in.halted)
+	x.batch.Reset(x.tuples, topology.Host{Halt: &in.halted})
 	var ctx context.Context = in.work
 	if limit := t.c.Bolt.Timeout; limit > 0 {
 		var cancel context.CancelFunc

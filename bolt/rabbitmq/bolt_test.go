@@ -49,7 +49,7 @@ func tuples(n int, extra map[int]string) (all []topology.Tuple) {
 
 func execute(ctx context.Context, bolt topology.Bolt, tuples []topology.Tuple) []topology.Result {
 	var batch topology.Batch
-	batch.Reset(tuples, nil)
+	batch.Reset(tuples, topology.Host{})
 	results, _ := batch.Finish(bolt.Execute(ctx, &batch))
 	return results
 }

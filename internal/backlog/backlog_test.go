@@ -199,7 +199,7 @@ func TestKeysKeepTheirOrderAndNothingIsLost(t *testing.T) {
 				tuples[i] = e.Tuple
 			}
 			var batch topology.Batch
-			batch.Reset(tuples, nil)
+			batch.Reset(tuples, topology.Host{})
 			answers := rapid.SampledFrom([]error{nil, nil, nil, errRetry, errDown, errGateway, errors.New("bad")})
 			var whole error
 			if rapid.IntRange(0, 5).Draw(t, "fail all") == 0 {

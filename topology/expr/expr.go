@@ -22,6 +22,21 @@ import (
 type Scope struct {
 	// Fields is the input of a query: the tuple's fields.
 	Fields value.Value
+	// Source has the parents' events by reference. If it is null there is one,
+	// Fields, under the reference Parent, unless that is empty.
+	Source value.Value
+	Parent string
+}
+
+// Sources returns the parents' events by reference, as an object.
+func (s Scope) Sources() value.Value {
+	switch {
+	case !s.Source.IsNull():
+		return s.Source
+	case s.Parent == "":
+		return value.Object()
+	}
+	return value.Object(value.Field(s.Parent, s.Fields))
 }
 
 // explicitCode returns the query of a setting of the form {jq: ...}. It reports

@@ -14,7 +14,7 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-func scope(fields string) Scope { return Scope{value.MustParse(fields)} }
+func scope(fields string) Scope { return Scope{Fields: value.MustParse(fields)} }
 
 func wantError(t *testing.T, what string, err error, want string) {
 	t.Helper()

@@ -93,7 +93,7 @@ func Execute(ctx context.Context, bolt topology.Bolt, fields ...string) []Outcom
 	var batch topology.Batch
 	for done := 0; done < len(tuples); {
 		rest := outcomes[done:]
-		batch.Reset(tuples[done:], nil)
+		batch.Reset(tuples[done:], topology.Host{})
 		results, emissions := batch.Finish(bolt.Execute(ctx, &batch))
 		for i, r := range results {
 			if r.Reached {

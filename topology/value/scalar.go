@@ -1,6 +1,7 @@
 package value
 
 import (
+	"bytes"
 	"encoding/base64"
 	"strconv"
 	"strings"
@@ -114,4 +115,10 @@ func (v Value) Plain() string {
 		return string(data)
 	}
 	return v.JSON()
+}
+
+// IsInteger reports whether v is a number without a fraction, however it is spelled.
+func (v Value) IsInteger() bool {
+	// The canonical form has no trailing zeros, so only a fraction needs a negative power.
+	return v.Kind() == KindNumber && !bytes.Contains(v.AppendCanonical(nil), []byte("e-"))
 }

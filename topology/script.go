@@ -1,0 +1,130 @@
+package topology
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/galestream/gale/topology/internal/js"
+)
+
+const maxScriptBytes = 4 << 20
+
+// Script is the JavaScript that transforms a bolt's rows. Package script runs it.
+type Script struct {
+	// File and Line say where Source begins, for messages.
+	File   string
+	Line   int
+	Source string
+}
+
+// pack reads the script files that the bolts name into the spec, so that a worker
+// needs no copy. One that cannot be read is left to Compile to report.
+func (s *Spec) pack() {
+	for _, e := range s.Bolts {
+		path, ok := e.Settings.Get("script_file").Text()
+		if !ok || path == "" {
+			continue
+		}
+		if s.Files == nil {
+			s.Files, s.unreadable = map[string]string{}, map[string]error{}
+		}
+		full := path
+		if !filepath.IsAbs(path) {
+			full = filepath.Join(s.Dir, path)
+		}
+		if text, err := readScript(full); err == nil {
+			s.Files[path] = text
+		} else {
+			s.unreadable[path] = err
+		}
+	}
+}
+
+func readScript(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(encoding.UTF8Validator)), maxScriptBytes+1))
+	if err == nil && len(text) > maxScriptBytes {
+		err = fmt.Errorf("it is larger than %d MiB", maxScriptBytes>>20)
+	}
+	return string(text), err
+}
+
+// script checks a bolt's script, and returns nil if it has none.
+func (n *node) script(common boltSettings, info BoltInfo) *Script {
+	at := []string{"script"}
+	script := &Script{File: n.spec.File, Line: n.spec.Position(n.path(at)...).Line, Source: common.Script}
+	if strings.Contains(common.Script, "\n") { // a block begins below its key
+		script.Line++
+	}
+	if script.File == "" {
+		script.File, script.Line = n.Name, 1
+	}
+	switch path := common.ScriptFile; {
+	case !n.sound("script") || !n.sound("script_file"):
+		return nil
+	case path != "" && common.Script != "":
+		n.failf(at, "has both script and script_file; give one")
+		return nil
+	case path != "":
+		at = []string{"script_file"}
+		source, packed := n.spec.Files[path]
+		if !packed {
+			n.failf(at, "cannot read its script_file %s: %v", path, n.spec.unreadable[path])
+			return nil
+		}
+		script = &Script{File: path, Line: 1, Source: source}
+	case common.Script == "":
+		if info.Scripted && !n.misspells("script") && !n.misspells("script_file") {
+			n.failf(nil, "needs a script or a script_file")
+		}
+		return nil
+	}
+	if n.declared && len(n.component.Streams) == 1 {
+		n.failf(at, "cannot have a script, because a bolt of type %s produces no rows; put a script bolt before it", info.Type)
+	} else if err := js.Check(script.File, script.Line, script.Source); err != nil {
+		n.failf(at, "has a script that cannot run: %v", err)
+	}
+	// The script decides what the rows hold.
+	for i := range n.component.Streams {
+		if stream := &n.component.Streams[i]; !info.Scripted && stream.Name != ErrorStream {
+			stream.Fields, stream.Passes = nil, false
+		}
+	}
+	return script
+}
+
+// parameters checks that each default is of its parameter's type.
+func (n *node) parameters(declared map[string]Parameter) map[string]Parameter {
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		if p := declared[name]; !p.Default.IsNull() && !p.Admits(p.Default) && n.sound("parameters", name) {
+			n.failf([]string{"parameters", name, "default"}, "has a default for the parameter %q that is not of type %s", name, p.Type)
+		}
+	}
+	return declared
+}
+
+// checkCalls makes sure that the bolts which spouts serve exist, and that no name
+// could mean two bolts.
+func (c *compiler) checkCalls(plan *Plan) {
+	for _, n := range c.nodes {
+		if n.calls != "" && plan.Callee(n.calls) == nil {
+			n.failf([]string{"call"}, "calls %q, which is no bolt's reference or title%s", n.calls, hint(c, n.calls, "components", c.byRef))
+		}
+		if title := n.component.Title; title != "" && n.component.Bolt != nil && plan.Callee(title) != n.component {
+			n.failf([]string{"title"}, "has the title %q, which already names the bolt %q", title, plan.Callee(title).Ref)
+		}
+	}
+}
