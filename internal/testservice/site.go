@@ -18,23 +18,25 @@ type site struct {
 	dir     string
 	claims  []net.PacketConn
 	running []*process
+	kill    syscall.Signal      // ends its programs at once
+	user    *syscall.Credential // who runs its programs; nil is whoever runs the test
 
 	watchdog *exec.Cmd
 	pids     io.WriteCloser // the watchdog's input
 }
 
-// The watchdog is told the running pids after each change. Its input ends when
-// the site is closed or the test binary dies.
+// The watchdog is told the signal and the running pids after each change. Its input
+// ends when the site is closed or the test binary dies.
 const watchdogScript = `
-while read -r line; do pids=$line; done
-[ -z "$pids" ] || { kill -KILL $pids; sleep 1; }
+while read -r first rest; do signal=$first pids=$rest; done
+[ -z "$pids" ] || { kill -"$signal" $pids; sleep 1; }
 rm -rf "$0"`
 
 func newSite(t testing.TB, name string) *site {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "gale-"+name+"-")
 	must(t, err)
-	s := &site{dir: dir, watchdog: exec.Command("/bin/sh", "-c", watchdogScript, dir)}
+	s := &site{dir: dir, kill: syscall.SIGKILL, watchdog: exec.Command("/bin/sh", "-c", watchdogScript, dir)}
 	s.watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of Ctrl-C's reach
 	s.pids, err = s.watchdog.StdinPipe()
 	must(t, err)
@@ -45,7 +47,7 @@ func newSite(t testing.TB, name string) *site {
 func (s *site) close(t testing.TB) {
 	t.Helper()
 	for len(s.running) > 0 {
-		s.stop(t, s.running[len(s.running)-1], syscall.SIGKILL)
+		s.stop(t, s.running[len(s.running)-1], s.kill)
 	}
 	s.pids.Close()
 	if err := s.watchdog.Wait(); err != nil {
@@ -81,6 +83,7 @@ func (s *site) start(t testing.TB, env, argv []string, ready func(output []byte)
 
 	p := &process{cmd: exec.Command(argv[0], argv[1:]...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = s.dir, env, log, log
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.user}
 	must(t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // a signal is the usual end
@@ -103,6 +106,16 @@ func (s *site) start(t testing.TB, env, argv []string, ready func(output []byte)
 		return nil
 	})
 	return p
+}
+
+// run runs a program to its end, with nothing but env as its environment.
+func (s *site) run(t testing.TB, env []string, argv ...string) {
+	t.Helper()
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = s.dir, env, &syscall.SysProcAttr{Credential: s.user}
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", filepath.Base(argv[0]), err, output)
+	}
 }
 
 func (p *process) hasExited() bool {
@@ -130,11 +143,11 @@ func (s *site) stop(t testing.TB, p *process, signal syscall.Signal) {
 
 func (s *site) tellWatchdog(t testing.TB) {
 	t.Helper()
-	var pids []any
+	words := []any{int(s.kill)}
 	for _, p := range s.running {
-		pids = append(pids, p.cmd.Process.Pid)
+		words = append(words, p.cmd.Process.Pid)
 	}
-	_, err := fmt.Fprintln(s.pids, pids...)
+	_, err := fmt.Fprintln(s.pids, words...)
 	must(t, err)
 }
 

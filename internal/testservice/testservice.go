@@ -4,6 +4,9 @@
 //
 // A test whose server is not installed is skipped, with a reason that starts with
 // "needs ". If CI or GALE_REQUIRE_SERVICES is set, it fails instead.
+//
+// Under root, PostgreSQL runs as nobody, who must be able to read GALE_SERVICES if
+// that is set.
 package testservice
 
 import (
