@@ -3,6 +3,7 @@ package topology
 import (
 	"context"
 	"iter"
+	"slices"
 	"sync/atomic"
 
 	"github.com/galestream/gale/topology/value"
@@ -23,6 +24,7 @@ type Batch struct {
 	bytes   int  // of the emissions
 	spilled bool // so the iteration ends with this tuple
 	calls   map[ID]uint64
+	bundles map[int][]int
 }
 
 // Host is what whoever runs a bolt lends its batch. Every field may be zero.
@@ -53,8 +55,7 @@ type Result struct {
 	Reached bool
 	// Dropped says that the bolt discarded the tuple on purpose.
 	Dropped bool
-	// Bundled says that the tuple shares its emits with the last one before it
-	// that is not bundled; see [Batch.Bundle].
+	// Bundled says that the tuple is in a bundle, and not its first; see [Batch.Bundle].
 	Bundled bool
 	Err     error
 }
@@ -144,9 +145,16 @@ func (b *Batch) Reject(i int, stream string, row value.Value, err error) {
 }
 
 // Bundle says that what is emitted for the first of these tuples, which are in
-// order, derives from them all. None is then done before all of that is. They must
-// succeed or fail together, and no tuple between them may be in another bundle.
+// order, derives from them all. None is then done before all of that is. They fare
+// as the first does.
 func (b *Batch) Bundle(tuples []int) {
+	if len(tuples) < 2 {
+		return
+	}
+	if b.bundles == nil {
+		b.bundles = map[int][]int{}
+	}
+	b.bundles[tuples[0]] = slices.Clone(tuples)
 	for _, i := range tuples[1:] {
 		b.results[i].Bundled = true
 	}
@@ -174,6 +182,9 @@ func (b *Batch) Call(ctx context.Context, i int, call Call) *Response {
 	return response
 }
 
+// Bundles returns the tuples of each bundle by its first, for whoever runs a bolt.
+func (b *Batch) Bundles() map[int][]int { return b.bundles }
+
 // Host returns what the batch was lent, for a bolt that runs another.
 func (b *Batch) Host() Host { return b.host }
 
@@ -198,6 +209,7 @@ func (b *Batch) Fail(i int, err error) {
 // bolt, not for bolts.
 func (b *Batch) Reset(tuples []Tuple, host Host) {
 	clear(b.calls)
+	clear(b.bundles)
 	clear(b.emissions)
 	clear(b.stalled)
 	b.tuples, b.host, b.iterated = tuples, host, false

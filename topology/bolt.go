@@ -23,6 +23,10 @@ type BoltConfig interface {
 // outside Gale. Any other counts as writing if it declares no stream.
 type Writer interface{ Writes() bool }
 
+// Querier is a [BoltConfig] that knows whether it emits the rows of a query, which
+// come in no fixed order. Their ids then derive from their content.
+type Querier interface{ Queries() bool }
+
 // Writes reports whether only execute may call a bolt, unless it says read_only.
 func Writes(config BoltConfig) bool {
 	if writer, ok := config.(Writer); ok {
@@ -51,9 +55,8 @@ type BoltInfo struct {
 	// OnHost marks a type that uses its host's files. In a fleet that spans
 	// hosts it needs a placement.
 	OnHost bool
-	// Rows marks a type that may emit many rows for one tuple, in no fixed order.
-	// Their ids then derive from their content, and its Timeout counts from the
-	// last emit.
+	// Rows marks a type that may emit many rows for one tuple.
+	// Many are stored before they are sent, and its Timeout counts from the last emit.
 	Rows bool
 	// Scripted marks the type whose only work is its script. Its Bolt forwards
 	// each tuple on the default stream, and its Streams are what the script may emit.
@@ -61,6 +64,7 @@ type BoltInfo struct {
 }
 
 // Bolt processes tuples. If it is an io.Closer, it is closed when its task ends.
+// If it has a method MaxBatch() int, that replaces the one of its [BoltInfo].
 type Bolt interface {
 	// Execute processes the tuples of b.All(). Each is done, and may be
 	// acknowledged at its source, once Execute returns, unless it was failed

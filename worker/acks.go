@@ -4,22 +4,31 @@ import "github.com/galestream/gale/internal/ack"
 
 // ackBuffer gathers returned shares, to hand each source its own in one call.
 type ackBuffer struct {
-	in       *instance
-	bySource [][]ack.Edge
+	in *instance
+	// groups has one for each source that was met; there are seldom more than two.
+	groups []ackGroup
+}
+
+type ackGroup struct {
+	source uint32
+	edges  []ack.Edge
 }
 
 func (b *ackBuffer) add(e ack.Edge) {
-	if b.bySource == nil {
-		b.bySource = make([][]ack.Edge, len(b.in.ackers))
+	for i := range b.groups {
+		if g := &b.groups[i]; g.source == e.Source {
+			g.edges = append(g.edges, e)
+			return
+		}
 	}
-	b.bySource[e.Source] = append(b.bySource[e.Source], e)
+	b.groups = append(b.groups, ackGroup{e.Source, []ack.Edge{e}})
 }
 
 func (b *ackBuffer) flush() {
-	for source, edges := range b.bySource {
-		if len(edges) > 0 {
-			b.in.ackers[source].acknowledge(edges)
-			b.bySource[source] = edges[:0]
+	for i := range b.groups {
+		if g := &b.groups[i]; len(g.edges) > 0 {
+			b.in.ackers[g.source].acknowledge(g.edges)
+			g.edges = g.edges[:0]
 		}
 	}
 }

@@ -25,6 +25,7 @@ type boltTask struct {
 	index    int
 	bolt     topology.Bolt
 	follower topology.Follower // the bolt, if it is one
+	relay    *relay
 	maxBatch int
 	maxShare int
 
@@ -71,25 +72,26 @@ func newBoltTask(c *component, index int) *boltTask {
 	return t
 }
 
-func (t *boltTask) open() error {
+func (t *boltTask) open() (err error) {
 	task := t.c.task(t.index)
 	task.Concurrency = t.c.Bolt.Concurrency
 	t.out = newOutputs(t.c, t.index)
-	if t.c.limiter != nil {
-		t.maxBatch = min(t.maxBatch, t.c.limiter.Burst())
-	}
 	if why := t.c.unplaced(); why != "" {
 		t.bolt = absentBolt{topology.Unavailable(errors.New(why))}
 		return nil
 	}
-	return safely(func() error {
-		bolt, err := t.c.boltConfig.Open(t.c.in.life, task)
-		if err == nil {
-			t.bolt = bolt
-			t.follower, _ = bolt.(topology.Follower)
-		}
+	if t.bolt, err = t.c.openBolt(task); err != nil {
 		return err
-	})
+	}
+	t.follower, _ = t.bolt.(topology.Follower)
+	t.maxBatch = cmp.Or(int(t.c.maxBatch.Load()), t.maxBatch)
+	if t.c.limiter != nil {
+		t.maxBatch = min(t.maxBatch, t.c.limiter.Burst())
+	}
+	if len(t.c.triggers) > 0 {
+		t.maxBatch = 1 // so that its rows can be stored
+	}
+	return nil
 }
 
 // absentBolt stands in for a bolt that no worker can run, as a destination that is down.
@@ -101,8 +103,8 @@ func (t *boltTask) start() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.active = t.c.Bolt.Concurrency
-	for range t.active {
-		x := &executor{task: t}
+	for index := range t.active {
+		x := &executor{task: t, index: index}
 		t.executors = append(t.executors, x)
 		go x.run() // park waits for it, through idle
 	}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -22,9 +23,11 @@ type component struct {
 	spoutConfig topology.SpoutConfig
 	boltConfig  topology.BoltConfig
 
-	targets []target      // a bolt's tasks, wherever they run
-	vacancy beacon.Beacon // one of them may have room again
-	limiter *rate.Limiter // nil without a rate limit
+	targets  []target              // a bolt's tasks, wherever they run
+	vacancy  beacon.Beacon         // one of them may have room again
+	limiter  *rate.Limiter         // nil without a rate limit
+	triggers []*topology.Component // the parents that start runs
+	maxBatch atomic.Int64          // as an opened bolt gives it, or zero
 
 	here    int // its tasks in this instance
 	health  health
@@ -40,6 +43,7 @@ type component struct {
 type counters struct {
 	byStream                                     map[string]*atomic.Int64
 	acked, failed, retried, dropped, deadLetters atomic.Int64
+	called, callsFailed                          atomic.Int64
 }
 
 func newComponent(in *instance, plan *topology.Component, tally map[string]*counters) *component {
@@ -48,6 +52,13 @@ func newComponent(in *instance, plan *topology.Component, tally map[string]*coun
 	if c.counters == nil {
 		if c.counters = (&counters{byStream: map[string]*atomic.Int64{}}); tally != nil {
 			tally[plan.Ref] = c.counters
+		}
+	}
+	if c.Bolt != nil {
+		for _, input := range c.Bolt.Inputs {
+			if parent := in.plan.Component(input.From.Component); parent.Spout != nil && parent.Spout.Info.Triggers {
+				c.triggers = append(c.triggers, parent)
+			}
 		}
 	}
 	for _, stream := range plan.Streams {
@@ -96,7 +107,7 @@ func (b blamed) Unwrap() error { return b.error }
 func (c *component) descendsFrom(ancestor *component) bool {
 	seen := map[string]bool{ancestor.Ref: true}
 	for _, next := range c.in.components { // parents come first
-		if next.Bolt != nil {
+		if next.Bolt != nil && next != ancestor {
 			seen[next.Ref] = slices.ContainsFunc(next.Bolt.Inputs, func(in topology.Input) bool { return seen[in.From.Component] })
 		}
 	}
@@ -108,7 +119,7 @@ func (c *component) task(index int) *topology.Task {
 	in := c.in
 	task := &topology.Task{
 		Topology: in.plan.Name, Component: c.Ref, Index: index, Parallelism: c.Parallelism,
-		Log: in.log.With(c.field()), Clock: in.opts.Clock, Stdin: in.opts.Stdin, Stdout: in.opts.Stdout,
+		Log: in.log.With(c.field()), Caller: c, Clock: in.opts.Clock, Stdin: in.opts.Stdin, Stdout: in.opts.Stdout,
 	}
 	if c.Parallelism > 1 {
 		task.Log = task.Log.With(zap.Int("task", index))
@@ -154,17 +165,19 @@ func (c *component) bury(ref string, letters []wire.Stored) bool {
 // persist repeats try until it works, with the component unhealthy meanwhile. It
 // returns false if the instance ended first.
 func (c *component) persist(what string, try func() error) bool {
+	return c.persistWithin(c.in.life, what, try)
+}
+
+// persistWithin is persist that gives up when ctx ends.
+func (c *component) persistWithin(ctx context.Context, what string, try func() error) bool {
 	for wait := newBackoff(); ; {
 		err := try()
-		if err == nil {
+		if err == nil || ctx.Err() != nil {
 			c.health.set(what, nil)
-			return true
-		}
-		if c.in.life.Err() != nil {
-			return false
+			return err == nil
 		}
 		c.health.set(what, c.in.secrets.scrub(fmt.Errorf("%s: %w", what, err)))
-		if !wait.sleep(c.in.life.Done()) {
+		if !wait.sleep(ctx.Done()) {
 			return false
 		}
 	}

@@ -2,8 +2,6 @@ package worker
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -15,10 +13,12 @@ import (
 // executor is one goroutine that runs a task's batches. The settings that every
 // bolt takes are applied here, around Execute.
 type executor struct {
-	task   *boltTask
-	turn   backlog.Turn
-	tuples []topology.Tuple
-	batch  topology.Batch
+	task    *boltTask
+	index   int
+	storing storing
+	turn    backlog.Turn
+	tuples  []topology.Tuple
+	batch   topology.Batch
 
 	// These are guarded by the task's mu.
 	executing, abandoned bool
@@ -34,13 +34,16 @@ func (x *executor) run() {
 			}
 			continue
 		}
-		start := time.Now()
-		panicked, err := x.execute()
-		if panicked && len(x.tuples) > 1 {
+		start, shared := time.Now(), !x.findStored()
+		var outcome invocation
+		if !shared {
+			outcome = x.execute()
+		}
+		if shared || outcome.panicked && len(x.tuples) > 1 {
 			if !x.giveBack(true) {
 				return
 			}
-		} else if !x.finish(err, time.Since(start)) {
+		} else if !x.finish(outcome, time.Since(start)) {
 			return
 		}
 	}
@@ -117,25 +120,22 @@ func (x *executor) awaitLeave() bool {
 	return !c.in.halted.Load()
 }
 
-func (x *executor) execute() (panicked bool, err error) {
-	t, in := x.task, x.task.c.in
+func (x *executor) execute() invocation {
+	t, c := x.task, x.task.c
 	x.tuples = x.tuples[:0]
 	for i := range x.turn.Entries {
 		x.tuples = append(x.tuples, x.turn.Entries[i].Tuple)
 	}
-	x.batch.Reset(x.tuples, topology.Host{Halt: &in.halted})
-	var ctx context.Context = in.work
-	if limit := t.c.Bolt.Timeout; limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, limit)
-		defer cancel()
+	host := topology.Host{Halt: &c.in.halted, Caller: c, SpillAt: storeFrom}
+	if x.storing.whole { // it has been run, and only its rows are left to send
+		x.batch.Reset(x.tuples, host)
+		return invocation{}
 	}
-	defer func() {
-		if r := recover(); r != nil {
-			panicked, err = true, topology.Panicked(r)
-		}
-	}()
-	return false, t.bolt.Execute(ctx, &x.batch)
+	var spill func([]topology.Emission) error
+	if c.mayStore() {
+		spill = x.store
+	}
+	return c.invoke(c.in.work, t.bolt, &x.batch, x.tuples, host, spill)
 }
 
 // giveBack returns the turn unrun. Like finish, it reports false if the executor
@@ -155,10 +155,13 @@ func (x *executor) giveBack(alone bool) bool {
 
 // finish acts on a turn's results: dead letters are stored, then emits are sent
 // and shares returned, and only then may the keys' next tuples run.
-func (x *executor) finish(err error, took time.Duration) bool {
+func (x *executor) finish(outcome invocation, took time.Duration) bool {
 	t, c := x.task, x.task.c
-	results, emissions := x.batch.Finish(err)
-	reached := x.review(results, emissions)
+	results, emissions := x.batch.Finish(outcome.err)
+	reached := x.review(outcome, results, emissions)
+	if c.mayStore() {
+		emissions = x.settleStored(&results[0], emissions)
+	}
 
 	now := c.in.opts.Clock.Now()
 	t.mu.Lock()
@@ -191,23 +194,27 @@ func (x *executor) finish(err error, took time.Duration) bool {
 
 // review fails the tuples whose emits are not allowed, and excuses those that a
 // drain cut short. It returns how many the bolt reached.
-func (x *executor) review(results []topology.Result, emissions []topology.Emission) (reached int) {
+func (x *executor) review(outcome invocation, results []topology.Result, emissions []topology.Emission) (reached int) {
 	t := x.task
-	for _, e := range emissions {
-		if r := &results[e.Input]; r.Err == nil {
-			if err := t.out.check(e.Stream, e.Fields, !e.Forwarded); err != nil {
+	for i := range emissions {
+		if r := &results[emissions[i].Input]; r.Err == nil {
+			if err := t.out.checkEmission(&emissions[i]); err != nil {
 				r.Reached, r.Err = true, err
 			}
+		}
+	}
+	for first, members := range x.batch.Bundles() {
+		for _, i := range members[1:] {
+			results[i] = topology.Result{Reached: results[first].Reached, Err: results[first].Err, Bundled: true}
 		}
 	}
 	cancelled := t.c.in.work.Err() != nil
 	for i := range results {
 		r := &results[i]
-		switch {
-		case r.Err != nil && cancelled:
-			*r = topology.Result{}
-		case r.Err == context.DeadlineExceeded: //nolint:errorlint // only the bare error says too little
-			r.Err = fmt.Errorf("not done within the timeout of %v: %w", t.c.Bolt.Timeout, r.Err)
+		if r.Reached && (r.Err != nil || outcome.stopped != nil) {
+			if r.Err = outcome.explain(r.Err, t.c.Bolt.Timeout); cancelled {
+				*r = topology.Result{}
+			}
 		}
 		if r.Reached {
 			reached++
@@ -223,21 +230,26 @@ func (x *executor) route(results []topology.Result, emissions []topology.Emissio
 		slices.SortStableFunc(emissions, byInput)
 	}
 	var acked, dropped int64
+	fresh, bundles := t.c.numbering(), x.batch.Bundles()
 	t.emitting.Lock()
 	defer t.emitting.Unlock()
 	for i, r := range results {
-		parent := &x.turn.Entries[i]
+		parent, number := &x.turn.Entries[i], fresh
 		succeeded := r.Reached && r.Err == nil
+		if succeeded && len(bundles) > 0 && bundles[i] != nil {
+			parent, number.byContent = x.bundle(bundles[i]), true
+		}
 		for ; len(emissions) > 0 && emissions[0].Input == i; emissions = emissions[1:] {
 			if e := &emissions[0]; succeeded {
-				t.out.emit(parent, e.Stream, e.Fields, e.Task)
+				t.out.pass(parent, e, number.of(e))
 			}
 		}
 		switch {
 		case succeeded:
-			t.out.done(parent)
-			acked++
-			if r.Dropped {
+			if !r.Bundled {
+				t.out.done(parent)
+			}
+			if acked++; r.Dropped {
 				dropped++
 			}
 		case r.Reached:
@@ -248,4 +260,20 @@ func (x *executor) route(results []topology.Result, emissions []topology.Emissio
 	t.c.acked.Add(acked)
 	t.c.dropped.Add(dropped)
 	t.out.flush()
+}
+
+// bundle returns one parent that stands for several tuples of the turn. Its tree
+// returns their shares when it is complete.
+func (x *executor) bundle(members []int) *backlog.Entry {
+	parent := x.turn.Entries[members[0]]
+	shares := ackBuffer{in: x.task.c.in}
+	for _, i := range members {
+		e := &x.turn.Entries[i]
+		shares.add(e.Edge)
+		if parent.ID, parent.Born = parent.ID.Child(e.ID, 0), min(parent.Born, e.Born); e.Key != parent.Key {
+			parent.Key = 0
+		}
+	}
+	parent.Edge = x.task.relay.begin(shares.flush)
+	return &parent
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/galestream/gale/internal/deadletter"
 	"github.com/galestream/gale/internal/natsconn"
 	"github.com/galestream/gale/internal/resume"
+	"github.com/galestream/gale/internal/spool"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/topology"
 )
@@ -68,6 +70,8 @@ type instance struct {
 	session   *natsconn.Session
 	store     *store.Store
 	plan      *topology.Plan
+	whole     *topology.Plan // the same, unless plan is only a listener
+	nc        *nats.Conn     // its own, for links and calls, so that no topology delays another, or a lease
 	log       *zap.Logger
 	sparing   *zap.Logger // drops repeats; for what can happen to every tuple
 	dead      *deadletter.Box
@@ -77,11 +81,13 @@ type instance struct {
 	components  []*component
 	connections map[string]topology.Connection
 	peers       *peers       // nil if there is no other member
-	ackers      []acker      // by source number: the spouts' tasks, and last the resumer
+	ackers      []acker      // by source number: the spouts' tasks, the resumer, the bolts' tasks
 	sources     []*component // by source number, for the spouts' tasks
 	spouts      []*spoutTask
 	bolts       []*boltTask
 	resumer     *resumer // on the first member
+	spool       *spool.Spool
+	calls       calls
 	started     bool
 
 	// A drain ends these in turn; see drain.
@@ -102,7 +108,7 @@ func topologyField(plan *topology.Plan) zap.Field { return zap.String("topology"
 // newInstance lays out the tasks. Their counts go on from those in tally, which may be nil.
 func newInstance(w *Worker, plan *topology.Plan, p part, tally map[string]*counters) *instance {
 	in := &instance{
-		part: p, opts: w.opts, session: w.session, store: w.store, plan: plan,
+		part: p, opts: w.opts, session: w.session, store: w.store, plan: plan, whole: plan,
 		dead: deadletter.Open(w.store, plan.Name), resumeLog: resume.Log(w.store, plan.Name),
 		connections: map[string]topology.Connection{},
 		finished:    make(chan struct{}), drained: make(chan struct{}),
@@ -140,6 +146,16 @@ func newInstance(w *Worker, plan *topology.Plan, p part, tally map[string]*count
 		in.ackers = append(in.ackers, in.resumer.source)
 	} else {
 		in.ackers = append(in.ackers, remoteSource{in.peers, 0})
+	}
+	for _, c := range in.components {
+		for index, target := range c.targets {
+			if t, here := target.(*boltTask); here {
+				t.relay = newRelay(uint32(len(in.ackers)))
+				in.ackers = append(in.ackers, t.relay)
+			} else {
+				in.ackers = append(in.ackers, remoteSource{in.peers, in.home(c, index)})
+			}
+		}
 	}
 	return in
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/galestream/gale/internal/spool"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 )
@@ -19,6 +20,15 @@ func (in *instance) open() error {
 	integrations, err := in.configure()
 	if err != nil {
 		return err
+	}
+	if in.nc, err = in.session.Connect(in.life); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(in.components, func(c *component) bool { return c.Bolt != nil && c.mayStore() }) {
+		// Nothing runs while a generation starts, so the first member can tidy up.
+		if in.spool, err = spool.Open(in.life, in.store, in.plan.Name, in.me == 0); err != nil {
+			return err
+		}
 	}
 	for name, config := range integrations {
 		connection, err := config.Open(in.life)
@@ -45,7 +55,13 @@ func (in *instance) open() error {
 	if in.peers != nil && err == nil {
 		err = in.peers.open()
 	}
-	return err
+	if err == nil {
+		err = in.serveCalls()
+	}
+	if err != nil {
+		return err
+	}
+	return in.nc.Flush() // so that what the others send finds its subscriber
 }
 
 func (in *instance) configure() (map[string]topology.IntegrationConfig, error) {
@@ -95,10 +111,14 @@ func (in *instance) start() {
 	go func() {
 		defer close(in.drained)
 		spouts.Wait()
-		if in.homes == nil { // in a fleet it stays, to take replays
+		// In a fleet, or without spouts, it stays to take replays and calls.
+		if in.homes == nil && (len(in.spouts) > 0 || in.replayOnly) {
 			in.resumer.finish()
+		} else {
+			<-in.intake.Done()
 		}
 		resumer.Wait()
+		in.calls.finish()
 		if in.allEnded() && in.intake.Err() == nil && in.failed.Err() == nil {
 			close(in.finished)
 		}
@@ -116,6 +136,10 @@ func (in *instance) close() error {
 	in.life.end()
 	if in.peers != nil {
 		in.peers.close()
+	}
+	in.calls.close()
+	if in.nc != nil {
+		in.nc.Close()
 	}
 	in.owned.Wait()
 	var errs []error

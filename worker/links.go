@@ -52,7 +52,7 @@ type outLink struct {
 }
 
 func newOutLink(p *peers, key linkKey, task *remoteTask, window int) *outLink {
-	frame := min(window/2, int(p.nc.MaxPayload())/2)
+	frame := min(window/2, int(p.in.nc.MaxPayload())/2)
 	return &outLink{peers: p, key: key, task: task, sender: link.NewSender(window, frame), told: firstShare, pause: firstProbe}
 }
 

@@ -59,7 +59,7 @@ func (ls *listeners) listen(plan *topology.Plan, ref string) (*instance, error) 
 	alone := *plan
 	alone.Components = []*topology.Component{plan.Component(ref)}
 	in := newInstance(ls.m.w, &alone, part{homes: map[string][]int{ref: {1}}, me: 1}, nil)
-	in.spouts[0].listens = true
+	in.whole, in.spouts[0].listens = plan, true
 	if err := in.open(); err != nil {
 		_ = in.close() // the first error is the cause
 		return nil, err

@@ -13,34 +13,19 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-// A batch between tasks leaves at either size, or when its sender has no more.
-const (
-	batchTuples = 256
-	batchBytes  = 1 << 20
-)
-
-// target is a bolt's task as a sender sees it, in this worker or in another.
-type target interface {
-	// put hands over tuples in order, without keeping the slice. It waits while
-	// the task's queue is full, but not once the instance has halted.
-	put([]backlog.Entry)
-	// room is how many more tuples a shuffle should give the task now.
-	room() int
-	local() bool
-}
-
 // outputs routes what one task emits. It is not safe for concurrent use.
 //
-// For each input, call emit for every result and then done. Call flush before
+// For each input, call pass or emit for every result and then done. Call flush before
 // waiting for more input.
 type outputs struct {
-	c       *component
-	streams []outStream
-	fans    []*fan
-	acks    ackBuffer
+	c        *component
+	sender   int
+	streams  []*outStream
+	borrowed map[topology.Port]*outStream
+	fans     []*fan
+	acks     ackBuffer
 
 	lastChild *backlog.Entry // of the current input; still in an outbox
-	children  uint64         // the current input's emits so far
 	strays    []stray
 }
 
@@ -59,93 +44,72 @@ type route struct {
 	path   topology.ID
 }
 
-// fan is a sender's outboxes for the tasks of one bolt. All of the bolt's
-// subscriptions share it, which keeps order between two tasks.
-type fan struct {
-	to    *component
-	boxes []outbox
-}
-
-type outbox struct {
-	entries []backlog.Entry
-	bytes   int
-}
-
-// stray is a tuple that its grouping could not place. It becomes a dead letter
-// of the bolt that it was meant for.
+// stray is a dead letter that is found while routing: a rejected row, or a tuple
+// that its grouping could not place, which counts as the receiver's.
 type stray struct {
 	backlog.Entry
 	to  *component
 	err error
 }
 
-func newFan(to *component) *fan { return &fan{to, make([]outbox, len(to.targets))} }
-
-func (f *fan) Count() int          { return len(f.boxes) }
-func (f *fan) Local(task int) bool { return f.to.targets[task].local() }
-func (f *fan) Full(task int) bool  { return len(f.boxes[task].entries) >= f.to.targets[task].room() }
-
-// add returns the entry's place, which lasts until the next add or flush.
-func (f *fan) add(task int, e *backlog.Entry) *backlog.Entry {
-	box := &f.boxes[task]
-	if len(box.entries) >= batchTuples || box.bytes >= batchBytes {
-		f.send(task)
-	}
-	box.entries = append(box.entries, *e)
-	box.bytes += e.Fields.Size()
-	return &box.entries[len(box.entries)-1]
-}
-
-func (f *fan) send(task int) {
-	box := &f.boxes[task]
-	f.to.targets[task].put(box.entries)
-	clear(box.entries)
-	box.entries, box.bytes = box.entries[:0], 0
-}
-
-func (f *fan) flush() {
-	for task := range f.boxes {
-		if len(f.boxes[task].entries) > 0 {
-			f.send(task)
-		}
-	}
-}
-
 func newOutputs(c *component, sender int) *outputs {
-	o := &outputs{c: c, acks: ackBuffer{in: c.in}}
+	o := &outputs{c: c, sender: sender, acks: ackBuffer{in: c.in}}
 	for _, stream := range c.Streams {
-		o.streams = append(o.streams, outStream{Stream: stream, port: &topology.Port{Component: c.Ref, Stream: stream.Name}})
-	}
-	for _, to := range c.in.components {
-		if to.Bolt == nil {
-			continue
-		}
-		var f *fan
-		for _, input := range to.Bolt.Inputs {
-			if input.From.Component != c.Ref {
-				continue
-			}
-			if f == nil {
-				f = newFan(to)
-				o.fans = append(o.fans, f)
-			}
-			s := o.stream(input.From.Stream)
-			s.routes = append(s.routes, route{
-				fan: f, router: grouping.New(input.Grouping, f, sender), kind: input.Grouping.Kind,
-				path: topology.ID{}.Named(input.From.String() + ">" + to.Ref),
-			})
-		}
+		o.streams = append(o.streams, o.connect(c.Ref, stream))
 	}
 	return o
 }
 
+// connect finds the subscribers of one of a component's streams.
+func (o *outputs) connect(from string, stream topology.Stream) *outStream {
+	s := &outStream{Stream: stream, port: &topology.Port{Component: from, Stream: stream.Name}}
+	for _, to := range o.c.in.components {
+		if to.Bolt == nil {
+			continue
+		}
+		for _, input := range to.Bolt.Inputs {
+			if input.From != *s.port {
+				continue
+			}
+			i := slices.IndexFunc(o.fans, func(f *fan) bool { return f.to == to })
+			if i < 0 {
+				i, o.fans = len(o.fans), append(o.fans, newFan(to))
+			}
+			s.routes = append(s.routes, route{
+				fan: o.fans[i], router: grouping.New(input.Grouping, o.fans[i], o.sender), kind: input.Grouping.Kind,
+				path: topology.ID{}.Named(input.From.String() + ">" + to.Ref),
+			})
+		}
+	}
+	return s
+}
+
 func (o *outputs) stream(name string) *outStream {
-	for i := range o.streams {
-		if o.streams[i].Name == name {
-			return &o.streams[i]
+	for _, s := range o.streams {
+		if s.Name == name {
+			return s
 		}
 	}
 	return nil
+}
+
+// executed returns a stream of another bolt, whose rows this task sends on.
+func (o *outputs) executed(port topology.Port) *outStream {
+	if o.borrowed[port] == nil {
+		if o.borrowed == nil {
+			o.borrowed = map[topology.Port]*outStream{}
+		}
+		o.borrowed[port] = o.connect(port.Component, topology.Stream{Name: port.Stream})
+	}
+	return o.borrowed[port]
+}
+
+// checkEmission is check for what a bolt emitted.
+func (o *outputs) checkEmission(e *topology.Emission) error {
+	if e.Component != "" || e.Err != nil {
+		return nil
+	}
+	return o.check(e.Stream, e.Fields, !e.Forwarded)
 }
 
 // check says why fields cannot be emitted on a stream. Looking for the declared
@@ -171,15 +135,36 @@ func (o *outputs) check(stream string, fields value.Value, declared bool) error 
 	return nil
 }
 
-// emit sends a child of parent to each subscriber of a declared stream.
-func (o *outputs) emit(parent *backlog.Entry, stream string, fields value.Value, direct int) {
-	s := o.stream(stream)
+// pass sends what a bolt emitted for parent, as the nth thing that derives from it.
+func (o *outputs) pass(parent *backlog.Entry, e *topology.Emission, n uint64) {
+	switch {
+	case e.Err != nil:
+		o.reject(parent, e, n)
+	case e.Component != "":
+		o.emit(parent, o.executed(topology.Port{Component: e.Component, Stream: e.Stream}), e.Fields, e.Task, n)
+	default:
+		o.emit(parent, o.stream(e.Stream), e.Fields, e.Task, n)
+	}
+}
+
+// reject fails one row of parent's, as if it were a tuple of its own.
+func (o *outputs) reject(parent *backlog.Entry, e *topology.Emission, n uint64) {
+	row := backlog.Entry{Tuple: parent.Tuple, Edge: parent.Edge.Split()}
+	row.ID, row.Fields, row.Source, row.Row = parent.ID.Child(topology.ID{}, n), e.Fields, parent.Scope().Sources(), true
+	failure := o.c.failure(row.Tuple, o.sender, e.Err)
+	o.emitError(parent, &failure, n)
+	o.strays = append(o.strays, stray{row, o.c, e.Err})
+	o.lastChild = &o.strays[len(o.strays)-1].Entry
+}
+
+// emit sends a child of parent to each subscriber of a stream.
+func (o *outputs) emit(parent *backlog.Entry, s *outStream, fields value.Value, direct int, n uint64) {
 	s.emitted++
 	child := backlog.Entry{Tuple: topology.Tuple{Origin: parent.Origin, Parent: s.port, Fields: fields}, Born: parent.Born}
 	for i := range s.routes {
 		r := &s.routes[i]
 		decision, err := o.decide(r, fields, direct)
-		child.ID, child.Key = parent.ID.Child(r.path, o.children), parent.Key
+		child.ID, child.Key = parent.ID.Child(r.path, n), parent.Key
 		if decision.Key != 0 {
 			child.Key = decision.Key
 		}
@@ -198,7 +183,6 @@ func (o *outputs) emit(parent *backlog.Entry, stream string, fields value.Value,
 			o.lastChild = r.add(task, &child)
 		}
 	}
-	o.children++
 }
 
 func (o *outputs) decide(r *route, fields value.Value, direct int) (decision grouping.Decision, err error) {
@@ -243,22 +227,27 @@ func (o *outputs) done(parent *backlog.Entry) {
 	} else {
 		o.acks.add(parent.Edge)
 	}
-	o.lastChild, o.children = nil, 0
+	o.lastChild = nil
 }
 
 // emitFailure ends an input that has failed for good.
 func (o *outputs) emitFailure(parent *backlog.Entry, failure *wire.Stored) {
-	var fields value.Value
-	if len(o.stream(topology.ErrorStream).routes) > 0 {
-		fields = o.c.errorTuple(failure)
-	}
-	o.emit(parent, topology.ErrorStream, fields, -1)
+	o.emitError(parent, failure, 0)
 	o.done(parent)
 }
 
+func (o *outputs) emitError(parent *backlog.Entry, failure *wire.Stored, n uint64) {
+	var fields value.Value
+	s := o.stream(topology.ErrorStream)
+	if len(s.routes) > 0 {
+		fields = o.c.errorTuple(failure)
+	}
+	o.emit(parent, s, fields, -1, n)
+}
+
 func (o *outputs) send() {
-	for i := range o.streams {
-		if s := &o.streams[i]; s.emitted > 0 {
+	for i, s := range o.streams {
+		if s.emitted > 0 {
 			o.c.emitted[i].Add(s.emitted)
 			s.emitted = 0
 		}
@@ -271,11 +260,22 @@ func (o *outputs) send() {
 
 // flush sends everything on.
 func (o *outputs) flush() {
-	for _, s := range o.strays {
-		s.to.failed.Add(1)
-		if s.to.bury(s.to.Ref, []wire.Stored{s.to.failure(s.Tuple, 0, s.err)}) {
-			o.acks.add(s.Edge)
+	for len(o.strays) > 0 {
+		to := o.strays[0].to
+		var letters []wire.Stored
+		for _, s := range o.strays {
+			if s.to != to {
+				break
+			}
+			letters = append(letters, to.failure(s.Tuple, 0, s.err))
 		}
+		to.failed.Add(int64(len(letters)))
+		if to == o.c && !to.DeadLetter || to.bury(to.Ref, letters) {
+			for _, s := range o.strays[:len(letters)] {
+				o.acks.add(s.Edge)
+			}
+		}
+		o.strays = o.strays[len(letters):]
 	}
 	o.strays = nil
 	o.send()

@@ -26,12 +26,9 @@ const (
 	maxWindow     = 2 << 20
 )
 
-// peers is an instance's links to the other members of its generation. They have
-// a NATS connection of their own, so that no topology's tuples delay another's,
-// or a lease.
+// peers is an instance's links to the other members of its generation.
 type peers struct {
 	in      *instance
-	nc      *nats.Conn
 	local   []*boltTask // by channel; nil for a task elsewhere
 	tasksAt []int       // by member
 
@@ -63,25 +60,19 @@ func (p *peers) subject(member int) string {
 	return p.in.store.Subject("link", p.in.plan.Name, strconv.FormatUint(p.in.round, 10), strconv.Itoa(member))
 }
 
-func (p *peers) open() (err error) {
-	if p.nc, err = p.in.session.Connect(p.in.life); err != nil {
-		return err
-	}
-	sub, err := p.nc.Subscribe(p.subject(p.in.me), p.receive)
+func (p *peers) open() error {
+	sub, err := p.in.nc.Subscribe(p.subject(p.in.me), p.receive)
 	if err != nil {
 		return err
 	}
 	// The windows bound what is pending, and a client's limit would drop it.
-	return errors.Join(sub.SetPendingLimits(-1, -1), p.nc.Flush())
+	return sub.SetPendingLimits(-1, -1)
 }
 
 func (p *peers) close() {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.closed = true
-	p.mu.Unlock()
-	if p.nc != nil {
-		p.nc.Close()
-	}
 }
 
 // receive never waits for a task.
@@ -110,7 +101,7 @@ func (p *peers) broken(err error) { p.in.fail(fmt.Errorf("a message from another
 func (p *peers) publish(buf *[]byte, to int, packet *wire.Packet) {
 	packet.From = uint32(p.in.me)
 	*buf = wire.AppendPacket((*buf)[:0], packet)
-	_ = p.nc.Publish(p.subject(to), *buf)
+	_ = p.in.nc.Publish(p.subject(to), *buf)
 }
 
 // out returns a link, which is made on first use. task is nil for control.

@@ -104,7 +104,9 @@ func (in *instance) chargeParked(parked []int) {
 			room += spout.Spout.MaxPending
 		}
 		for _, spout := range feeding {
-			debts[spout] = max(debts[spout], float64(n)/float64(room))
+			if debts[spout] = max(debts[spout], float64(n)/float64(room)); spout.Spout.Info.Triggers {
+				debts[spout] = 1 // its runs never overlap
+			}
 		}
 	}
 	for _, t := range in.spouts {
@@ -143,12 +145,7 @@ func (r *resumer) read() {
 
 // retry is persist for reads, which a drain need not wait for.
 func (r *resumer) retry(ctx context.Context, try func() error) {
-	r.c.persist("reading stored tuples", func() error {
-		if err := try(); ctx.Err() == nil {
-			return err
-		}
-		return nil // the read was cut short, which is no failure of the store
-	})
+	r.c.persistWithin(ctx, "reading stored tuples", try)
 }
 
 // deliverAll delivers record after record until ctx ends or, without wait, until

@@ -47,7 +47,7 @@ func (o *rootOutputs) emitAll(messages []topology.Message, edges []ack.Edge) {
 			root.Origin.Position = m.Ref
 		}
 		if err == nil {
-			o.emit(&root, stream, m.Fields, -1)
+			o.emit(&root, o.stream(stream), m.Fields, -1, 0)
 			o.done(&root)
 			continue
 		}

@@ -35,6 +35,9 @@ type ComponentStatus struct {
 	Dropped     int64 `json:"dropped"`
 	DeadLetters int64 `json:"deadLetters"`
 	Parked      int64 `json:"parked"`
+	// Calls and FailedCalls count the calls that a bolt has answered.
+	Calls       int64 `json:"calls"`
+	FailedCalls int64 `json:"failedCalls"`
 
 	// Pending is a spout's unacknowledged messages.
 	Pending int `json:"pending"`
@@ -101,6 +104,7 @@ func (s *Status) Merge(other Status) {
 		c.Unhealthy, c.OldestSeconds = cmp.Or(c.Unhealthy, o.Unhealthy), max(c.OldestSeconds, o.OldestSeconds)
 		c.Acked, c.Failed, c.Retried, c.Dropped = c.Acked+o.Acked, c.Failed+o.Failed, c.Retried+o.Retried, c.Dropped+o.Dropped
 		c.DeadLetters, c.Parked = c.DeadLetters+o.DeadLetters, c.Parked+o.Parked
+		c.Calls, c.FailedCalls = c.Calls+o.Calls, c.FailedCalls+o.FailedCalls
 		c.Pending, c.Queued, c.Held, c.Running = c.Pending+o.Pending, c.Queued+o.Queued, c.Held+o.Held, c.Running+o.Running
 		c.Ended, c.Listening, c.StandingBy = c.Ended+o.Ended, c.Listening+o.Listening, c.StandingBy+o.StandingBy
 		c.Connecting = c.Connecting || o.Connecting
@@ -117,7 +121,7 @@ func (in *instance) status() Status {
 		s := ComponentStatus{
 			Ref: c.Ref, Type: c.Type, Spout: c.Spout != nil, Unhealthy: c.health.reason(), Emitted: map[string]int64{},
 			Acked: c.acked.Load(), Failed: c.failed.Load(), Retried: c.retried.Load(), Dropped: c.dropped.Load(),
-			DeadLetters: c.deadLetters.Load(), Parked: c.parked.Load(),
+			DeadLetters: c.deadLetters.Load(), Parked: c.parked.Load(), Calls: c.called.Load(), FailedCalls: c.callsFailed.Load(),
 			BytesRead: c.bytesRead.Load(), BytesTotal: c.bytesTotal.Load(),
 		}
 		for i, stream := range c.Streams {

@@ -167,3 +167,26 @@ func (s *Store) Logs(ctx context.Context, topology string) (names []string, err 
 	})
 	return names, err
 }
+
+// Part returns the same log with marks of its own, for the one reader of a topic.
+func (l *Log) Part(topic string) *Log {
+	part := *l
+	part.key += "." + topic
+	return &part
+}
+
+// Purge deletes every record of a topic, and the marks of its [Log.Part].
+func (l *Log) Purge(ctx context.Context, topic string) error {
+	for {
+		record, err := l.Next(ctx, topic, 0)
+		if err == nil && record == nil {
+			return l.store.table.purge(ctx, l.Part(topic).key)
+		}
+		if err == nil {
+			err = l.Delete(ctx, record.Place)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

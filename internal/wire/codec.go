@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
 )
 
 var errDamaged = errors.New("the data is cut short or damaged")
@@ -78,3 +79,34 @@ func (r *reader) uint64() uint64 {
 func (r *reader) text() string { return r.take(r.uvarint()) }
 
 func (r *reader) id() topology.ID { return topology.ID{Hi: r.uint64(), Lo: r.uint64()} }
+
+// Flags of a tuple. The lowest means one thing at rest and another on a link.
+const (
+	flagUndecoded = 1
+	flagNewParent = 1
+	flagRow       = 2
+	flagSource    = 4
+)
+
+func tupleFlags(t *topology.Tuple) (flags byte) {
+	if t.Row {
+		flags |= flagRow
+	}
+	if !t.Source.IsNull() {
+		flags |= flagSource
+	}
+	return flags
+}
+
+func appendContent(dst []byte, t *topology.Tuple) []byte {
+	if dst = appendText(dst, t.Fields.JSON()); !t.Source.IsNull() {
+		dst = appendText(dst, t.Source.JSON())
+	}
+	return dst
+}
+
+func (r *reader) content(flags byte, t *topology.Tuple) {
+	if t.Row, t.Fields = flags&flagRow != 0, value.Trusted(r.text()); flags&flagSource != 0 {
+		t.Source = value.Trusted(r.text())
+	}
+}

@@ -8,7 +8,6 @@ import (
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/link"
 	"github.com/galestream/gale/topology"
-	"github.com/galestream/gale/topology/value"
 )
 
 // LinkFormat is the version of packets and of the messages that links carry.
@@ -75,14 +74,14 @@ func EncodeTuples(entries []backlog.Entry) []byte {
 	for i := range entries {
 		e := &entries[i]
 		if e.Parent == parent {
-			data = append(data, 0)
+			data = append(data, tupleFlags(&e.Tuple))
 		} else {
 			parent = e.Parent
-			data = appendText(appendText(append(data, 1), parent.Component), parent.Stream)
+			data = appendText(appendText(append(data, tupleFlags(&e.Tuple)|flagNewParent), parent.Component), parent.Stream)
 		}
 		data = binary.LittleEndian.AppendUint64(appendID(appendID(data, e.ID), e.Origin.ID), e.Key)
 		data = appendNumbers(appendEdge(data, e.Edge), uint64(e.Origin.Source), e.Origin.Position, uint64(e.Born))
-		data = appendText(data, e.Fields.JSON())
+		data = appendContent(data, &e.Tuple)
 	}
 	return data
 }
@@ -92,7 +91,8 @@ func DecodeTuples(dst []backlog.Entry, data []byte) ([]backlog.Entry, error) {
 	r := newReader(data, "the other worker's tuples", LinkFormat)
 	var parent *topology.Port
 	for r.more() {
-		if r.byte() == 1 {
+		flags := r.byte()
+		if flags&flagNewParent != 0 {
 			parent = &topology.Port{Component: r.text(), Stream: r.text()}
 		} else if parent == nil {
 			r.fail(errDamaged)
@@ -100,7 +100,7 @@ func DecodeTuples(dst []backlog.Entry, data []byte) ([]backlog.Entry, error) {
 		var e backlog.Entry
 		e.Parent, e.ID, e.Origin.ID, e.Key, e.Edge = parent, r.id(), r.id(), r.uint64(), r.edge()
 		e.Origin.Source, e.Origin.Position, e.Born = r.uint32(), r.uvarint(), int64(r.uvarint())
-		e.Fields = value.Trusted(r.text())
+		r.content(flags, &e.Tuple)
 		dst = append(dst, e)
 	}
 	return dst, r.err

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/galestream/gale/topology"
-	"github.com/galestream/gale/topology/value"
 )
 
 const storedFormat = 1
@@ -31,7 +30,7 @@ func Records(tuples []Stored, count int) iter.Seq[[]Stored] {
 	return func(yield func([]Stored) bool) {
 		start, size := 0, 0
 		for i := range tuples {
-			size += tuples[i].Fields.Size() + len(tuples[i].Reason)
+			size += tuples[i].Fields.Size() + tuples[i].Source.Size() + len(tuples[i].Reason)
 			if i+1 == len(tuples) || i+1-start == count || size >= 256<<10 {
 				if !yield(tuples[start : i+1]) {
 					return
@@ -47,19 +46,19 @@ func EncodeStored(tuples []Stored) []byte {
 	data := []byte{storedFormat}
 	for i := range tuples {
 		t := &tuples[i]
-		var undecoded byte
+		flags := tupleFlags(&t.Tuple)
 		if t.Undecoded {
-			undecoded = 1
+			flags |= flagUndecoded
 		}
 		var millis uint64
 		if !t.Time.IsZero() {
 			millis = uint64(t.Time.UnixMilli())
 		}
-		data = appendID(appendID(append(data, undecoded), t.ID), t.Origin.ID)
+		data = appendID(appendID(append(data, flags), t.ID), t.Origin.ID)
 		data = binary.LittleEndian.AppendUint64(data, t.Key)
 		data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(t.Task)), millis)
 		data = appendText(appendText(data, t.Parent.Component), t.Parent.Stream)
-		data = appendText(appendText(data, t.Reason), t.Fields.JSON())
+		data = appendContent(appendText(data, t.Reason), &t.Tuple)
 	}
 	return data
 }
@@ -71,7 +70,8 @@ func DecodeStored(data []byte) ([]Stored, error) {
 	parent := &topology.Port{}
 	for r.more() {
 		var t Stored
-		t.Undecoded = r.byte() == 1
+		flags := r.byte()
+		t.Undecoded = flags&flagUndecoded != 0
 		t.ID, t.Origin.ID, t.Key = r.id(), r.id(), r.uint64()
 		t.Task = int(uint16(r.uvarint()))
 		if millis := r.uvarint(); millis != 0 {
@@ -80,7 +80,8 @@ func DecodeStored(data []byte) ([]Stored, error) {
 		if port := (topology.Port{Component: r.text(), Stream: r.text()}); port != *parent {
 			parent = &port
 		}
-		t.Parent, t.Reason, t.Fields = parent, r.text(), value.Trusted(r.text())
+		t.Parent, t.Reason = parent, r.text()
+		r.content(flags, &t.Tuple)
 		tuples = append(tuples, t)
 	}
 	if r.err != nil {

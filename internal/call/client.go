@@ -1,0 +1,187 @@
+package call
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/galestream/gale/internal/runstate"
+	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+// A call that finds nobody listening keeps asking this long, to ride out a handover.
+const absencePatience = time.Second
+
+// Client makes calls.
+type Client struct {
+	Conn  *nats.Conn
+	Store *store.Store
+	// Plan is the caller's own topology, if it has one.
+	Plan *topology.Plan
+}
+
+// Call is [topology.Caller.Call], within the calls that from describes.
+func (c Client) Call(ctx context.Context, call topology.Call, from Context) *topology.Response {
+	start := time.Now()
+	if _, limited := ctx.Deadline(); !limited {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, DefaultTimeout)
+		defer cancel()
+	}
+	if from.TraceID == "" {
+		from.TraceID = topology.NewID().String()
+	}
+	response := c.call(ctx, call, from)
+	response.Meta.TraceID, response.Meta.DurationMillis = from.TraceID, millisSince(start)
+	return response
+}
+
+func (c Client) call(ctx context.Context, call topology.Call, from Context) *topology.Response {
+	name, ref, failed := c.resolve(ctx, call.Bolt)
+	if failed != nil {
+		return failed
+	}
+	request := Request{Call: call, Context: from, Joined: call.Join && call.Mode == topology.CallExecute && c.Plan != nil && name == c.Plan.Name}
+	if !call.ID.IsZero() {
+		request.Key = call.ID.String()
+	}
+	var p page
+	err := ask(ctx, c.Conn, boltSubject(c.Store, name, ref), &p, func() any {
+		// The callee should give up first, since it knows why.
+		deadline, _ := ctx.Deadline()
+		left := time.Until(deadline)
+		request.TimeoutMillis = max((left - min(left/10, 250*time.Millisecond)).Milliseconds(), 1)
+		return &request
+	}, func() bool { return p.Moving })
+	if err == nil {
+		err = c.gather(ctx, &p)
+	}
+	if err != nil {
+		return unanswered(name+"/"+ref, err)
+	}
+	if request.Joined && p.OK {
+		for i, row := range p.Results[:min(len(p.Results), len(p.Streams))] {
+			p.Onward = append(p.Onward, topology.Emission{Component: ref, Stream: p.Streams[i], Fields: row, Task: -1})
+		}
+		if p.Mono {
+			p.Result, p.Results = append(p.Results, value.Null)[0], nil
+		}
+	}
+	return &p.Response
+}
+
+// gather adds all further pages to the first.
+func (c Client) gather(ctx context.Context, first *page) error {
+	var row []byte
+	for p := *first; ; {
+		if row = append(row, p.Fragment...); p.FragmentEnd {
+			whole, err := value.Parse(row)
+			if err != nil {
+				return err
+			}
+			if row = nil; first.Results == nil {
+				first.Result = whole
+			} else {
+				first.Results = append(first.Results, whole)
+			}
+		}
+		if p.Next == "" {
+			return nil
+		}
+		reply, err := c.Conn.RequestWithContext(ctx, p.Next, nil)
+		if p = (page{}); err == nil {
+			err = json.Unmarshal(reply.Data, &p)
+		}
+		if err != nil || !p.OK {
+			*first = p
+			return err
+		}
+		first.Results, first.Streams = append(first.Results, p.Results...), append(first.Streams, p.Streams...)
+	}
+}
+
+// ask makes a request, and repeats it while it is known not to have been acted on.
+func ask[R any](ctx context.Context, nc *nats.Conn, subject string, into *R, request func() any, again func() bool) error {
+	for heard := time.Now(); ; {
+		data, err := encode(request())
+		if err != nil {
+			return err
+		}
+		reply, err := nc.RequestWithContext(ctx, subject, data)
+		if err == nil {
+			*into, heard = *new(R), time.Now()
+			if err := json.Unmarshal(reply.Data, into); err != nil || !again() {
+				return err
+			}
+		} else if absent := errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrReconnectBufExceeded); !absent || time.Since(heard) > absencePatience {
+			return err
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return nats.ErrNoResponders
+		}
+	}
+}
+
+func unanswered(bolt string, err error) *topology.Response {
+	switch {
+	case errors.Is(err, nats.ErrMaxPayload):
+		return topology.Failed(bolt, topology.ErrorBad, "the parameters are larger than NATS carries")
+	case errors.Is(err, context.DeadlineExceeded):
+		return topology.Failed(bolt, topology.ErrorTimeout, "no answer in time")
+	case errors.Is(err, nats.ErrNoResponders):
+		return topology.Failed(bolt, topology.ErrorUnavailable, "no worker is running it")
+	}
+	return topology.Failed(bolt, topology.ErrorUnavailable, err.Error())
+}
+
+var topologyName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$`)
+
+// resolve finds the topology and the reference that a name means.
+func (c Client) resolve(ctx context.Context, bolt string) (name, ref string, failed *topology.Response) {
+	if c.Plan != nil {
+		if callee := c.Plan.Callee(bolt); callee != nil {
+			return c.Plan.Name, callee.Ref, nil
+		}
+	}
+	name, within, qualified := strings.Cut(bolt, "/")
+	var l lookup
+	switch {
+	case c.Plan != nil && !qualified:
+		name, l = c.Plan.Name, find(c.Plan, bolt)
+	case !qualified || !topologyName.MatchString(name):
+		return "", "", topology.Failed(bolt, topology.ErrorNotFound, "name a bolt as topology/bolt")
+	case c.Plan != nil && name == c.Plan.Name:
+		l = find(c.Plan, within)
+	default:
+		err := ask(ctx, c.Conn, lookupSubject(c.Store, name), &l, func() any { return lookup{Name: within} }, func() bool { return false })
+		if errors.Is(err, nats.ErrNoResponders) {
+			return "", "", c.absent(ctx, name, bolt)
+		} else if err != nil {
+			return "", "", unanswered(bolt, err)
+		}
+	}
+	if l.Ref == "" {
+		return "", "", topology.Failed(bolt, topology.ErrorNotFound, fmt.Sprintf("%s has no bolt of that name; it has %q", name, l.Bolts))
+	}
+	return name, l.Ref, nil
+}
+
+// absent tells a topology that is away from one that never was.
+func (c Client) absent(ctx context.Context, name, bolt string) *topology.Response {
+	names, err := runstate.Names(ctx, c.Store)
+	if err == nil && !slices.Contains(names, name) {
+		return topology.Failed(bolt, topology.ErrorNotFound, fmt.Sprintf("there is no topology named %q", name))
+	}
+	return topology.Failed(bolt, topology.ErrorUnavailable, "no worker is running "+name)
+}

@@ -1,0 +1,63 @@
+package worker
+
+import "github.com/galestream/gale/internal/backlog"
+
+// A batch between tasks leaves at either size, or when its sender has no more.
+const (
+	batchTuples = 256
+	batchBytes  = 1 << 20
+)
+
+// target is a bolt's task as a sender sees it, in this worker or in another.
+type target interface {
+	// put hands over tuples in order, without keeping the slice. It waits while
+	// the task's queue is full, but not once the instance has halted.
+	put([]backlog.Entry)
+	// room is how many more tuples a shuffle should give the task now.
+	room() int
+	local() bool
+}
+
+// fan is a sender's outboxes for the tasks of one bolt. All of the bolt's
+// subscriptions share it, which keeps order between two tasks.
+type fan struct {
+	to    *component
+	boxes []outbox
+}
+
+type outbox struct {
+	entries []backlog.Entry
+	bytes   int
+}
+
+func newFan(to *component) *fan { return &fan{to, make([]outbox, len(to.targets))} }
+
+func (f *fan) Count() int          { return len(f.boxes) }
+func (f *fan) Local(task int) bool { return f.to.targets[task].local() }
+func (f *fan) Full(task int) bool  { return len(f.boxes[task].entries) >= f.to.targets[task].room() }
+
+// add returns the entry's place, which lasts until the next add or flush.
+func (f *fan) add(task int, e *backlog.Entry) *backlog.Entry {
+	box := &f.boxes[task]
+	if len(box.entries) >= batchTuples || box.bytes >= batchBytes {
+		f.send(task)
+	}
+	box.entries = append(box.entries, *e)
+	box.bytes += e.Fields.Size()
+	return &box.entries[len(box.entries)-1]
+}
+
+func (f *fan) send(task int) {
+	box := &f.boxes[task]
+	f.to.targets[task].put(box.entries)
+	clear(box.entries)
+	box.entries, box.bytes = box.entries[:0], 0
+}
+
+func (f *fan) flush() {
+	for task := range f.boxes {
+		if len(f.boxes[task].entries) > 0 {
+			f.send(task)
+		}
+	}
+}
