@@ -73,8 +73,10 @@ func candidates(workers []Worker, t Topology, c Component) (able []int, why stri
 		return nil, "no worker is running"
 	}
 	host := ""
-	if c.OnHost && len(c.Placement) == 0 && slices.ContainsFunc(workers, func(w Worker) bool { return w.Host != workers[0].Host }) {
-		if host = t.Previous.Hosts[c.Ref]; host == "" {
+	if c.OnHost && len(c.Placement) == 0 {
+		// The tie holds even when one host is left: that has other files, or none.
+		host = t.Previous.Hosts[c.Ref]
+		if host == "" && slices.ContainsFunc(workers, func(w Worker) bool { return w.Host != workers[0].Host }) {
 			return nil, "it uses files and the fleet spans hosts, so it needs a placement"
 		}
 	}
@@ -94,29 +96,13 @@ func candidates(workers []Worker, t Topology, c Component) (able []int, why stri
 	case why != "":
 		return nil, why
 	case host != "":
-		return nil, fmt.Sprintf("its files are on the host %s, where no worker is running", host)
+		return nil, fmt.Sprintf("its files are on the host %s, where no worker is running; start one there, or give it a placement", host)
 	}
 	var labels []string
 	for _, key := range slices.Sorted(maps.Keys(c.Placement)) {
 		labels = append(labels, key+"="+c.Placement[key])
 	}
 	return nil, "no worker has the labels " + strings.Join(labels, ",")
-}
-
-const nowhere = -1
-
-// group is the tasks of one component while they are placed.
-type group struct {
-	topology int
-	Component
-	able  []int
-	tasks []int   // the worker of each
-	count []int16 // by worker
-}
-
-type fleet struct {
-	load   []int // by worker
-	groups []*group
 }
 
 // Schedule places every topology. Given its own result as Previous, it changes nothing.
@@ -148,7 +134,7 @@ func Schedule(workers []Worker, topologies []Topology) []Placement {
 			}
 		}
 	}
-	for f.spread() || f.level() {
+	for f.spread() || f.level(true) || f.level(false) || f.undo() {
 	}
 
 	for _, g := range f.groups {
@@ -161,84 +147,4 @@ func Schedule(workers []Worker, topologies []Topology) []Placement {
 		}
 	}
 	return placements
-}
-
-// keep adds a group, with its tasks where they were if they may stay.
-func (f *fleet) keep(g *group, previous []string, index map[string]int) {
-	g.tasks, g.count = slices.Repeat([]int{nowhere}, g.Tasks), make([]int16, len(f.load))
-	for task, name := range previous[:min(len(previous), g.Tasks)] {
-		if w, alive := index[name]; alive {
-			if _, able := slices.BinarySearch(g.able, w); able {
-				f.move(g, task, w)
-			}
-		}
-	}
-	f.groups = append(f.groups, g)
-}
-
-func (f *fleet) move(g *group, task, to int) {
-	if from := g.tasks[task]; from != nowhere {
-		g.count[from]--
-		f.load[from]--
-	}
-	g.tasks[task] = to
-	g.count[to]++
-	f.load[to]++
-}
-
-// compare orders workers by how well one more task of g suits them.
-func (f *fleet) compare(g *group, a, b int) int {
-	if g.count[a] != g.count[b] {
-		return int(g.count[a] - g.count[b])
-	}
-	return f.load[a] - f.load[b]
-}
-
-func (f *fleet) best(g *group) int {
-	return slices.MinFunc(g.able, func(a, b int) int { return f.compare(g, a, b) })
-}
-
-// spread moves tasks until no worker has two more of a component than another.
-func (f *fleet) spread() (moved bool) {
-	for _, g := range f.groups {
-		for len(g.tasks) > 1 {
-			from := slices.MaxFunc(g.tasks, func(a, b int) int { return f.compare(g, a, b) })
-			if g.count[from] < 2 {
-				break
-			}
-			to := f.best(g)
-			if g.count[from]-g.count[to] < 2 {
-				break
-			}
-			f.move(g, slices.Index(g.tasks, from), to)
-			moved = true
-		}
-	}
-	return moved
-}
-
-// level moves tasks from the busiest workers down, wherever that brings two
-// workers closer and spreads the component no worse.
-func (f *fleet) level() (moved bool) {
-	if len(f.load) == 0 {
-		return false
-	}
-	for load := slices.Max(f.load); load >= slices.Min(f.load)+2; load-- {
-		for _, g := range f.groups {
-			to := nowhere
-			for task, from := range g.tasks {
-				if f.load[from] != load {
-					continue
-				}
-				if to == nowhere {
-					to = f.best(g)
-				}
-				if g.count[to] < g.count[from] && f.load[to]+2 <= load {
-					f.move(g, task, to)
-					to, moved = nowhere, true
-				}
-			}
-		}
-	}
-	return moved
 }
