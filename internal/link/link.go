@@ -55,8 +55,12 @@ type queued struct {
 	weight int
 }
 
-// NewSender returns a sender whose frames carry at most frameSize bytes.
-func NewSender(window, frameSize int) *Sender { return &Sender{window: window, frameSize: frameSize} }
+// NewSender returns a sender whose frames carry at most frameSize bytes, and less
+// if that is what it takes to fit two in the window.
+func NewSender(window, frameSize int) *Sender {
+	window = max(window, 2*(frameCost+1))
+	return &Sender{window: window, frameSize: min(frameSize, window/2-frameCost)}
+}
 
 // Push queues a message, which must not be empty or be changed afterwards. Its
 // weight is the caller's own measure of it.
@@ -75,10 +79,13 @@ func (s *Sender) Push(message []byte, weight int) {
 
 // Next returns a frame to send, if there is one and the window has room.
 func (s *Sender) Next() (Frame, bool) {
-	if !s.Backlogged() || s.flight >= s.window {
+	if !s.Backlogged() {
 		return Frame{}, false
 	}
 	f := s.frames.At(s.sent).Frame
+	if s.flight+len(f.Payload)+frameCost > s.window {
+		return Frame{}, false
+	}
 	s.sent++
 	s.flight += len(f.Payload) + frameCost
 	return f, true

@@ -26,7 +26,7 @@ type reader struct {
 	err  error
 }
 
-func newReader(data []byte, what string, version byte) *reader {
+func newReader(data []byte, what string, version byte) *reader { //nolint:unparam // each format has a version of its own
 	r := &reader{rest: string(data)}
 	if got := r.byte(); r.err == nil && got != version {
 		r.fail(fmt.Errorf("%s have format %d, and this gale reads format %d; use a newer gale", what, got, version))

@@ -92,9 +92,9 @@ func DecodeTuples(dst []backlog.Entry, data []byte) ([]backlog.Entry, error) {
 	r := newReader(data, "the other worker's tuples", LinkFormat)
 	var parent *topology.Port
 	for r.more() {
-		if r.byte() == 1 {
+		if news := r.byte(); news == 1 {
 			parent = &topology.Port{Component: r.text(), Stream: r.text()}
-		} else if parent == nil {
+		} else if news != 0 || parent == nil {
 			r.fail(errDamaged)
 		}
 		var e backlog.Entry
@@ -151,6 +151,7 @@ func DecodeControl(data []byte) (c Control, err error) {
 	r := newReader(data, "the other worker's acknowledgements", LinkFormat)
 	switch kind := r.byte(); kind {
 	case controlParked:
+		c.Parked = []int{}
 		for r.more() {
 			c.Parked = append(c.Parked, int(r.uint32()))
 		}

@@ -1,0 +1,108 @@
+package wire_test
+
+import (
+	"encoding/hex"
+	"math"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/galestream/gale/internal/ack"
+	"github.com/galestream/gale/internal/backlog"
+	"github.com/galestream/gale/internal/link"
+	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+const most32, most64 = math.MaxUint32, math.MaxUint64
+
+var (
+	port    = &topology.Port{Component: "a", Stream: "b"}
+	entries = []backlog.Entry{
+		{Tuple: topology.Tuple{
+			ID: topology.ID{Hi: 1, Lo: 2}, Origin: topology.Origin{ID: topology.ID{Hi: 3, Lo: 4}, Source: 5, Position: 6},
+			Key: 7, Parent: port, Fields: value.MustParse(`{"n":1.10}`),
+		}, Edge: ack.Edge{Source: 8, Root: 9, Share: 10}, Born: 11},
+		{Tuple: topology.Tuple{Parent: port, Origin: topology.Origin{Source: most32, Position: most64}}, Born: -1},
+		{Tuple: topology.Tuple{Parent: &topology.Port{Component: "c"}, Fields: value.MustParse(`"é"`)}},
+	}
+	packets = []wire.Packet{
+		{From: 2, Channel: 300, Frame: link.Frame{Seq: 7, More: true, Payload: []byte("hi")}},
+		{From: 2, Channel: 3, Confirms: true, Confirm: link.Confirm{Received: 6, Consumed: 5, Missed: 4}, Room: 9},
+		{Frame: link.Frame{Seq: most64, Probe: most64, Payload: []byte{}}},
+		{Frame: link.Frame{Seq: 1, Payload: []byte(strings.Repeat("long", 100))}},
+		{From: most32, Channel: most32, Confirms: true, Confirm: link.Confirm{Received: most64, Consumed: most64, Missed: most64}, Room: most32},
+	}
+	controls = []wire.Control{
+		{Acks: []ack.Edge{{Source: 1, Root: 2, Share: 3}, {Source: 1, Root: most32, Share: most64}}},
+		{Progress: &topology.Progress{Source: 1, Floor: 2}},
+		{Progress: &topology.Progress{Source: most32, Floor: most64, Ended: true}},
+		{Parked: []int{0, 300}},
+		{Parked: []int{}},
+	}
+)
+
+func encodePacket(p wire.Packet) []byte                 { return wire.AppendPacket(nil, &p) }
+func decodeTuples(data []byte) ([]backlog.Entry, error) { return wire.DecodeTuples(nil, data) }
+
+// Workers of different versions share a fleet, so other bytes need another LinkFormat.
+func TestLinkFormat(t *testing.T) {
+	for golden, data := range map[string][]byte{
+		"01 02 ac02 01 07 00 6869": encodePacket(packets[0]),
+		"01 02 03 02 06 05 04 09":  encodePacket(packets[1]),
+		"01 01 01 02":              wire.EncodeControl(controls[1]),
+		"01 01 0161 0162 0100000000000000 0200000000000000 0300000000000000 0400000000000000 0700000000000000 " +
+			"08 09 0a00000000000000 05 06 0b 0a7b226e223a312e31307d": wire.EncodeTuples(entries[:1]),
+	} {
+		if got := hex.EncodeToString(data); got != strings.ReplaceAll(golden, " ", "") {
+			t.Errorf("got %s, want %s", got, golden)
+		}
+	}
+}
+
+func TestBadLinkDataIsRefused(t *testing.T) {
+	refuses(t, wire.DecodePacket, encodePacket(packets[4]))
+	refuses(t, wire.DecodeControl, wire.EncodeControl(controls[2]))
+	refuses(t, decodeTuples, wire.EncodeTuples(entries[:1]))
+	if _, err := wire.DecodePacket([]byte{1, 0xff, 0xff, 0xff, 0xff, 0x10, 0, 0, 1, 0}); err == nil {
+		t.Error("a member above 32 bits decoded")
+	}
+}
+
+func refuses[T any](t *testing.T, decode func([]byte) (T, error), data []byte) {
+	t.Helper()
+	for n := 2; n < len(data); n++ {
+		if _, err := decode(data[:n]); err == nil {
+			t.Errorf("%d of %d bytes decoded", n, len(data))
+		}
+	}
+	data[0]++
+	if _, err := decode(data); err == nil || !strings.Contains(err.Error(), "have format 2, and this gale reads format 1") {
+		t.Errorf("a newer format: %v", err)
+	}
+}
+
+// roundTrips checks that the samples, and whatever else decodes, come back the same.
+func roundTrips[T any](f *testing.F, encode func(T) []byte, decode func([]byte) (T, error), samples ...T) {
+	check := func(t testing.TB, want T) {
+		if got, err := decode(encode(want)); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%+v came back as %+v, %v", want, got, err)
+		}
+	}
+	for _, sample := range samples {
+		check(f, sample)
+		f.Add(encode(sample))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if decoded, err := decode(data); err == nil {
+			check(t, decoded)
+		}
+	})
+}
+
+func FuzzDecodePacket(f *testing.F) { roundTrips(f, encodePacket, wire.DecodePacket, packets...) }
+func FuzzDecodeTuples(f *testing.F) { roundTrips(f, wire.EncodeTuples, decodeTuples, entries, nil) }
+func FuzzDecodeControl(f *testing.F) {
+	roundTrips(f, wire.EncodeControl, wire.DecodeControl, controls...)
+}
