@@ -84,6 +84,9 @@ func (c *Client) Submit(ctx context.Context, r *Revision) error {
 	if base == nil {
 		base = &Topology{Name: name, Killed: true}
 	}
+	if err := r.fits(int(c.Store.Conn().MaxPayload())); err != nil {
+		return err
+	}
 	epoch, err := c.prepare(ctx, base)
 	if err != nil {
 		return err
@@ -93,23 +96,37 @@ func (c *Client) Submit(ctx context.Context, r *Revision) error {
 		return err
 	}
 	for t := base; t.Last == base.Last && t.Killed == base.Killed; t = c.Topologies[name] {
-		next := *t
-		if t.Killed {
-			next.Killed, next.Paused, next.Proven = false, false, nil
-		}
-		next.Epoch, next.Last, next.Wanted = epoch, r.Number, Version{r.Number, r.place.Seq, r.Components}
-		forgotten := func(number int) bool {
-			return number <= r.Number-KeptRevisions && (next.Proven == nil || number != next.Proven.Number)
-		}
-		next.Started, next.Rejected = slices.DeleteFunc(slices.Clone(t.Started), forgotten), maps.Clone(t.Rejected)
-		maps.DeleteFunc(next.Rejected, func(number int, _ string) bool { return forgotten(number) })
-		if err := c.swap(ctx, &next); err == nil {
-			return c.prune(ctx, name, forgotten)
+		next := t.want(Version{r.Number, r.place.Seq, r.Components}, epoch, c.Assignments[name])
+		if err := c.swap(ctx, next); err == nil {
+			_ = c.prune(ctx, next) // it has taken effect, and the next submit prunes too
+			return nil
 		} else if !errors.Is(err, store.ErrConflict) {
 			return err
 		}
 	}
+	if c.Topologies[name].Kept[r.Number] == r.place.Seq {
+		return nil // a write that got no answer had landed, and the leader has written since
+	}
 	return errors.Join(fmt.Errorf("another command has just changed %s; try again", name), revisionLog(c.Store, name).Delete(ctx, r.place))
+}
+
+// want returns the record after a submit. The history keeps, however old, the
+// revisions that workers must be able to read: the proven one and that of a.
+func (t *Topology) want(v Version, epoch topology.ID, a *Assignment) *Topology {
+	next := *t
+	if t.Killed {
+		next.Killed, next.Paused, next.Proven = false, false, nil
+	}
+	next.Epoch, next.Last, next.Wanted = epoch, v.Number, v
+	forgotten := func(number int) bool {
+		return number <= v.Number-KeptRevisions && (next.Proven == nil || number != next.Proven.Number) && (a == nil || number != a.Revision)
+	}
+	next.Kept, next.Rejected = map[int]uint64{v.Number: v.Seq}, maps.Clone(t.Rejected)
+	maps.Copy(next.Kept, t.Kept)
+	maps.DeleteFunc(next.Kept, func(number int, _ uint64) bool { return forgotten(number) })
+	maps.DeleteFunc(next.Rejected, func(number int, _ string) bool { return forgotten(number) })
+	next.Started = slices.DeleteFunc(slices.Clone(t.Started), forgotten)
+	return &next
 }
 
 // prepare returns the epoch of a submit. For a topology that is not running, it
@@ -126,29 +143,30 @@ func (c *Client) prepare(ctx context.Context, t *Topology) (topology.ID, error) 
 	} else if alone {
 		return topology.ID{}, fmt.Errorf("%s is running under `gale run`; stop that first", t.Name)
 	}
-	run, found, err := runstate.Last(ctx, c.Store, t.Name)
+	epoch, err := runstate.Begin(ctx, c.Store, t.Name)
 	if err != nil {
 		return topology.ID{}, err
 	}
-	if !found || run.Finished {
-		run.Epoch = topology.NewID()
-	}
-	_, err = runstate.Save(ctx, c.Store, t.Name, runstate.Run{Epoch: run.Epoch})
 	// Every handover parks, and on a cluster a new stream takes an election.
-	return run.Epoch, errors.Join(err, resume.Log(c.Store, t.Name).Create(ctx))
+	return epoch, resume.Log(c.Store, t.Name).Create(ctx)
 }
 
-func (c *Client) prune(ctx context.Context, name string, forgotten func(number int) bool) error {
-	log := revisionLog(c.Store, name)
+// prune deletes what was stored before the wanted revision and is not in the history.
+func (c *Client) prune(ctx context.Context, t *Topology) error {
+	log, kept := revisionLog(c.Store, t.Name), slices.Collect(maps.Values(t.Kept))
 	for seq := uint64(0); ; {
-		r, err := nextRevision(ctx, log, seq)
-		if r == nil || !forgotten(r.Number) {
+		for slices.Contains(kept, seq+1) {
+			seq++
+		}
+		record, err := log.Next(ctx, ">", seq)
+		if record == nil || record.Seq >= t.Wanted.Seq {
 			return err
 		}
-		if err := log.Delete(ctx, r.place); err != nil {
-			return err
+		if seq = record.Seq; !slices.Contains(kept, seq) {
+			if err := log.Delete(ctx, record.Place); err != nil {
+				return err
+			}
 		}
-		seq = r.place.Seq
 	}
 }
 

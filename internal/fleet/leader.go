@@ -44,7 +44,7 @@ func (c *Candidate) Run(ctx context.Context) error {
 	}
 	defer stop()
 	defer c.resign()
-	for ctx.Err() == nil {
+	for logged := ""; ctx.Err() == nil; {
 		news := c.news.Changed()
 		if c.view == nil {
 			err = c.follow(ctx)
@@ -52,8 +52,13 @@ func (c *Candidate) Run(ctx context.Context) error {
 		if c.view != nil {
 			err = c.lead(ctx)
 		}
-		if err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrConflict) {
+		switch {
+		case err == nil || ctx.Err() != nil || errors.Is(err, store.ErrConflict):
+		case store.Passing(err) || err.Error() == logged:
 			c.Log.Debug("leading the fleet", zap.Error(err)) // the renewal of the lease reports an outage
+		default:
+			logged = err.Error()
+			c.Log.Error("leading the fleet", zap.Error(err))
 		}
 		select {
 		case <-news:
@@ -155,8 +160,7 @@ func (c *Candidate) expel(ctx context.Context) error {
 
 func (c *Candidate) write(ctx context.Context, change Change) error {
 	if change.Finished {
-		run := runstate.Run{Epoch: c.view.Topologies[change.Name].Epoch, Finished: true}
-		if _, err := runstate.Save(ctx, c.Store, change.Name, run); err != nil {
+		if err := runstate.Finish(ctx, c.Store, change.Name, c.view.Assignments[change.Name].Epoch); err != nil {
 			return err
 		}
 	}

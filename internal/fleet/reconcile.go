@@ -38,7 +38,14 @@ func Reconcile(v *View) (changes []Change) {
 			g.a = &Assignment{Phase: Stopped}
 		}
 		g.version, g.verdict = r.judge(g.t, g.a)
-		goals, toPlace = append(goals, g), append(toPlace, r.problem(g.t.Name, g.version, g.a))
+		problem := r.problem(name, g.version, g.a)
+		if g.t.Proven == nil {
+			// A first start is all or nothing, and nothing makes way for one that waits.
+			if g.obstacles = schedule.Obstacles(r.workers, problem); len(g.obstacles) > 0 {
+				problem = schedule.Topology{}
+			}
+		}
+		goals, toPlace = append(goals, g), append(toPlace, problem)
 	}
 	for i, placement := range schedule.Schedule(r.workers, toPlace) {
 		g := goals[i]
@@ -65,6 +72,8 @@ type goal struct {
 	a       *Assignment
 	version *Version
 	verdict *Change // on the revision that is on trial
+	// obstacles are those of a first start.
+	obstacles map[string]string
 }
 
 func (r *reconciler) problem(name string, version *Version, a *Assignment) schedule.Topology {
@@ -92,10 +101,12 @@ func (r *reconciler) judge(t *Topology, a *Assignment) (*Version, *Change) {
 		return nil, nil
 	case !t.OnTrial():
 		return &t.Wanted, nil
-	case tried && a.Phase != Starting:
+	case tried && !slices.ContainsFunc(a.Members, func(m Member) bool { return r.report(t.Name, a, m).State != Ready }):
+		// This is written before it runs, so that a submit at the same moment
+		// cannot send the fleet back to an older revision.
 		next := *t
 		next.Proven, next.Started = &t.Wanted, append(slices.Clone(t.Started), t.Wanted.Number)
-		return &t.Wanted, &Change{Topology: &next, Why: fmt.Sprintf("revision %d is running", t.Wanted.Number)}
+		return &t.Wanted, &Change{Topology: &next, Why: fmt.Sprintf("revision %d has started", t.Wanted.Number)}
 	case !tried && slices.ContainsFunc(r.workers, func(w schedule.Worker) bool {
 		_, checked := r.Workers[w.Name].Value.Reports[t.Name].Refusals[t.Wanted.Number]
 		return !checked
@@ -103,6 +114,8 @@ func (r *reconciler) judge(t *Topology, a *Assignment) (*Version, *Change) {
 		return t.Proven, nil
 	case t.Proven == nil:
 		return &t.Wanted, nil
+	case len(r.workers) == 0:
+		return t.Proven, nil // there is nobody to judge it by
 	}
 	var reasons []string
 	if tried {
@@ -123,7 +136,7 @@ func (r *reconciler) judge(t *Topology, a *Assignment) (*Version, *Change) {
 		return &t.Wanted, nil
 	}
 	next := *t
-	next.Wanted, next.Rejected = *t.Proven, map[int]string{t.Wanted.Number: strings.Join(reasons, "\n")}
+	next.Wanted, next.Rejected = *t.Proven, map[int]string{t.Wanted.Number: clip(strings.Join(reasons, "\n"), rejectionSize)}
 	maps.Copy(next.Rejected, t.Rejected)
 	return t.Proven, &Change{Topology: &next, Why: fmt.Sprintf("revision %d cannot start: %s", t.Wanted.Number, reasons[0])}
 }
@@ -185,6 +198,10 @@ func (r *reconciler) advance(g goal, placement schedule.Placement) *Change {
 			return enter(Aborting, "worker "+lost+" is lost")
 		case a.Phase == Running && why != "":
 			return enter(Draining, why)
+		case a.Phase == Running && !maps.Equal(a.Unplaced, next.Unplaced):
+			explained := *a // the same components, for other reasons
+			explained.Unplaced = next.Unplaced
+			return &Change{Assignment: &explained}
 		default:
 			return nil
 		}
@@ -212,8 +229,12 @@ func (r *reconciler) next(g goal, placement schedule.Placement) *Assignment {
 	}
 	next.Phase, next.Placement, next.Paused = Waiting, placement, g.t.Paused
 	next.Epoch, next.Revision, next.Seq = g.t.Epoch, g.version.Number, g.version.Seq
-	if g.t.Proven == nil && len(placement.Unplaced) > 0 {
-		next.Workers = nil // a topology's first start is all or nothing
+	if len(g.obstacles) > 0 {
+		next.Unplaced = g.obstacles
+	}
+	abridge(next.Unplaced)
+	if g.t.OnTrial() && g.t.Proven != nil { // that may be needed again, with its files
+		maps.Copy(next.Hosts, g.a.Hosts)
 	}
 	for _, c := range g.version.Components {
 		for _, name := range next.Workers[c.Ref] {

@@ -49,6 +49,9 @@ type Topology struct {
 	Proven *Version `json:"proven,omitempty"`
 	// Last is the highest revision number so far.
 	Last int `json:"last"`
+	// Kept has the Seq of each revision in the history. Any other in the log is
+	// from a submit that has not taken effect.
+	Kept map[int]uint64 `json:"kept,omitempty"`
 	// Started and Rejected say what became of the revisions in the history.
 	Started  []int          `json:"started,omitempty"`
 	Rejected map[int]string `json:"rejected,omitempty"`
@@ -72,7 +75,8 @@ type Phase string
 
 // A generation goes through Starting and Running, and then Draining, or Aborting
 // if a member is lost. The next begins only when all of its members have stopped
-// or lost their leases, so no task has two owners.
+// or lost their leases, so no task has two owners. One that is still Starting has
+// run nothing, and is replaced at once.
 const (
 	// Starting: the members open their tasks.
 	Starting Phase = "starting"

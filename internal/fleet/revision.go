@@ -1,9 +1,11 @@
 package fleet
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -79,9 +81,12 @@ func revisionLog(s *store.Store, name string) *store.Log { return s.Log(name, "r
 
 func (r *Revision) save(ctx context.Context, s *store.Store) error {
 	r.Format, r.Time = revisionFormat, time.Now().UTC()
-	data, err := json.Marshal(r)
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false) // a setting's text must come back as it was written
+	err := encoder.Encode(r)
 	if err == nil {
-		r.place, err = revisionLog(s, r.Spec.Name).Append(ctx, "revision", data)
+		r.place, err = revisionLog(s, r.Spec.Name).Append(ctx, "revision", data.Bytes())
 	}
 	return err
 }
@@ -97,16 +102,20 @@ func LoadRevision(ctx context.Context, s *store.Store, name string, seq uint64) 
 
 // Revisions returns the revisions that are kept, oldest first.
 func Revisions(ctx context.Context, s *store.Store, name string) (all []*Revision, err error) {
-	log := revisionLog(s, name)
-	for seq := uint64(0); ; {
-		r, err := nextRevision(ctx, log, seq)
-		if r == nil {
-			return all, err
-		}
-		// A submit that died before it took effect leaves its number to the next.
-		all = slices.DeleteFunc(all, func(earlier *Revision) bool { return earlier.Number == r.Number })
-		all, seq = append(all, r), r.place.Seq
+	var t Topology
+	if _, err := s.Get(ctx, topologyPrefix+name, &t); err != nil {
+		return nil, err
 	}
+	for _, seq := range slices.Sorted(maps.Values(t.Kept)) {
+		r, err := nextRevision(ctx, revisionLog(s, name), seq-1)
+		if err != nil {
+			return nil, err
+		}
+		if r != nil && r.place.Seq == seq { // otherwise a submit has just pruned it
+			all = append(all, r)
+		}
+	}
+	return all, nil
 }
 
 func nextRevision(ctx context.Context, log *store.Log, after uint64) (*Revision, error) {

@@ -43,6 +43,35 @@ func Save(ctx context.Context, s *store.Store, name string, run Run) (uint64, er
 	return s.Put(ctx, runPrefix+name, run)
 }
 
+// Begin returns the epoch of a topology's unfinished run, and starts one if there
+// is none. Callers at the same moment get the same epoch.
+func Begin(ctx context.Context, s *store.Store, name string) (topology.ID, error) {
+	for {
+		var run Run
+		revision, err := s.Get(ctx, runPrefix+name, &run)
+		if err != nil {
+			return topology.ID{}, err
+		}
+		if revision == 0 || run.Finished {
+			run.Epoch = topology.NewID()
+		}
+		if _, err = s.Swap(ctx, runPrefix+name, revision, Run{Epoch: run.Epoch}); !errors.Is(err, store.ErrConflict) {
+			return run.Epoch, err
+		}
+	}
+}
+
+// Finish marks the run of that epoch as finished, unless a later one has begun.
+func Finish(ctx context.Context, s *store.Store, name string, epoch topology.ID) error {
+	var run Run
+	revision, err := s.Get(ctx, runPrefix+name, &run)
+	if err == nil && run.Epoch == epoch && !run.Finished {
+		run.Finished = true
+		_, err = s.Swap(ctx, runPrefix+name, revision, run)
+	}
+	return err
+}
+
 // Checkpoint implements [topology.Checkpoint] for one task in one round of a run.
 // A worker that wakes from a freeze cannot overwrite what a later round saved.
 type Checkpoint struct {
