@@ -5,6 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/topology/setting"
+	"github.com/galestream/gale/topology/value"
 )
 
 // Declaration is what a worker must know of a component to route tuples around
@@ -48,15 +52,50 @@ func (r *Registry) Adopt(spec *Spec, declared map[string]Declaration) (*Plan, er
 	return c.compile()
 }
 
-// Adopt implements [Types] for the builder's own topology, with any settings.
+// Adopt implements [Types] for the builder's own topology, with any settings and
+// in any order.
 func (b *Builder) Adopt(spec *Spec, _ map[string]Declaration) (*Plan, error) {
-	alike := func(a, b Entry) bool { return a.Name == b.Name && a.Settings.Get("type") == b.Settings.Get("type") }
-	own := b.Spec()
-	if spec.Name != own.Name || !slices.EqualFunc(spec.Integrations, own.Integrations, alike) ||
-		!slices.EqualFunc(spec.Spouts, own.Spouts, alike) || !slices.EqualFunc(spec.Bolts, own.Bolts, alike) {
-		return nil, fmt.Errorf("this program runs only its own topology %q, with the components that it was built with", own.Name)
+	// Every worker must get the same plan, so the spec's order is the one that counts.
+	arranged := &Builder{
+		errs: b.errs, inCode: map[inputKey]grouping.Spec{},
+		integrations: arrange(b.integrations, spec.Integrations), spouts: arrange(b.spouts, spec.Spouts), bolts: arrange(b.bolts, spec.Bolts),
 	}
-	return b.compile(spec)
+	if spec.Name != b.name || arranged.integrations == nil || arranged.spouts == nil || arranged.bolts == nil {
+		return nil, fmt.Errorf("this program runs only its own topology %q, with the components that it was built with", b.name)
+	}
+	// A grouping in code goes to the input that the spec writes in the same way.
+	for key, inCode := range b.inCode {
+		bolt := b.bolts[key.bolt]
+		at, own := slices.Index(arranged.bolts, bolt), setting.Encode(bolt.common.Inputs[key.input])
+		for i, written := range spec.Bolts[at].Settings.Get("inputs").Elements() {
+			if value.Equal(written, own) {
+				arranged.inCode[inputKey{at, i}] = inCode
+			}
+		}
+	}
+	return arranged.compile(spec)
+}
+
+// arrange puts a builder's entries in the order of a spec's. It returns nil unless
+// both have the same names and types.
+func arrange[Config, Common any](own []*declared[Config, Common], written []Entry) []*declared[Config, Common] {
+	left := map[string]*declared[Config, Common]{}
+	for _, d := range own {
+		left[d.name] = d
+	}
+	arranged := make([]*declared[Config, Common], len(written))
+	for i, e := range written {
+		d := left[e.Name]
+		if d == nil || setting.Encode(d.common).Get("type") != e.Settings.Get("type") {
+			return nil
+		}
+		arranged[i] = d
+		delete(left, e.Name)
+	}
+	if len(arranged) != len(own) {
+		return nil
+	}
+	return arranged
 }
 
 var errAbsent = errors.New("this program does not have the type")

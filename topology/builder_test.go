@@ -43,6 +43,19 @@ func TestBuilderGivesTheSpecOfTheFile(t *testing.T) {
 	}
 }
 
+func TestBuilderSetsASpoutsCommonSettings(t *testing.T) {
+	b := topology.NewBuilder("n")
+	b.SetSpout("in", &linesConfig{}).Title("The lines").Placement("disk", "ssd").Placement("zone", "a").DeadLetter(false)
+	b.SetBolt("log", logConfig{}).ShuffleGrouping("in", "default", "error")
+	plan, err := b.Build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if c := plan.Component("in"); c.Title != "The lines" || c.DeadLetter || !cmp.Equal(c.Placement, map[string]string{"disk": "ssd", "zone": "a"}) {
+		t.Errorf("got %+v", c)
+	}
+}
+
 func TestBuilderKeepsWhatOnlyGoCanSay(t *testing.T) {
 	failing := func(ref string) topology.BoltConfig {
 		return topology.Func(func(context.Context, *topology.Tuple, topology.Emitter) error { return errors.New(ref) })

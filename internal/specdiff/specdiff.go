@@ -3,6 +3,8 @@ package specdiff
 
 import (
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,7 +13,8 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-// Side is one revision. The plan tells which values are secret; without it, all are.
+// Side is one revision. The plan tells which of a type's own settings are secret;
+// without it, all are.
 type Side struct {
 	Spec *topology.Spec
 	Plan *topology.Plan
@@ -21,15 +24,16 @@ type Side struct {
 // each setting that changes (~). Comments, layout and the order of entries and of
 // their settings are no change.
 func Between(before, after Side) (lines []string) {
-	old, next := before.entries(), after.entries()
+	old, oldByName := before.entries()
+	next, nextByName := after.entries()
 	for _, e := range old {
-		if !slices.ContainsFunc(next, e.sameName) {
+		if nextByName[e.name] == nil {
 			lines = append(lines, "- "+e.name)
 		}
 	}
 	for _, e := range next {
-		if i := slices.IndexFunc(old, e.sameName); i >= 0 {
-			lines = append(lines, changes(old[i], e, before.Spec.Dir, after.Spec.Dir)...)
+		if was := oldByName[e.name]; was != nil {
+			lines = append(lines, changes(was, e)...)
 		} else {
 			lines = append(lines, fmt.Sprintf("+ %s (%s)", e.name, e.settings.Get("type").Plain()))
 		}
@@ -38,73 +42,173 @@ func Between(before, after Side) (lines []string) {
 }
 
 type entry struct {
-	name     string
-	settings value.Value
-	// decoded is null if the type is not known.
+	name, dir string
+	settings  value.Value
+	// common are the settings that Gale applies, and own those of the type.
+	common, own []setting.Field
+	// unknown says that the type is not here. An integration that nothing uses is
+	// never opened, and has neither that nor own.
+	unknown bool
+	// decoded has its relative paths resolved, with the default of each variable.
 	decoded value.Value
 	secrets []string
 }
 
-func (e entry) sameName(other entry) bool { return e.name == other.name }
-
-func (s Side) entries() (all []entry) {
-	add := func(noun string, entries []topology.Entry, decode func(name string, into *entry)) {
+func (s Side) entries() (all []*entry, byName map[string]*entry) {
+	byName = map[string]*entry{}
+	add := func(noun string, entries []topology.Entry, common []setting.Field) {
 		for _, written := range entries {
-			e := entry{name: noun + " " + written.Name, settings: written.Settings}
-			if s.Plan != nil {
-				decode(written.Name, &e)
-			}
-			all = append(all, e)
+			e := &entry{name: noun + " " + written.Name, dir: s.Spec.Dir, settings: written.Settings, common: common, unknown: s.Plan == nil}
+			all, byName[e.name] = append(all, e), e
 		}
 	}
-	add("integration", s.Spec.Integrations, func(name string, e *entry) {
-		for _, c := range s.Plan.Components {
-			if c.Integration != nil && c.Integration.Name == name {
-				decode(c.Integration.Configure, e)
-			}
+	shared, spouts, bolts := topology.CommonSettings()
+	add("integration", s.Spec.Integrations, []setting.Field{{Name: "type"}})
+	add("spout", s.Spec.Spouts, slices.Concat(shared, spouts))
+	add("bolt", s.Spec.Bolts, slices.Concat(shared, bolts))
+	if s.Plan == nil {
+		return all, byName
+	}
+	for _, c := range s.Plan.Components {
+		if c.Spout != nil {
+			decode(c.Spout.Configure, byName["spout "+c.Ref])
+		} else {
+			decode(c.Bolt.Configure, byName["bolt "+c.Ref])
 		}
-	})
-	add("spout", s.Spec.Spouts, func(ref string, e *entry) { decode(s.Plan.Component(ref).Spout.Configure, e) })
-	add("bolt", s.Spec.Bolts, func(ref string, e *entry) { decode(s.Plan.Component(ref).Bolt.Configure, e) })
-	return all
+		if c.Integration != nil {
+			decode(c.Integration.Configure, byName["integration "+c.Integration.Name])
+		}
+	}
+	return all, byName
 }
 
 func decode[C any](configure topology.Configure[C], e *entry) {
-	if config, secrets, err := configure(nil); err == nil {
-		e.decoded, e.secrets = setting.Encode(config), slices.DeleteFunc(secrets, setting.HasVariable)
+	_, secrets, err := configure(nil)
+	if e.unknown = err != nil; e.unknown {
+		return
 	}
+	// Every variable is empty, so that its default counts. Whatever is then wrong
+	// is left out, and the rest is filled in all the same.
+	config, _, _ := configure(func(string) (string, bool) { return "", true })
+	e.own, e.decoded, e.secrets = setting.Describe(config), setting.Encode(config), slices.DeleteFunc(secrets, setting.HasVariable)
 }
 
-func changes(old, next entry, oldDir, nextDir string) (lines []string) {
+func changes(old, next *entry) (lines []string) {
 	var names []string
-	for _, e := range []entry{next, old} {
+	for _, e := range []*entry{next, old} {
 		for name := range e.settings.Members() {
 			if !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}
 	}
+	moved := old.dir != next.dir
 	for _, name := range names {
 		was, is := old.settings.Get(name), next.settings.Get(name)
-		if was != is {
-			lines = append(lines, fmt.Sprintf("~ %s: %s: %s -> %s", next.name, name, old.show(was), next.show(is)))
-		} else if old.decoded.Get(name) != next.decoded.Get(name) && oldDir != nextDir {
-			lines = append(lines, fmt.Sprintf("~ %s: %s: starts from %s, not %s", next.name, name, nextDir, oldDir))
+		f, known := next.field(name)
+		if !same(was, is, f.Type) {
+			lines = append(lines, fmt.Sprintf("~ %s: %s: %s -> %s", next.name, name, old.show(name), next.show(name)))
+		} else if moved && known && within(f, isPath) && (old.decoded.Get(name) != next.decoded.Get(name) || mayBeRelative(is)) {
+			lines = append(lines, fmt.Sprintf("~ %s: %s: starts from %s, not %s", next.name, name, next.dir, old.dir))
 		}
+	}
+	if moved && next.unknown {
+		lines = append(lines, fmt.Sprintf("~ %s: any relative path starts from %s, not %s", next.name, next.dir, old.dir))
 	}
 	return lines
 }
 
-func (e entry) show(v value.Value) string {
-	const most = 120
-	text := v.JSON()
-	holds := func(secret string) bool {
-		return strings.Contains(text, strings.Trim(value.String(secret).JSON(), `"`))
+func (e *entry) field(name string) (setting.Field, bool) {
+	if f, found := named(e.common, name); found {
+		return f, true
 	}
+	return named(e.own, name)
+}
+
+func named(fields []setting.Field, name string) (setting.Field, bool) {
+	if i := slices.IndexFunc(fields, func(f setting.Field) bool { return f.Name == name }); i >= 0 {
+		return fields[i], true
+	}
+	return setting.Field{}, false
+}
+
+// same ignores the order of settings and of a map's keys. Within a free-form
+// value the order counts, since it shows in the output.
+func same(a, b value.Value, t setting.Type) bool {
+	switch {
+	case a == b:
+		return true
+	case t.Kind == setting.KindList && (a.Kind() != value.KindArray || b.Kind() != value.KindArray):
+		return same(a, b, *t.Elem)
+	case t.Kind == setting.KindList:
+		return maps.EqualFunc(maps.Collect(a.Elements()), maps.Collect(b.Elements()), func(a, b value.Value) bool { return same(a, b, *t.Elem) })
+	case t.Kind != setting.KindMap && t.Kind != setting.KindObject, a.Kind() != value.KindObject, b.Kind() != value.KindObject:
+		return false
+	}
+	others := maps.Collect(b.Members())
+	for name, member := range a.Members() {
+		f, _ := named(t.Fields, name)
+		if t.Elem != nil {
+			f.Type = *t.Elem
+		}
+		if other, found := others[name]; !found || !same(member, other, f.Type) {
+			return false
+		}
+		delete(others, name)
+	}
+	return len(others) == 0
+}
+
+// within reports whether a setting, or one inside it, passes a test.
+func within(f setting.Field, test func(setting.Field) bool) bool {
+	t := f.Type
+	for t.Elem != nil {
+		t = *t.Elem
+	}
+	return test(f) || slices.ContainsFunc(t.Fields, func(f setting.Field) bool { return within(f, test) })
+}
+
+func isPath(f setting.Field) bool   { return f.Path }
+func isSecret(f setting.Field) bool { return f.Secret }
+func isURL(f setting.Field) bool    { return f.URL }
+
+var bareVariable = regexp.MustCompile(`\$\{\w+\}`)
+
+// mayBeRelative reports whether a path begins with a variable that has no default.
+func mayBeRelative(v value.Value) bool {
+	return anyLeaf(v, func(text string) bool {
+		at := bareVariable.FindStringIndex(text)
+		return at != nil && at[0] == 0
+	})
+}
+
+func anyLeaf(v value.Value, test func(text string) bool) bool {
+	found := v.Kind() != value.KindObject && v.Kind() != value.KindArray && test(v.Plain())
+	for _, member := range v.Members() {
+		found = found || anyLeaf(member, test)
+	}
+	for _, element := range v.Elements() {
+		found = found || anyLeaf(element, test)
+	}
+	return found
+}
+
+// show goes by a setting's tags as well as by the decoded secrets, because those
+// lack what is written around a variable or as its default.
+func (e *entry) show(name string) string {
+	const most = 120
+	v := e.settings.Get(name)
+	f, known := e.field(name)
+	secret := func(text string) bool {
+		return within(f, isSecret) && bareVariable.FindString(text) != text ||
+			within(f, isURL) && strings.ContainsAny(text, "@?") ||
+			slices.ContainsFunc(e.secrets, func(secret string) bool { return strings.Contains(text, secret) })
+	}
+	text := v.JSON()
 	switch {
 	case v.IsNull():
 		return "(not set)"
-	case e.decoded.IsNull() && v.Kind() != value.KindNumber, slices.ContainsFunc(e.secrets, holds):
+	case !known, anyLeaf(v, secret):
 		return "(hidden)"
 	case len(text) > most:
 		return strings.ToValidUTF8(text[:most], "") + "…"
