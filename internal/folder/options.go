@@ -42,6 +42,9 @@ func (o *ServerOptions) Check() error {
 	if (o.Cert == "") != (o.Key == "") {
 		return errors.New("--tls-cert and --tls-key go together")
 	}
+	if o.CA != "" && o.Cert == "" {
+		return errors.New("--tls-ca needs --tls-cert and --tls-key; without them the server uses no TLS")
+	}
 	if o.Listen == "" {
 		o.Token = cmp.Or(o.Token, rand.Text())
 		if len(o.Peers) > 0 {

@@ -3,14 +3,20 @@
 package natsconn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 
 	"github.com/galestream/gale/internal/folder"
@@ -43,8 +49,29 @@ func (o Options) Check() error {
 		return errors.New("the number of replicas must be from 1 to 5")
 	case (o.TLSCert == "") != (o.TLSKey == ""):
 		return errors.New("a client certificate and its key go together")
+	case o.URL != "" && !validURLs(o.URL):
+		return errors.New("the NATS URL is not valid; write it as nats://host:4222, and percent-encode a password in it")
 	}
 	return nil
+}
+
+// validURLs refuses what the client would quote, password and all, and what it
+// would take for a server on this machine.
+func validURLs(list string) bool {
+	for text := range strings.SplitSeq(list, ",") {
+		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+			text = "nats://" + text
+		}
+		u, err := url.Parse(text)
+		if err != nil || u.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) ||
+			strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+			return false
+		}
+		if _, err := strconv.ParseUint(cmp.Or(u.Port(), "0"), 10, 16); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // ErrUnreachable says that no server answered, so that trying again may help.
@@ -78,10 +105,29 @@ func Open(ctx context.Context, data string, opts Options, log *zap.Logger) (s *S
 			}
 		}),
 		nats.ReconnectHandler(func(*nats.Conn) { log.Info("reconnected to NATS") }))
+	if err == nil {
+		err = checkJetStream(ctx, s.Store.Conn())
+	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// checkJetStream tells a server without JetStream from one that does not answer
+// yet, which the store cannot. Such a server may still lead to others that have it.
+func checkJetStream(ctx context.Context, nc *nats.Conn) error {
+	if has, _ := nc.ConnectedServerJetStream(); has {
+		return nil
+	}
+	js, err := jetstream.New(nc)
+	if err != nil {
+		return err
+	}
+	if _, err = js.AccountInfo(ctx); errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
+		return errors.New("the NATS server has no JetStream, which gale stores everything in; start it with --jetstream, or use gale server")
+	}
+	return nil
 }
 
 // NewStore returns the store on a further connection, which the caller closes.
@@ -119,23 +165,21 @@ func (s *Session) Connect(ctx context.Context, extra ...nats.Option) (*nats.Conn
 		opts = append(opts, nats.ClientCert(s.opts.TLSCert, s.opts.TLSKey))
 	}
 	nc, err := nats.Connect(s.opts.URL, opts...)
-	return nc, explain(err)
+	return nc, s.explain(err)
 }
 
-func explain(err error) error {
-	_, badURL := errors.AsType[*url.Error](err)
-	timeout, isNetwork := errors.AsType[interface {
-		error
-		Timeout() bool
-	}](err)
+func (s *Session) explain(err error) error {
+	network, isNetwork := errors.AsType[*net.OpError](err)
+	_, unresolved := errors.AsType[*net.DNSError](err)
 	switch {
 	case err == nil:
 		return nil
-	case badURL: // its text would show the password
-		return errors.New("the NATS URL is not valid; write it as nats://host:4222")
 	case errors.Is(err, nats.ErrAuthorization):
 		return fmt.Errorf("NATS refused the login; check the token or the credentials: %w", err)
-	case errors.Is(err, nats.ErrNoServers), isNetwork && timeout.Timeout():
+	case unresolved && strings.Contains(s.opts.URL, "@"):
+		// A comma in a token makes a host's name of what is before it.
+		return fmt.Errorf("%w: the name of a host in the URL does not resolve", ErrUnreachable)
+	case errors.Is(err, nats.ErrNoServers), unresolved, isNetwork && (network.Op == "dial" || network.Timeout()):
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	return fmt.Errorf("connecting to NATS: %w", err)
