@@ -123,7 +123,7 @@ func (w *world) write() {
 	} else if a := c.Assignment; a != nil && c.assignment == w.Assignments[c.Name] {
 		w.note("%s: generation %d of revision %d is %s on %v %v: %s", c.Name, a.Generation, a.Revision, a.Phase, a.Workers, a.Unplaced, c.Why)
 		for _, m := range w.workers {
-			if s := m.slots[c.Name]; s != nil && s.running && s.State != Done && s.Generation != a.Generation {
+			if s := m.slots[c.Name]; s.works() && s.Generation != a.Generation {
 				w.failf("%s has not stopped generation %d", m.Name, s.Generation)
 			}
 		}
@@ -140,6 +140,10 @@ func (w *world) look(worker, name string) *modelSlot {
 	s.topology, s.assignment, s.active = w.Topologies[name], w.Assignments[name], w.Active(name)
 	return s
 }
+
+// works reports whether it may still run a tuple. One that is done only parks,
+// although its tasks stay open until it sees the next generation.
+func (s *modelSlot) works() bool { return s != nil && s.running && s.State != Done }
 
 func (s *modelSlot) close() { s.open, s.running, s.draining = false, false, false }
 
@@ -207,7 +211,7 @@ func provenNumber(t *Topology) int {
 
 func (w *world) checkStart(name string, a *Assignment) {
 	for _, other := range w.workers {
-		if s := other.slots[name]; s != nil && s.running && s.Generation != a.Generation {
+		if s := other.slots[name]; s.works() && s.Generation != a.Generation {
 			w.failf("%s: generation %d runs while %s runs %d", name, a.Generation, other.Name, s.Generation)
 		}
 	}
