@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,9 @@ const (
 	firstRefusal = 15 * time.Second
 	lastRefusal  = 5 * time.Minute
 )
+
+// A lease is one NATS message, so only this many refusals of a revision say why.
+const mostReasons = 32
 
 // revisions is the revisions of one topology that a worker may be asked to run.
 type revisions struct {
@@ -121,8 +125,11 @@ func (rs *revisions) refusals() (all map[int]map[string]string, next time.Durati
 	all = map[int]map[string]string{}
 	for number, r := range rs.loaded {
 		all[number] = map[string]string{}
-		for ref, refusal := range r.refused {
-			all[number][ref] = refusal.reason
+		for i, ref := range slices.Sorted(maps.Keys(r.refused)) {
+			refusal := r.refused[ref]
+			if all[number][ref] = refusal.reason; i >= mostReasons {
+				all[number][ref] = "refused"
+			}
 			if left := max(time.Until(refusal.until), 1); !refusal.until.IsZero() && (next == 0 || left < next) {
 				next = left
 			}

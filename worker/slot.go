@@ -201,7 +201,7 @@ func (s *slot) open(a *fleet.Assignment, me int, err error) {
 		s.close()
 		s.refuse(a.Revision, err)
 	}
-	s.report.State, s.report.Error = fleet.Failed, err.Error()
+	s.report.State, s.report.Error = fleet.Failed, brief(err)
 }
 
 func (s *slot) start() (started bool) {
