@@ -94,7 +94,7 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
-			err := errors.Join(flagsFromEnv(command.Flags()), a.logs.check())
+			err := errors.Join(flagsFromEnv(command.Flags()), a.logs.check(), noNegativeTimes(command.Flags()))
 			a.ran = err == nil
 			return err
 		},
@@ -131,6 +131,15 @@ func flagsFromEnv(flags *pflag.FlagSet) error {
 		}
 	})
 	return errors.Join(errs...)
+}
+
+func noNegativeTimes(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(f *pflag.Flag) {
+		if f.Value.Type() == "duration" && strings.HasPrefix(f.Value.String(), "-") {
+			err = fmt.Errorf("--%s is negative", f.Name)
+		}
+	})
+	return err
 }
 
 // types returns the components that this program has.

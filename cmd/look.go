@@ -141,7 +141,7 @@ func printStatus(command *cobra.Command, t inspect.Topology) error {
 		case c.Type == "":
 			health = "" // no worker has spoken for it
 		case c.Listening > 0:
-			health = fmt.Sprintf("ok; %d listening, %d standing by", c.Listening, c.StandingBy)
+			health = fmt.Sprintf("ok; %d listening, %d standing by; %s stored", c.Listening, c.StandingBy, humanize.IBytes(uint64(c.StoredBytes)))
 		}
 		return []any{
 			c.Ref, shorten(strings.Join(c.Workers, ","), 60), humanize.Comma(int64(c.AckedRate)), humanize.Comma(int64(c.EmittedRate)),

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -50,7 +51,7 @@ func (a *app) killCommand() *cobra.Command {
 				return err
 			}
 		}
-		if err := await(ctx, client, wait, name+" has not stopped", func() (bool, error) { return !client.Active(name), nil }); err != nil {
+		if err := within(ctx, wait, name+" has not stopped", func(ctx context.Context) error { return client.AwaitKilled(ctx, name) }); err != nil {
 			return err
 		}
 		fmt.Fprintln(command.OutOrStdout(), name, "is killed")

@@ -1,44 +1,18 @@
 package cmd
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/galestream/gale/grouping"
 	"github.com/galestream/gale/internal/fleet"
-	"github.com/galestream/gale/internal/specdiff"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker"
 )
-
-// Workers are often started in the same breath as a submit, so a topology that
-// has no place gets this long to find one.
-const placingPatience = 5 * time.Second
-
-// revising is what submit, scale and rollback share: each makes a new revision.
-type revising struct {
-	app    *app
-	dryRun bool
-	wait   time.Duration
-}
-
-func (r *revising) addFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&r.dryRun, "dry-run", false, "show what would change, and stop")
-	addWaitFlag(flags, &r.wait)
-}
-
-func addWaitFlag(flags *pflag.FlagSet, wait *time.Duration) {
-	flags.DurationVar(wait, "wait", time.Minute, "how long to wait for the fleet")
-}
 
 func (a *app) submitCommand() *cobra.Command {
 	r := revising{app: a}
@@ -128,86 +102,4 @@ func (a *app) rollbackCommand() *cobra.Command {
 	})
 	r.addFlags(command.Flags())
 	return command
-}
-
-func (r *revising) revise(ctx context.Context, out io.Writer, client *fleet.Client, next *fleet.Revision) error {
-	name := next.Spec.Name
-	before, after := specdiff.Side{Spec: &topology.Spec{}}, r.side(next)
-	t, err := client.Submitted(name)
-	if err == nil {
-		current, err := fleet.LoadRevision(ctx, client.Store, name, t.Wanted.Seq)
-		if err != nil {
-			return err
-		}
-		before = r.side(current)
-	}
-	changes := specdiff.Between(before, after)
-	for _, change := range changes {
-		fmt.Fprintln(out, printable(change))
-	}
-	switch {
-	case len(changes) == 0:
-		fmt.Fprintln(out, "no change")
-		next.Number = t.Wanted.Number
-	case !r.dryRun:
-		if err := client.Submit(ctx, next); err != nil {
-			return err
-		}
-	}
-	if r.dryRun {
-		return nil
-	}
-	if err := r.awaitStart(ctx, client, name, next.Number); err != nil {
-		return err
-	}
-	a := client.Assignments[name]
-	state := "running"
-	if a.Paused {
-		state = "paused"
-	}
-	fmt.Fprintf(out, "%s revision %d is %s on %s\n", name, next.Number, state, count(len(a.Members), "worker"))
-	for _, reason := range fleet.Explain(a.Unplaced) {
-		r.app.logs.logger().Warn(reason)
-	}
-	return nil
-}
-
-func (r *revising) side(revision *fleet.Revision) specdiff.Side {
-	plan, _ := r.app.types().Adopt(revision.Spec, revision.Declared) // without one, the difference shows no values
-	return specdiff.Side{Spec: revision.Spec, Plan: plan}
-}
-
-func (r *revising) awaitStart(ctx context.Context, client *fleet.Client, name string, number int) error {
-	start := time.Now()
-	return await(ctx, client, r.wait, fmt.Sprintf("revision %d has not started", number), func() (bool, error) {
-		t, a := client.Topologies[name], client.Assignments[name]
-		var obstacles []string
-		switch {
-		case t.Rejected[number] != "":
-			return false, fmt.Errorf("revision %d cannot start, so revision %d keeps running:\n%s", number, t.Wanted.Number, t.Rejected[number])
-		case t.Killed || t.Wanted.Number != number:
-			return false, fmt.Errorf("another command has changed %s before revision %d started", name, number)
-		case a != nil && a.Revision == number && a.Phase == fleet.Running && !t.OnTrial():
-			return true, nil
-		case len(client.Workers) == 0:
-			obstacles = []string{"no worker is running"}
-		case a != nil && a.Revision == number && a.Phase == fleet.Waiting:
-			obstacles = fleet.Explain(a.Unplaced)
-		}
-		if len(obstacles) > 0 && time.Since(start) > min(placingPatience, r.wait/2) {
-			return false, fmt.Errorf("revision %d is stored, and starts when it can, but now:\n%s", number, strings.Join(obstacles, "\n"))
-		}
-		return false, nil
-	})
-}
-
-// await waits for the fleet. Running out of time undoes nothing.
-func await(ctx context.Context, client *fleet.Client, limit time.Duration, pending string, done func() (bool, error)) error {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	err := client.Await(ctx, done)
-	if err != nil && ctx.Err() != nil {
-		return errors.New(pending + " yet; the request is stored, and the fleet follows it when it can")
-	}
-	return err
 }

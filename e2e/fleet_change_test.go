@@ -125,6 +125,53 @@ func TestUpdateThatCannotStartLeavesTheOldRevisionRunning(t *testing.T) {
 	f.awaitStatus("t", "has finished", func(t inspect.Topology) bool { return t.State == "finished" })
 }
 
+func TestNewStepAndParallelismAtOnceKeepOrder(t *testing.T) {
+	f := newFleet(newSite(t), true)
+	l := newLedger(f.site)
+	spout := f.load(l, "file", 2000)
+	f.join("a", "b")
+	f.submit(pipeline(spout, "rate_limit: 100"))
+	l.awaitMore(50)
+	f.submit(strings.NewReplacer("from: step", "from: more", "integration: ledger, parallelism: 3", "integration: ledger, parallelism: 2").Replace(pipeline(spout, "")) +
+		"  more: {type: jq, inputs: [step], query: .}\n")
+	l.wantOnceAndInOrder()
+}
+
+func TestParkedTuplesKeepATopologyFromFinishing(t *testing.T) {
+	f := newFleet(newSite(t), true)
+	api := newEndpoint(f.site)
+	api.down.Store(true)
+	sent := numbered(`{"n":%d}`, 100)
+	f.write("in.jsonl", strings.Join(sent, "\n"))
+	f.join("a --drain 1s")
+	f.submit(fileTopology)
+	f.awaitLines("out.txt", len(sent))
+	f.run(0, "scale", "t", "api=2")
+	if state := f.awaitStatus("t", "holds them again", func(t inspect.Topology) bool { return len(t.Problems) > 0 }).State; state != "running" {
+		t.Errorf("it is %s", state)
+	}
+	f.run(0, "kill", "t")
+	api.down.Store(false)
+	f.run(0, "submit", "t.yaml")
+	f.awaitStatus("t", "has finished", func(t inspect.Topology) bool { return t.State == "finished" })
+	bodies, _ := api.got()
+	wantOnce(t, "the endpoint", sent, bodies)
+}
+
+func TestWorkerThatCannotOpenAComponentIsPassedOver(t *testing.T) {
+	f := newFleet(newSite(t), true)
+	f.write("in.jsonl", "1\n2\n")
+	f.setenv("OUT", "in.jsonl") // no folder
+	f.join("bad")
+	f.setenv("OUT", ".")
+	f.join("good")
+	f.submit(`{name: t, spouts: {in: {type: file, path: in.jsonl}}, bolts: {out: {type: file, parallelism: 2, inputs: [in], path: "${OUT}/out.txt"}}}`)
+	f.run(0, "scale", "t", "out=3")
+	if on := workersOf(f.status("t"), "out"); !slices.Equal(on, []string{"good"}) {
+		t.Errorf("out is on %v", on)
+	}
+}
+
 func TestCorrectedURLDeliversTheHeldTuples(t *testing.T) {
 	f := newFleet(newSite(t), true)
 	l := newLedger(f.site)
@@ -241,8 +288,15 @@ func TestHTTPSpoutListensWhereverItMay(t *testing.T) {
 	check(t, post("http://"+shared, l.next(100)))
 	l.wantOnceAndInOrder()
 
+	stranger, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer stranger.Close()
+	f.write("taken.yaml", pipeline(`type: http, listen: "`+stranger.Addr().String()+`"`, ""))
+	f.fails("address is taken\nrevision 2 runs again", "submit", "taken.yaml")
+	listeners(2, 1)
+
 	holder := "a"
-	if !strings.Contains(f.workers["a"].stderr.String(), "INFO listening") {
+	if log := f.workers["a"].stderr.String(); strings.LastIndex(log, "INFO listening") < strings.LastIndex(log, "INFO standing by") {
 		holder = "b"
 	}
 	f.workers[holder].kill()

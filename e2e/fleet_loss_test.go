@@ -170,6 +170,19 @@ func TestKillFinishesThoughTheLeaderDies(t *testing.T) {
 	}
 }
 
+func TestKillNeedsNoLiveWorker(t *testing.T) {
+	f := newFleet(newSite(t), false)
+	l := newLedger(f.site)
+	spout := f.load(l, "file", 10)
+	f.join("a")
+	f.submit(pipeline(spout, ""))
+	f.workers["a"].kill()
+	wantMatch(t, "t is down", f.run(0, "status", "t"))
+	f.run(0, "kill", "t")
+	f.run(0, "run", "t.yaml")
+	l.awaitAll()
+}
+
 // clusterPort reserves a port whose route port is free too.
 func clusterPort(t *testing.T) (port int) {
 	await.Until(t, "two ports are free", func() bool {

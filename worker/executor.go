@@ -113,7 +113,7 @@ func (x *executor) awaitLeave() bool {
 			x.sleep(delay, nil)
 		}
 	}
-	c.in.permit.awaitWork(c.in.dispatch.Done())
+	c.in.permit.await(c.in.dispatch.Done())
 	return !c.in.halted.Load()
 }
 

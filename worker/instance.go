@@ -38,11 +38,11 @@ type part struct {
 	round uint64 // higher at each start
 	// homes has, by reference, the member that runs each task, and me is this
 	// worker. A component that is not in it has no worker. Nil puts all here.
-	homes                map[string][]int
-	me, members          int
-	unplaced             map[string]string
-	noSpouts, replayOnly bool
-	permit               *permit
+	homes              map[string][]int
+	me, members        int
+	unplaced           map[string]string
+	paused, replayOnly bool
+	permit             *permit
 }
 
 const nowhere = -1
@@ -51,7 +51,7 @@ const nowhere = -1
 // that has no worker.
 func (p *part) home(c *component, task int) int {
 	switch homes, placed := p.homes[c.Ref]; {
-	case c.Spout != nil && p.noSpouts:
+	case c.Spout != nil && p.replayOnly:
 		return nowhere
 	case placed:
 		return homes[task]

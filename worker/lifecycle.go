@@ -1,11 +1,13 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -45,6 +47,35 @@ func (in *instance) open() error {
 	if in.peers != nil && err == nil {
 		err = in.peers.open()
 	}
+	return err
+}
+
+// A component that takes longer than this to open counts as having failed to.
+const openPatience = 15 * time.Second
+
+// openOrClose is open for a fleet, which must not wait for ever. An open that is
+// given up on is closed whenever it returns.
+func (in *instance) openOrClose(ctx, leaving context.Context) (err error) {
+	opened := make(chan error, 1)
+	go func() { opened <- in.open() }()
+	select {
+	case err = <-opened:
+		if err != nil {
+			_ = in.close() // the first error is the cause
+		}
+		return err
+	case <-time.After(openPatience):
+		err = fmt.Errorf("its components did not open within %v", openPatience)
+	case <-leaving.Done():
+		err = errors.New("the worker is leaving")
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	in.life.end()
+	go func() {
+		<-opened
+		_ = in.close() // nobody is left to tell
+	}()
 	return err
 }
 

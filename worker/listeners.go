@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"slices"
 
 	"go.uber.org/zap"
@@ -23,7 +24,7 @@ type listener struct {
 }
 
 // sync opens and closes listeners until they are those of a revision, which may be nil.
-func (ls *listeners) sync(r *revision) error {
+func (ls *listeners) sync(ctx context.Context, r *revision) error {
 	wanted := map[string]value.Value{}
 	if r != nil && r.plan != nil {
 		for _, c := range r.plan.Components {
@@ -43,7 +44,7 @@ func (ls *listeners) sync(r *revision) error {
 	}
 	for ref, settings := range wanted {
 		if ls.open[ref] == nil {
-			in, err := ls.listen(r.plan, ref)
+			in, err := ls.listen(ctx, r.plan, ref)
 			if err != nil {
 				return err
 			}
@@ -53,15 +54,14 @@ func (ls *listeners) sync(r *revision) error {
 	return nil
 }
 
-func (ls *listeners) close() { _ = ls.sync(nil) } // it opens nothing, so it cannot fail
+func (ls *listeners) close() { _ = ls.sync(context.Background(), nil) } // it opens nothing, so it cannot fail
 
-func (ls *listeners) listen(plan *topology.Plan, ref string) (*instance, error) {
+func (ls *listeners) listen(ctx context.Context, plan *topology.Plan, ref string) (*instance, error) {
 	alone := *plan
 	alone.Components = []*topology.Component{plan.Component(ref)}
 	in := newInstance(ls.m.w, &alone, part{homes: map[string][]int{ref: {1}}, me: 1}, nil)
 	in.spouts[0].listens = true
-	if err := in.open(); err != nil {
-		_ = in.close() // the first error is the cause
+	if err := in.openOrClose(ctx, ls.m.leaving); err != nil {
 		return nil, err
 	}
 	ls.m.w.show(in, true)

@@ -170,7 +170,7 @@ func (m *membership) renew(ctx context.Context) error {
 		case errors.Is(err, lease.ErrLost):
 			return err
 		case err == nil:
-			m.permit.extend(&m.permit.heldUntil, start.Add(ttl))
+			m.permit.extend(start.Add(ttl))
 			if !reflect.DeepEqual(record, written) {
 				written = record
 				fleet.WorkerBell(m.control).Ring()
@@ -179,11 +179,8 @@ func (m *membership) renew(ctx context.Context) error {
 				m.log.Info("renewed the lease again")
 			}
 		case ctx.Err() == nil:
-			if pause = 50 * time.Millisecond; time.Since(start) < ttl*3/4 { // otherwise this process was frozen
-				m.permit.extend(&m.permit.cutOffUntil, time.Now().Add(ttl))
-			}
-			if !failing {
-				m.log.Warn("cannot renew the lease; past it, spouts take nothing new", zap.Error(err))
+			if pause = 50 * time.Millisecond; !failing {
+				m.log.Warn("cannot renew the lease; past it, the tasks wait", zap.Error(err))
 			}
 		}
 		failing = err != nil

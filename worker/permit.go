@@ -7,36 +7,26 @@ import (
 	"github.com/galestream/gale/internal/beacon"
 )
 
-// permit is what a worker's lease lets its tasks do. A nil permit allows everything.
-//
-// Past the lease, spouts take nothing new. Bolts go on while the store is known to
-// be unreachable, since then nobody can have been given their tasks. But a worker
-// that was frozen knows nothing, and waits to hear whether it still has any.
+// permit lets a worker's tasks start tuples while its lease lasts. Past that it
+// cannot tell an outage of the store from being cut off or frozen, when others may
+// have its tasks; so they wait, holding what they have. A nil permit always holds.
 type permit struct {
 	start   time.Time
+	until   atomic.Int64 // nanoseconds since start
 	changed beacon.Beacon
-	// Both are in nanoseconds since start.
-	heldUntil, cutOffUntil atomic.Int64
 }
 
-func (p *permit) extend(until *atomic.Int64, to time.Time) {
-	until.Store(int64(to.Sub(p.start)))
+func (p *permit) extend(to time.Time) {
+	p.until.Store(int64(to.Sub(p.start)))
 	p.changed.Notify()
 }
 
-func (p *permit) holds() bool { return int64(time.Since(p.start)) < p.heldUntil.Load() }
+func (p *permit) holds() bool { return p == nil || int64(time.Since(p.start)) < p.until.Load() }
 
-func (p *permit) mayWork() bool {
-	return int64(time.Since(p.start)) < max(p.heldUntil.Load(), p.cutOffUntil.Load())
-}
-
-func (p *permit) awaitIntake(stop <-chan struct{}) { p.await((*permit).holds, stop) }
-func (p *permit) awaitWork(stop <-chan struct{})   { p.await((*permit).mayWork, stop) }
-
-func (p *permit) await(allowed func(*permit) bool, stop <-chan struct{}) {
-	for p != nil && !allowed(p) {
+func (p *permit) await(stop <-chan struct{}) {
+	for !p.holds() {
 		changed := p.changed.Changed()
-		if allowed(p) {
+		if p.holds() {
 			return
 		}
 		select {

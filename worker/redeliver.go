@@ -50,7 +50,9 @@ func (r *resumer) deliver(items []queue.Item) {
 func (r *resumer) toBolt(c *component, items []queue.Item, edges []ack.Edge) {
 	f := newFan(c)
 	inputs, now := map[topology.Port]route{}, r.in.opts.Clock.Now()
+	keyed := false
 	for _, input := range c.Bolt.Inputs {
+		keyed = keyed || input.Grouping.Kind == grouping.Fields
 		inputs[input.From] = route{kind: input.Grouping.Kind, router: grouping.New(input.Grouping, f, 0)}
 	}
 	for i, item := range items {
@@ -61,6 +63,10 @@ func (r *resumer) toBolt(c *component, items []queue.Item, edges []ack.Edge) {
 			decision := input.router.Route(item.Fields, -1)
 			if task = decision.Tasks[0]; decision.Key != 0 {
 				e.Key = decision.Key
+			}
+		case "": // its input is gone, but later tuples of its key may come by another
+			if keyed && e.Key != 0 {
+				task = grouping.Owner(grouping.Group(e.Key), c.Parallelism)
 			}
 		case grouping.All:
 			if item.Task >= c.Parallelism && item.Reason == "" { // parked, and each task that is left had its own copy

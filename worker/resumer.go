@@ -108,7 +108,7 @@ func (in *instance) chargeParked(parked []int) {
 		}
 	}
 	for _, t := range in.spouts {
-		t.source.setDebt(int(math.Round(debts[t.c] * float64(t.c.Spout.MaxPending))))
+		t.source.setDebt(int(math.Ceil(debts[t.c]*float64(t.c.Spout.MaxPending) - 1e-6)))
 	}
 	in.parkedSent.end()
 }
@@ -156,7 +156,7 @@ func (r *resumer) retry(ctx context.Context, try func() error) {
 func (r *resumer) deliverAll(ctx context.Context, wait bool) (delivered int) {
 	for {
 		var items []queue.Item
-		r.in.permit.awaitIntake(ctx.Done())
+		r.in.permit.await(ctx.Done())
 		r.retry(ctx, func() (err error) {
 			if items, err = r.reader.Read(ctx, resumeWindow, wait); errors.Is(err, io.EOF) {
 				return nil

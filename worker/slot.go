@@ -17,6 +17,10 @@ import (
 // At a handover, parking is quicker than delivering a backlog, and loses as little.
 const handoverGrace = 100 * time.Millisecond
 
+// A worker that is staying waits this much longer than its own drain, since another
+// member's may be longer, or the store away.
+const drainSlack = 2 * time.Minute
+
 // orders is what the fleet's records say of one topology.
 type orders struct {
 	topology   *fleet.Topology
@@ -125,7 +129,7 @@ func (s *slot) step(ctx context.Context) (again time.Duration) {
 	s.revisions.forgive()
 	err := s.revisions.load(ctx, o.topology, a)
 	if err == nil {
-		s.follow(o.topology, a)
+		s.follow(ctx, o.topology, a)
 	}
 	s.report.Refusals, again = s.revisions.refusals()
 	s.m.report(s.name, new(s.report))
@@ -138,13 +142,13 @@ func (s *slot) step(ctx context.Context) (again time.Duration) {
 	return again
 }
 
-func (s *slot) follow(t *fleet.Topology, a *fleet.Assignment) {
+func (s *slot) follow(ctx context.Context, t *fleet.Topology, a *fleet.Assignment) {
 	me := a.Index(s.m.held.Holder)
 	var listening *revision
 	if !t.Killed && s.m.leaving.Err() == nil && (t.Proven != nil || len(a.Members) > 0) {
 		listening = s.revisions.loaded[a.Revision]
 	}
-	failure := s.listeners.sync(listening)
+	failure := s.listeners.sync(ctx, listening)
 	if failure != nil {
 		s.refuse(a.Revision, failure)
 	}
@@ -157,7 +161,7 @@ func (s *slot) follow(t *fleet.Topology, a *fleet.Assignment) {
 	if a.Generation != s.report.Generation {
 		s.report, s.revision = fleet.Report{Generation: a.Generation, State: fleet.Aborted}, a.Revision
 		if a.Phase == fleet.Starting {
-			s.open(a, me, failure)
+			s.open(ctx, a, me, failure)
 		}
 	}
 	if s.in == nil {
@@ -175,7 +179,7 @@ func (s *slot) follow(t *fleet.Topology, a *fleet.Assignment) {
 	}
 }
 
-func (s *slot) open(a *fleet.Assignment, me int, err error) {
+func (s *slot) open(ctx context.Context, a *fleet.Assignment, me int, err error) {
 	r := s.revisions.loaded[a.Revision]
 	if err == nil {
 		err = r.err
@@ -183,7 +187,7 @@ func (s *slot) open(a *fleet.Assignment, me int, err error) {
 	if err == nil {
 		p := part{
 			epoch: a.Epoch, round: a.Generation, homes: map[string][]int{}, me: me, members: len(a.Members),
-			unplaced: a.Unplaced, noSpouts: a.Paused, permit: &s.m.permit,
+			unplaced: a.Unplaced, paused: a.Paused, permit: &s.m.permit,
 		}
 		for ref, names := range a.Workers {
 			for _, name := range names {
@@ -193,12 +197,11 @@ func (s *slot) open(a *fleet.Assignment, me int, err error) {
 		if s.tally == nil {
 			s.tally = map[string]*counters{}
 		}
-		s.in, s.faulted = newInstance(s.m.w, r.plan, p, s.tally), false
-		if err = s.in.open(); err == nil {
-			s.report.State = fleet.Ready
+		in := newInstance(s.m.w, r.plan, p, s.tally)
+		if err = in.openOrClose(ctx, s.m.leaving); err == nil {
+			s.in, s.faulted, s.report.State = in, false, fleet.Ready
 			return
 		}
-		s.close()
 		s.refuse(a.Revision, err)
 	}
 	s.report.State, s.report.Error = fleet.Failed, brief(err)
@@ -227,9 +230,16 @@ func (s *slot) drain(final bool) {
 	s.start() // it may have missed the phase in which the others did
 	s.timedOut = timedOut
 	s.draining.Go(func() {
-		if !in.drain(func() { sleep(min(grace, in.opts.Drain/2), in.life.Done()) }, in.life.Done()) {
-			close(timedOut)
+		if in.drain(func() { sleep(min(grace, in.opts.Drain/2), in.life.Done()) }, in.life.Done()) {
+			return
 		}
+		select {
+		case <-in.life.Done():
+			return
+		case <-s.m.leaving.Done():
+		case <-time.After(drainSlack):
+		}
+		close(timedOut)
 	})
 }
 

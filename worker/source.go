@@ -56,6 +56,24 @@ func (s *source) awaitRoom(ctx context.Context) int {
 	return 0
 }
 
+// awaitNoDebt reports whether the parked tuples downstream were done before ctx ended.
+func (s *source) awaitNoDebt(ctx context.Context) bool {
+	for ctx.Err() == nil {
+		freed := s.freed.Changed()
+		s.mu.Lock()
+		debt := s.debt
+		s.mu.Unlock()
+		if debt == 0 {
+			return true
+		}
+		select {
+		case <-freed:
+		case <-ctx.Done():
+		}
+	}
+	return false
+}
+
 func (s *source) setDebt(debt int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

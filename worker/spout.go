@@ -102,7 +102,7 @@ func (t *spoutTask) run() {
 		return true
 	})
 	// After the halt, a message may have been settled by parking it.
-	if progress.Ended = ended && settled && !in.halted.Load(); progress.Ended {
+	if progress.Ended = ended && settled && t.source.awaitNoDebt(in.dispatch) && !in.halted.Load(); progress.Ended {
 		t.ended.Store(true)
 		in.announce(progress)
 	}
@@ -113,13 +113,16 @@ func (t *spoutTask) run() {
 
 func (t *spoutTask) read() (ended bool) {
 	in := t.c.in
+	if in.paused { // it is opened all the same, so that an update is known to be able to start
+		<-in.intake.Done()
+	}
 	if <-in.parkedSent.Done(); in.intake.Err() != nil {
 		return false
 	}
 	buf := make([]topology.Message, batchTuples)
 	for wait := newBackoff(); in.life.Err() == nil && !in.aborted.Load(); {
 		room := t.source.awaitRoom(in.intake)
-		in.permit.awaitIntake(in.intake.Done())
+		in.permit.await(in.intake.Done())
 		draining := room == 0
 		if draining || room > len(buf) {
 			room = len(buf)
@@ -131,7 +134,7 @@ func (t *spoutTask) read() (ended bool) {
 		})
 		if n > 0 {
 			t.Healthy()
-			in.permit.awaitIntake(in.intake.Done()) // Next may have waited past the lease
+			in.permit.await(in.intake.Done()) // Next may have waited past the lease
 			t.emit(buf[:n])
 			clear(buf[:n])
 			wait = newBackoff()

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/galestream/gale/internal/beacon"
 	"github.com/galestream/gale/internal/lease"
 	"github.com/galestream/gale/internal/resume"
@@ -221,4 +223,24 @@ func InFleet(ctx context.Context, s *store.Store, name string) (bool, error) {
 	v.pattern = "fleet.plan.*." + name
 	_, err := v.Sync(ctx, s)
 	return v.Active(name), err
+}
+
+// AwaitKilled waits until a killed topology has gone. If every worker is dead there
+// is no leader to see to that, so it does so itself, once their leases have run out.
+func (c *Client) AwaitKilled(ctx context.Context, name string) error {
+	stand := &Candidate{Store: c.Store, Log: zap.NewNop(), view: c.View, watches: map[string]*lease.Watch{}}
+	return c.Await(ctx, func() (bool, error) {
+		err := stand.expel(ctx)
+		if len(c.Workers) == 0 {
+			for _, change := range Reconcile(c.View) {
+				if change.Name == name {
+					err = stand.write(ctx, change)
+				}
+			}
+		}
+		if errors.Is(err, store.ErrConflict) {
+			err = nil // a worker was quicker
+		}
+		return !c.Active(name), err
+	})
 }

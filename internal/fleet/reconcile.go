@@ -10,6 +10,10 @@ import (
 	"github.com/galestream/gale/internal/schedule"
 )
 
+// A worker that fails to open a component refuses it, and the next start tries
+// others. The old revision is down meanwhile, so an update gets only so many.
+const mostTries = 3
+
 // Change is one record for the leader to write: a Topology or an Assignment.
 type Change struct {
 	Name       string
@@ -118,7 +122,7 @@ func (r *reconciler) judge(t *Topology, a *Assignment) (*Version, *Change) {
 		return t.Proven, nil // there is nobody to judge it by
 	}
 	var reasons []string
-	if tried {
+	if tried && a.Tries >= mostTries {
 		for _, m := range a.Members {
 			if report := r.report(t.Name, a, m); report.State == Failed {
 				reasons = append(reasons, fmt.Sprintf("worker %s: %s", m.Name, report.Error))
@@ -126,10 +130,10 @@ func (r *reconciler) judge(t *Topology, a *Assignment) (*Version, *Change) {
 		}
 	}
 	if len(reasons) == 0 {
-		// What cannot be placed today is no reason to refuse an update.
+		// What cannot be placed today, for the same reason, is no ground to refuse an update.
 		obstacles := schedule.Obstacles(r.workers, r.problem(t.Name, &t.Wanted, a))
 		already := schedule.Obstacles(r.workers, r.problem(t.Name, t.Proven, a))
-		maps.DeleteFunc(obstacles, func(ref, _ string) bool { return already[ref] != "" })
+		maps.DeleteFunc(obstacles, func(ref, why string) bool { return already[ref] == why })
 		reasons = Explain(obstacles)
 	}
 	if len(reasons) == 0 {
@@ -180,6 +184,9 @@ func (r *reconciler) advance(g goal, placement schedule.Placement) *Change {
 	enter := func(phase Phase, why string) *Change {
 		moved := *a
 		moved.Phase, moved.Final = phase, g.t.Killed
+		for ref := range a.Workers { // what is parked for a component that goes becomes dead letters
+			moved.Final = moved.Final || next.Workers[ref] == nil && next.Unplaced[ref] == ""
+		}
 		return &Change{Assignment: &moved, Why: why}
 	}
 	why := differs(a, next)
@@ -190,6 +197,9 @@ func (r *reconciler) advance(g goal, placement schedule.Placement) *Change {
 				return nil
 			}
 			return enter(Running, "")
+		}
+		if next.Revision == a.Revision {
+			next.Tries = a.Tries + 1
 		}
 	case Running, Draining:
 		switch {

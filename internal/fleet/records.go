@@ -100,7 +100,10 @@ type Assignment struct {
 	Seq        uint64      `json:"seq"`
 	// Paused says that no spout is read.
 	Paused bool `json:"paused,omitempty"`
-	// Final says that no generation follows this drain, so it should take its time.
+	// Tries counts the starts of this revision just before that did not get to run.
+	Tries int `json:"tries,omitempty"`
+	// Final says that some component has no generation after this drain, so it
+	// should take its time.
 	Final bool `json:"final,omitempty"`
 	// Members are the workers with tasks. The first also delivers parked tuples,
 	// and holds the tuples of the bolts that are unplaced.

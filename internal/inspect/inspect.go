@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/galestream/gale/internal/fleet"
+	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/schedule"
 	"github.com/galestream/gale/worker"
 )
@@ -47,6 +48,8 @@ type Task struct {
 type Component struct {
 	worker.ComponentStatus
 	Workers []string `json:"workers"`
+	// StoredBytes is what a spout has accepted and stored, and is not yet processed.
+	StoredBytes int64 `json:"storedBytes"`
 	// AckedRate and EmittedRate are a second, between the two samples.
 	AckedRate   float64 `json:"ackedRate"`
 	EmittedRate float64 `json:"emittedRate"`
@@ -108,6 +111,9 @@ func Measure(ctx context.Context, c *fleet.Client, name string, pause time.Durat
 	t, seconds := describe(c, name, second), time.Since(start).Seconds()
 	for i := range t.Components {
 		component := &t.Components[i]
+		if component.Listening+component.StandingBy > 0 {
+			component.StoredBytes, _ = c.Store.Log(name, queue.LogName(component.Ref, 0)).Size(ctx) // the rest is still worth showing
+		}
 		var acked, emitted int64
 		for at, status := range second {
 			was, is := first[at].Component(component.Ref), status.Component(component.Ref)
