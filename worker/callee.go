@@ -210,7 +210,7 @@ func (ce *callee) run(ctx context.Context, request *call.Request, tuple topology
 	case <-ctx.Done():
 		return fmt.Errorf("it was busy with other calls: %w", ctx.Err())
 	}
-	if c.in.permit.awaitWork(ctx.Done()); c.limiter != nil {
+	if c.in.permit.await(ctx.Done()); c.limiter != nil {
 		if err := c.limiter.Wait(ctx); err != nil {
 			return fmt.Errorf("its rate limit allows no call in time: %w", context.DeadlineExceeded)
 		}

@@ -10,6 +10,10 @@ import (
 	"github.com/galestream/gale/internal/schedule"
 )
 
+// A worker that fails to open a component refuses it, and the next start tries
+// others. The old revision is down meanwhile, so an update gets only so many.
+const mostTries = 3
+
 // Change is one record for the leader to write: a Topology or an Assignment.
 type Change struct {
 	Name       string
@@ -38,7 +42,14 @@ func Reconcile(v *View) (changes []Change) {
 			g.a = &Assignment{Phase: Stopped}
 		}
 		g.version, g.verdict = r.judge(g.t, g.a)
-		goals, toPlace = append(goals, g), append(toPlace, r.problem(g.t.Name, g.version, g.a))
+		problem := r.problem(name, g.version, g.a)
+		if g.t.Proven == nil {
+			// A first start is all or nothing, and nothing makes way for one that waits.
+			if g.obstacles = schedule.Obstacles(r.workers, problem); len(g.obstacles) > 0 {
+				problem = schedule.Topology{}
+			}
+		}
+		goals, toPlace = append(goals, g), append(toPlace, problem)
 	}
 	for i, placement := range schedule.Schedule(r.workers, toPlace) {
 		g := goals[i]
@@ -65,6 +76,8 @@ type goal struct {
 	a       *Assignment
 	version *Version
 	verdict *Change // on the revision that is on trial
+	// obstacles are those of a first start.
+	obstacles map[string]string
 }
 
 func (r *reconciler) problem(name string, version *Version, a *Assignment) schedule.Topology {
@@ -92,10 +105,12 @@ func (r *reconciler) judge(t *Topology, a *Assignment) (*Version, *Change) {
 		return nil, nil
 	case !t.OnTrial():
 		return &t.Wanted, nil
-	case tried && a.Phase != Starting:
+	case tried && !slices.ContainsFunc(a.Members, func(m Member) bool { return r.report(t.Name, a, m).State != Ready }):
+		// This is written before it runs, so that a submit at the same moment
+		// cannot send the fleet back to an older revision.
 		next := *t
 		next.Proven, next.Started = &t.Wanted, append(slices.Clone(t.Started), t.Wanted.Number)
-		return &t.Wanted, &Change{Topology: &next, Why: fmt.Sprintf("revision %d is running", t.Wanted.Number)}
+		return &t.Wanted, &Change{Topology: &next, Why: fmt.Sprintf("revision %d has started", t.Wanted.Number)}
 	case !tried && slices.ContainsFunc(r.workers, func(w schedule.Worker) bool {
 		_, checked := r.Workers[w.Name].Value.Reports[t.Name].Refusals[t.Wanted.Number]
 		return !checked
@@ -103,9 +118,11 @@ func (r *reconciler) judge(t *Topology, a *Assignment) (*Version, *Change) {
 		return t.Proven, nil
 	case t.Proven == nil:
 		return &t.Wanted, nil
+	case len(r.workers) == 0:
+		return t.Proven, nil // there is nobody to judge it by
 	}
 	var reasons []string
-	if tried {
+	if tried && a.Tries >= mostTries {
 		for _, m := range a.Members {
 			if report := r.report(t.Name, a, m); report.State == Failed {
 				reasons = append(reasons, fmt.Sprintf("worker %s: %s", m.Name, report.Error))
@@ -113,17 +130,17 @@ func (r *reconciler) judge(t *Topology, a *Assignment) (*Version, *Change) {
 		}
 	}
 	if len(reasons) == 0 {
-		// What cannot be placed today is no reason to refuse an update.
+		// What cannot be placed today, for the same reason, is no ground to refuse an update.
 		obstacles := schedule.Obstacles(r.workers, r.problem(t.Name, &t.Wanted, a))
 		already := schedule.Obstacles(r.workers, r.problem(t.Name, t.Proven, a))
-		maps.DeleteFunc(obstacles, func(ref, _ string) bool { return already[ref] != "" })
+		maps.DeleteFunc(obstacles, func(ref, why string) bool { return already[ref] == why })
 		reasons = Explain(obstacles)
 	}
 	if len(reasons) == 0 {
 		return &t.Wanted, nil
 	}
 	next := *t
-	next.Wanted, next.Rejected = *t.Proven, map[int]string{t.Wanted.Number: strings.Join(reasons, "\n")}
+	next.Wanted, next.Rejected = *t.Proven, map[int]string{t.Wanted.Number: clip(strings.Join(reasons, "\n"), rejectionSize)}
 	maps.Copy(next.Rejected, t.Rejected)
 	return t.Proven, &Change{Topology: &next, Why: fmt.Sprintf("revision %d cannot start: %s", t.Wanted.Number, reasons[0])}
 }
@@ -167,6 +184,9 @@ func (r *reconciler) advance(g goal, placement schedule.Placement) *Change {
 	enter := func(phase Phase, why string) *Change {
 		moved := *a
 		moved.Phase, moved.Final = phase, g.t.Killed
+		for ref := range a.Workers { // what is parked for a component that goes becomes dead letters
+			moved.Final = moved.Final || next.Workers[ref] == nil && next.Unplaced[ref] == ""
+		}
 		return &Change{Assignment: &moved, Why: why}
 	}
 	why := differs(a, next)
@@ -178,6 +198,9 @@ func (r *reconciler) advance(g goal, placement schedule.Placement) *Change {
 			}
 			return enter(Running, "")
 		}
+		if next.Revision == a.Revision {
+			next.Tries = a.Tries + 1
+		}
 	case Running, Draining:
 		switch {
 		case states[Done] == len(a.Members):
@@ -185,6 +208,10 @@ func (r *reconciler) advance(g goal, placement schedule.Placement) *Change {
 			return enter(Aborting, "worker "+lost+" is lost")
 		case a.Phase == Running && why != "":
 			return enter(Draining, why)
+		case a.Phase == Running && !maps.Equal(a.Unplaced, next.Unplaced):
+			explained := *a // the same components, for other reasons
+			explained.Unplaced = next.Unplaced
+			return &Change{Assignment: &explained}
 		default:
 			return nil
 		}
@@ -212,8 +239,12 @@ func (r *reconciler) next(g goal, placement schedule.Placement) *Assignment {
 	}
 	next.Phase, next.Placement, next.Paused = Waiting, placement, g.t.Paused
 	next.Epoch, next.Revision, next.Seq = g.t.Epoch, g.version.Number, g.version.Seq
-	if g.t.Proven == nil && len(placement.Unplaced) > 0 {
-		next.Workers = nil // a topology's first start is all or nothing
+	if len(g.obstacles) > 0 {
+		next.Unplaced = g.obstacles
+	}
+	abridge(next.Unplaced)
+	if g.t.OnTrial() && g.t.Proven != nil { // that may be needed again, with its files
+		maps.Copy(next.Hosts, g.a.Hosts)
 	}
 	for _, c := range g.version.Components {
 		for _, name := range next.Workers[c.Ref] {

@@ -92,6 +92,9 @@ func DecodeTuples(dst []backlog.Entry, data []byte) ([]backlog.Entry, error) {
 	var parent *topology.Port
 	for r.more() {
 		flags := r.byte()
+		if flags >= flagSource<<1 {
+			r.fail(errDamaged)
+		}
 		if flags&flagNewParent != 0 {
 			parent = &topology.Port{Component: r.text(), Stream: r.text()}
 		} else if parent == nil {
@@ -151,6 +154,7 @@ func DecodeControl(data []byte) (c Control, err error) {
 	r := newReader(data, "the other worker's acknowledgements", LinkFormat)
 	switch kind := r.byte(); kind {
 	case controlParked:
+		c.Parked = []int{}
 		for r.more() {
 			c.Parked = append(c.Parked, int(r.uint32()))
 		}
