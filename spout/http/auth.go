@@ -121,6 +121,9 @@ func (a Auth) check() (problems setting.Problems) {
 
 func (a Auth) isOpen() bool { return a.scheme == unset || a.scheme == none }
 
+// signs reports whether the proof covers a request's body, and nothing else of it.
+func (a Auth) signs() bool { return a.scheme == github || a.scheme == stripe }
+
 // claim is what a request's headers say about its body: that one of signatures
 // is the HMAC of prefix and the body.
 type claim struct {

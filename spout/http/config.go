@@ -1,15 +1,17 @@
 // Package http is the spout that takes messages as HTTP requests. It owns the
 // listener, and the way from a request to the task's stored queue; reading and
-// acknowledging are that queue's.
+// acknowledging are that queue's. With call, it makes a call of each request instead.
 package http
 
 import (
 	"context"
 	_ "embed"
 	"net"
+	"net/http"
 	"net/netip"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/setting"
@@ -27,6 +29,9 @@ type Config struct {
 	TLS        *TLS            `gale:"tls" doc:"Serve HTTPS with this certificate."`
 	MaxBody    setting.Size    `gale:"max_body" default:"16MiB" min:"1B" max:"1GiB" doc:"The largest body, both as sent and once unzipped."`
 	MaxBacklog setting.Size    `gale:"max_backlog" default:"1GiB" min:"1B" doc:"How much may be stored and not yet processed before requests are answered with 503."`
+
+	Call        string        `gale:"call" doc:"The reference or title of a bolt to serve as a REST endpoint. Each request then calls it and gets its response, and the spout emits nothing."`
+	CallTimeout time.Duration `gale:"call_timeout" default:"30s" min:"1ms" doc:"How long such a call may take before the answer is 504."`
 }
 
 // TLS is a server's certificate.
@@ -41,9 +46,15 @@ func (Config) SpoutInfo() topology.SpoutInfo {
 }
 
 // Streams implements topology.SpoutConfig.
-func (Config) Streams() []topology.Stream {
+func (c Config) Streams() []topology.Stream {
+	if c.Call != "" {
+		return nil
+	}
 	return []topology.Stream{{Name: topology.DefaultStream, Fields: []string{"body", "headers", "query"}}}
 }
+
+// Serves implements topology.Server.
+func (c Config) Serves() string { return c.Call }
 
 // Check implements setting.Checker.
 func (c Config) Check() setting.Problems {
@@ -60,6 +71,9 @@ func (c Config) Check() setting.Problems {
 	if !strings.HasPrefix(c.Path, "/") || strings.ContainsAny(c.Path, "?#") {
 		problems.Addf("path", "%q is not a path such as /events, with no query", c.Path)
 	}
+	if c.Call != "" && c.Format != topology.FormatJSON {
+		problems.Addf("format", "must be json with call, whose body is an object of parameters")
+	}
 	return problems
 }
 
@@ -74,7 +88,11 @@ func (c Config) Open(ctx context.Context, task *topology.Task) (topology.Spout, 
 	if problems := c.Check(); len(problems) > 0 {
 		return nil, problems
 	}
-	l, err := listen(ctx, c, newHandler(c, task), task)
+	var handler http.Handler = newHandler(c, task)
+	if c.Call != "" {
+		handler = newEndpoint(c, task)
+	}
+	l, err := listen(ctx, c, handler, task)
 	if err != nil {
 		return nil, err
 	}

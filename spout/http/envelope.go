@@ -22,14 +22,9 @@ var credentials = map[string]bool{
 
 // envelope returns the JSON text that follows the body in each of a request's tuples.
 func envelope(r *http.Request) (string, *refusal) {
-	query, err := url.ParseQuery(r.URL.RawQuery)
-	if err != nil {
-		return "", refuse(http.StatusBadRequest, "the query cannot be read: %v; percent-encode its values", err)
-	}
-	for name := range query {
-		if !utf8.ValidString(name) {
-			return "", refuse(http.StatusBadRequest, "a name in the query is not UTF-8")
-		}
+	query, no := readQuery(r)
+	if no != nil {
+		return "", no
 	}
 	headers := make(map[string][]string, len(r.Header)+1)
 	if r.Host != "" {
@@ -41,6 +36,19 @@ func envelope(r *http.Request) (string, *refusal) {
 		}
 	}
 	return `,"headers":` + object(headers).JSON() + `,"query":` + object(query).JSON() + "}", nil
+}
+
+func readQuery(r *http.Request) (url.Values, *refusal) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, "the query cannot be read: %v; percent-encode its values", err)
+	}
+	for name := range query {
+		if !utf8.ValidString(name) {
+			return nil, refuse(http.StatusBadRequest, "a name in the query is not UTF-8")
+		}
+	}
+	return query, nil
 }
 
 // object gives each name its value, or an array if it has several.

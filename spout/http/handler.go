@@ -7,7 +7,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +18,9 @@ import (
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
 )
+
+// retryAfter is the seconds that a 503 asks a client to wait.
+const retryAfter = "5"
 
 // handler turns requests into stored messages.
 type handler struct {
@@ -49,7 +54,7 @@ func refuse(status int, format string, args ...any) *refusal {
 }
 
 func unavailable(reason string) *refusal {
-	return refuse(http.StatusServiceUnavailable, "%s; send the request again later", reason).with("Retry-After", "5")
+	return refuse(http.StatusServiceUnavailable, "%s; send the request again later", reason).with("Retry-After", retryAfter)
 }
 
 func (r *refusal) with(name, text string) *refusal {
@@ -65,6 +70,16 @@ func (r *refusal) at(line int) *refusal {
 	return r
 }
 
+// prepare sets the headers of the answer.
+func (r *refusal) prepare(w http.ResponseWriter) {
+	if name := r.header[0]; name != "" {
+		w.Header().Set(name, r.header[1])
+	}
+	// The server would otherwise wait for the rest of the body before it answers.
+	w.Header().Set("Connection", "close")
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Second))
+}
+
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	n, no := h.accept(w, r)
@@ -73,12 +88,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, `{"accepted":`+strconv.Itoa(n)+"}\n") // nothing can be done for a client that has left
 		return
 	}
-	if name := no.header[0]; name != "" {
-		w.Header().Set(name, no.header[1])
-	}
-	// The server would otherwise wait for the rest of the body before it answers.
-	w.Header().Set("Connection", "close")
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Second))
+	no.prepare(w)
 	answer := value.Object(value.Field("error", value.String(no.reason)))
 	if no.line > 0 {
 		answer = answer.With("line", value.Int(int64(no.line)))
@@ -89,7 +99,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // accept stores a request's messages and returns how many there were.
 func (h *handler) accept(w http.ResponseWriter, r *http.Request) (int, *refusal) {
-	if no := h.admit(r); no != nil {
+	if no := h.admit(r, http.MethodPost, http.MethodPut); no != nil {
 		return 0, no
 	}
 	claim, no := h.config.Auth.checkHeaders(r.Header, h.task.Clock.Now())
@@ -110,23 +120,29 @@ func (h *handler) accept(w http.ResponseWriter, r *http.Request) (int, *refusal)
 }
 
 // admit refuses a request that is not meant for this spout.
-func (h *handler) admit(r *http.Request) *refusal {
+func (h *handler) admit(r *http.Request, methods ...string) *refusal {
 	switch {
 	case r.URL.Path != h.config.Path && r.URL.EscapedPath() != h.config.Path:
 		return refuse(http.StatusNotFound, "nothing is served at this path; use the one in the spout's settings")
-	case r.Method != http.MethodPost && r.Method != http.MethodPut:
-		return refuse(http.StatusMethodNotAllowed, "send messages with POST or PUT").with("Allow", "POST, PUT")
-	case h.config.Auth.isOpen() && h.origins.Check(r) != nil, h.config.Auth.scheme == unset && isRebound(r):
+	case !slices.Contains(methods, r.Method):
+		return refuse(http.StatusMethodNotAllowed, "send requests with %s", strings.Join(methods, " or ")).with("Allow", strings.Join(methods, ", "))
+	// The check would let any GET pass, as harmless, and here one runs a bolt.
+	case h.config.Auth.isOpen() && h.origins.Check(&http.Request{Method: http.MethodPost, URL: r.URL, Host: r.Host, Header: r.Header}) != nil:
 		return refuse(http.StatusForbidden, "a spout without authentication takes no requests from other sites' web pages")
+	case h.config.Auth.scheme == unset && mayBeRebound(r):
+		return refuse(http.StatusForbidden, "a spout without authentication takes this request only under a loopback name, which other sites' web pages cannot have; use localhost, or set auth")
 	}
 	return nil
 }
 
-// isRebound reports whether a browser reached loopback under another name. That
-// is how a page whose DNS record was pointed here passes for the same origin.
-func isRebound(r *http.Request) bool {
-	return r.Header.Get("Origin") != "" && !isLoopback((&url.URL{Host: r.Host}).Hostname())
+// mayBeRebound reports whether a browser may have reached loopback under another
+// name. That is how a page whose DNS record was pointed here passes for the same
+// origin. Such a page's POST has an Origin, but nothing gives its GET away.
+func mayBeRebound(r *http.Request) bool {
+	return (r.Header.Get("Origin") != "" || reads(r)) && !isLoopback((&url.URL{Host: r.Host}).Hostname())
 }
+
+func reads(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 
 func (h *handler) store(ctx context.Context, messages []topology.Message) *refusal {
 	// A client that leaves must not cut short a write of several messages.

@@ -11,6 +11,7 @@ const (
 	sharedBodyBytes = 16 << 20
 	largeBodies     = 2
 	leastTupleBytes = 64 << 20
+	maxCalls        = 64
 	memoryWait      = 20 * time.Second
 )
 
@@ -22,6 +23,8 @@ const (
 // bytes, each holding some, none might ever finish.
 type memory struct {
 	shared, large, tuples *semaphore.Weighted
+	// calls counts those that run or are being answered, each of which may hold rows.
+	calls *semaphore.Weighted
 	// tupleBytes is the size of tuples, and so the most that one request may make.
 	tupleBytes int64
 }
@@ -30,15 +33,15 @@ func newMemory(maxBody int64) *memory {
 	tupleBytes := max(leastTupleBytes, 4*maxBody)
 	return &memory{
 		shared: semaphore.NewWeighted(sharedBodyBytes), large: semaphore.NewWeighted(largeBodies),
-		tuples: semaphore.NewWeighted(tupleBytes), tupleBytes: tupleBytes,
+		tuples: semaphore.NewWeighted(tupleBytes), tupleBytes: tupleBytes, calls: semaphore.NewWeighted(maxCalls),
 	}
 }
 
 // lease is one request's part of a memory. It takes all for its body before any
-// for its tuples, which rules out a deadlock between the two.
+// for its tuples, and its call last, which rules out a deadlock between them.
 type lease struct {
 	*memory
-	ofShared, ofLarge, ofTuples int64
+	ofShared, ofLarge, ofTuples, ofCalls int64
 }
 
 func (l *lease) takeForBody(ctx context.Context, n int64) *refusal {
@@ -56,12 +59,16 @@ func (l *lease) takeForTuples(ctx context.Context, n int64) *refusal {
 	return acquire(ctx, l.tuples, n, &l.ofTuples)
 }
 
+func (l *lease) takeForCall(ctx context.Context) *refusal {
+	return acquire(ctx, l.calls, 1, &l.ofCalls)
+}
+
 func acquire(ctx context.Context, from *semaphore.Weighted, n int64, held *int64) *refusal {
 	if !from.TryAcquire(n) {
 		ctx, cancel := context.WithTimeout(ctx, memoryWait)
 		defer cancel()
 		if from.Acquire(ctx, n) != nil {
-			return unavailable("too many large requests are in progress")
+			return unavailable("too many large or slow requests are in progress")
 		}
 	}
 	*held += n
@@ -72,4 +79,5 @@ func (l *lease) release() {
 	l.shared.Release(l.ofShared)
 	l.large.Release(l.ofLarge)
 	l.tuples.Release(l.ofTuples)
+	l.calls.Release(l.ofCalls)
 }
