@@ -3,14 +3,11 @@ package http
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
-	"mime"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -27,36 +24,53 @@ type bolt struct {
 	warn   sync.Once
 }
 
-func (b *bolt) call(ctx context.Context, t *topology.Tuple, out topology.Emitter) error {
-	request, err := b.request(ctx, t)
-	if err != nil {
-		return err
-	}
-	start := b.task.Clock.Now()
-	response, err := b.client.Do(ctx, request)
-	if err != nil {
-		return err
-	}
-	took := b.task.Clock.Since(start)
-
-	var fields value.Value
-	if err = response.BodyErr; err == nil {
-		if fields = emitted(response, took, decode(response)); fields.Size() > topology.MaxTupleBytes {
-			err = fmt.Errorf("the response takes %d bytes as JSON, and a tuple holds %d", fields.Size(), topology.MaxTupleBytes)
+// Execute takes one tuple, which may give any number of rows.
+func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
+	for i, t := range batch.All() {
+		err := b.call(ctx, output{batch, i, t, b.config.Into})
+		if _, classified := errors.AsType[*topology.Failure](err); !classified && errors.Is(err, context.Canceled) {
+			err = topology.Retry(context.Cause(ctx)) // an expression was cut short
 		}
-	}
-	if err != nil {
-		if request.Safe() {
-			return err
+		if err != nil {
+			batch.Fail(i, err)
 		}
-		// The service has acted, and a retry or a replay would make it act again.
-		b.warn.Do(func() {
-			b.task.Log.Warn("a request was accepted, but its response has bodyError in place of a body; further ones are not logged", zap.Error(err))
-		})
-		fields = emitted(response, took, value.Null, value.Field("bodyError", value.String(err.Error())))
+		break
 	}
-	out.Emit(topology.DefaultStream, fields)
 	return nil
+}
+
+func (b *bolt) call(ctx context.Context, out output) error {
+	request, err := b.request(ctx, out.tuple)
+	if err != nil {
+		return err
+	}
+	if b.config.Rows.IsSet() {
+		return b.walk(ctx, request, out)
+	}
+	r, err := b.fetch(ctx, request)
+	if err != nil {
+		return err
+	}
+	if out.into != "" && r.absent() {
+		return out.emitResponse(value.Null)
+	}
+	if err = r.BodyErr; err == nil {
+		err = out.emitResponse(r.whole())
+	}
+	if err == nil || request.Safe() {
+		return err
+	}
+	// The service has acted, and a retry or a replay would make it act again.
+	b.warn.Do(func() {
+		b.task.Log.Warn("a request was accepted, but its response has bodyError in place of a body; further ones are not logged", zap.Error(err))
+	})
+	return out.emitResponse(r.bodiless(err))
+}
+
+func (b *bolt) fetch(ctx context.Context, request service.Request) (response, error) {
+	start := b.task.Clock.Now()
+	r, err := b.client.Do(ctx, request)
+	return response{r, b.task.Clock.Since(start)}, err
 }
 
 func (b *bolt) request(ctx context.Context, t *topology.Tuple) (r service.Request, err error) {
@@ -109,33 +123,4 @@ func (b *bolt) names(headers value.Value, header string) bool {
 		}
 	}
 	return b.client.Header(header) != ""
-}
-
-// decode takes an object or an array for JSON whatever its Content-Type, which
-// services often get wrong, but the text 007 or true only if that says so.
-func decode(r *service.Response) value.Value {
-	if len(r.Body) == 0 {
-		return value.Null
-	}
-	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	if v, err := topology.FormatJSON.Decode(r.Body); err == nil && (isJSON(mediaType) || v.Kind() >= value.KindArray) {
-		return v
-	}
-	return value.TextOrBytes(r.Body)
-}
-
-func emitted(r *service.Response, took time.Duration, body value.Value, more ...value.Member) value.Value {
-	var headers []value.Value
-	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
-		for _, text := range r.Header[name] {
-			headers = append(headers, value.Object(value.Field("key", value.String(name)), value.Field("value", value.TextOrBytes([]byte(text)))))
-		}
-	}
-	return value.Object(value.Field(responseField, value.Object(append([]value.Member{
-		value.Field("body", body),
-		value.Field("code", value.Int(int64(r.Code))),
-		value.Field("headers", value.Array(headers...)),
-		value.Field("responseSizeBytes", value.Int(int64(len(r.Body)))),
-		value.Field("callDurationMillis", value.Int(took.Milliseconds())),
-	}, more...)...)))
 }

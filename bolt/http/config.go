@@ -1,5 +1,6 @@
 // Package http is the bolt that makes an HTTP request for each tuple and emits
-// the response. It owns how tuple data is placed in a request.
+// the response, or the rows in it. It owns how tuple data is placed in a request,
+// and the way from one page to the next.
 package http
 
 import (
@@ -31,16 +32,41 @@ type Config struct {
 	Body        expr.Value   `gale:"body" doc:"The request's body. A map or a list is sent as JSON, or as a form if Content-Type says so."`
 	Accept      []int        `gale:"accept" min:"200" max:"599" doc:"Status codes that count as success, besides 2xx."`
 	MaxResponse setting.Size `gale:"max_response" default:"8MiB" min:"1B" max:"16MiB" doc:"The largest response body, once unzipped."`
+
+	Rows     expr.Selector `gale:"rows" doc:"Picks the rows out of the response, such as .httpResponse.body.items[]. Each must be an object, and becomes one tuple."`
+	Next     expr.Selector `gale:"next" doc:"Gives the next page's URL, path or map of query parameters, or null after the last. For a Link header, it is .links.next. It needs rows."`
+	MaxPages int           `gale:"max_pages" default:"10000" min:"1" max:"1000000" doc:"The most pages for one tuple. A further one fails it."`
+	Into     string        `gale:"into" doc:"Emit the input, with the response in this field, or with rows the first row, or null if there is none."`
 }
 
 // BoltInfo implements [topology.BoltConfig].
 func (Config) BoltInfo() topology.BoltInfo {
-	return topology.BoltInfo{Type: "http", Doc: doc, Integration: "http", Concurrency: 16, MaxBatch: 1, Timeout: 30 * time.Second}
+	return topology.BoltInfo{Type: "http", Doc: doc, Integration: "http", Concurrency: 16, MaxBatch: 1, Timeout: 30 * time.Second, Rows: true}
 }
 
 // Streams implements [topology.BoltConfig].
-func (Config) Streams() []topology.Stream {
+func (c Config) Streams() []topology.Stream {
+	if c.Rows.IsSet() || c.Into != "" {
+		return []topology.Stream{{Name: topology.DefaultStream}}
+	}
 	return []topology.Stream{{Name: topology.DefaultStream, Fields: []string{responseField}}}
+}
+
+// Writes implements [topology.Writer].
+func (c Config) Writes() bool { return c.method() != http.MethodGet && c.method() != http.MethodHead }
+
+// Queries implements [topology.Querier]. A whole response differs each time, if
+// only in its duration, so it cannot give an id.
+func (c Config) Queries() bool { return c.Rows.IsSet() && c.Into == "" }
+
+func (c Config) method() string {
+	switch {
+	case c.Method != "":
+		return c.Method
+	case c.Body.IsSet():
+		return http.MethodPost
+	}
+	return http.MethodGet
 }
 
 // Check implements [setting.Checker].
@@ -53,6 +79,12 @@ func (c Config) Check() (problems setting.Problems) {
 	}
 	if !givesMap(c.Headers) {
 		problems.Addf("headers", `must be a map, such as {Accept: text/csv}`)
+	}
+	if c.Next.IsSet() && !c.Rows.IsSet() {
+		problems.Addf("next", `needs "rows", to say what to take from each page, such as .httpResponse.body.items[]`)
+	}
+	if strings.Contains(c.Into, ".") {
+		problems.Addf("into", "must be the name of one field, with no dot, such as customer")
 	}
 	for name := range c.Headers.EncodeSetting().Members() {
 		if err := service.CheckHeader(name, ""); err != nil {
@@ -84,11 +116,11 @@ func givesMap(v expr.Value) bool {
 	return !v.IsSet() || v.EncodeSetting().Kind() == value.KindObject || keepsType(v)
 }
 
-// keepsType reports whether v is one query, as {jq: ...} or as one {{ }} alone.
+// keepsType reports whether v is one expression: {jq: ...}, {js: ...} or one {{ }} alone.
 func keepsType(v expr.Value) bool {
 	source := v.EncodeSetting()
-	if _, explicit := source.Lookup("jq"); explicit {
-		return true
+	if source.Kind() == value.KindObject {
+		return new(expr.Selector).DecodeSetting(source, nil) == nil
 	}
 	text, _ := source.Text()
 	text, opens := strings.CutPrefix(text, "{{")
@@ -102,12 +134,6 @@ func (c Config) Open(_ context.Context, task *topology.Task) (topology.Bolt, err
 	if err != nil {
 		return nil, err
 	}
-	if c.Method == "" {
-		c.Method = http.MethodGet
-		if c.Body.IsSet() {
-			c.Method = http.MethodPost
-		}
-	}
-	b := &bolt{config: c, body: newBody(c.Body), client: client, task: task}
-	return topology.BoltFunc(b.call), nil
+	c.Method = c.method()
+	return &bolt{config: c, body: newBody(c.Body), client: client, task: task}, nil
 }

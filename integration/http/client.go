@@ -42,6 +42,8 @@ type Request struct {
 	// Path and Query are already escaped, and follow those of the service's URL.
 	// Path is empty or starts with a slash.
 	Path, Query string
+	// URL, if set, replaces both. It must be on the service's origin.
+	URL *url.URL
 	// Header has canonical names, and overrides the integration's headers.
 	Header http.Header
 	Body   []byte
@@ -64,6 +66,8 @@ func (r *Request) accepts(code int) bool { return code/100 == 2 || slices.Contai
 
 // Response is the service's answer.
 type Response struct {
+	// URL is what answered, after any redirects. It may hold secrets.
+	URL    *url.URL
 	Code   int
 	Header http.Header
 	Body   []byte
@@ -148,33 +152,19 @@ func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 	x := &exchange{Request: r, client: c, header: c.header.Clone()}
 	maps.Copy(x.header, r.Header)
 	var err error
-	if x.url, err = c.locate(r); err != nil {
+	if x.url, err = c.Locate(r); err != nil {
 		return nil, err
 	}
 	response, err := x.login(ctx)
 	switch {
 	case err != nil:
-		return nil, x.named(err)
+		return nil, x.named(ctx, err)
 	case !r.accepts(response.Code):
-		return nil, x.named(x.refusal(response))
+		return nil, x.named(ctx, x.refusal(response))
 	case response.BodyErr != nil:
-		response.BodyErr = x.named(response.BodyErr)
+		response.BodyErr = x.named(ctx, response.BodyErr)
 	}
 	return response, nil
-}
-
-// locate never parses a path together with the host, so no path can change it.
-func (c *Client) locate(r Request) (*url.URL, error) {
-	u := *c.base
-	if r.Path != "" {
-		u.RawPath = strings.TrimSuffix(c.base.EscapedPath(), "/") + r.Path
-		u.Path, _ = url.PathUnescape(u.RawPath)
-		if r.Path[0] != '/' || u.EscapedPath() != u.RawPath {
-			return nil, fmt.Errorf("%s %s: the path must be percent-encoded and start with a slash", r.Method, u.Host)
-		}
-	}
-	u.RawQuery = strings.Trim(u.RawQuery+"&"+r.Query, "&")
-	return &u, nil
 }
 
 // exchange is one request on its way.
@@ -223,7 +213,7 @@ func (x *exchange) follow(ctx context.Context) (*Response, error) {
 		}
 		var why string
 		switch {
-		case next.Scheme != x.url.Scheme || !strings.EqualFold(next.Hostname(), x.url.Hostname()) || port(next) != port(x.url):
+		case !sameOrigin(next, x.url):
 			why = "it leaves the integration's url"
 		case !x.Safe() && response.Code < http.StatusTemporaryRedirect:
 			why = "it would turn the " + x.Method + " into a GET"
@@ -241,16 +231,6 @@ func (x *exchange) follow(ctx context.Context) (*Response, error) {
 
 func isRedirect(r *Response) bool {
 	return slices.Contains([]int{301, 302, 303, 307, 308}, r.Code) && r.Header.Get("Location") != ""
-}
-
-func port(u *url.URL) string {
-	switch {
-	case u.Port() != "":
-		return u.Port()
-	case u.Scheme == "https":
-		return "443"
-	}
-	return "80"
 }
 
 func (x *exchange) send(ctx context.Context, target *url.URL) (*Response, error) {
@@ -275,7 +255,7 @@ func (x *exchange) send(ctx context.Context, target *url.URL) (*Response, error)
 	}
 	defer answer.Body.Close()
 
-	response := &Response{Code: answer.StatusCode, Header: answer.Header}
+	response := &Response{URL: target, Code: answer.StatusCode, Header: answer.Header}
 	limit := x.MaxResponse
 	if !x.accepts(response.Code) {
 		limit = maxFailureBody

@@ -173,6 +173,45 @@ func TestNoAnswerInTimeIsRetry(t *testing.T) {
 	wantFailure(t, err, topology.KindRetry, "no answer in time")
 }
 
+func TestTimeoutByCancellation(t *testing.T) {
+	for name, c := range map[string]struct {
+		scheme, reason string
+		want           topology.ErrorType
+	}{
+		"handshake": {"https", "cannot connect: context deadline exceeded", topology.ErrorUnavailable},
+		"answer":    {"http", "no answer in time", topology.ErrorTimeout},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, cancel := context.WithCancelCause(t.Context())
+			defer cancel(nil)
+			listener, err := net.Listen("tcp", "127.0.0.1:0")
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer listener.Close()
+			returned := make(chan struct{})
+			var server sync.WaitGroup
+			server.Go(func() {
+				if conn, err := listener.Accept(); err == nil {
+					defer conn.Close()
+					_, _ = conn.Read(make([]byte, 1))
+					cancel(context.DeadlineExceeded)
+					<-returned
+				}
+			})
+			_, err = open(t, `{"url": "%s://%s"}`, c.scheme, listener.Addr()).Do(ctx, post("/"))
+			close(returned)
+			server.Wait()
+			if !strings.Contains(fmt.Sprint(err), c.reason) || topology.TypeOf(err) != c.want {
+				t.Errorf("got %v of type %s, want %s of type %s", err, topology.TypeOf(err), c.reason, c.want)
+			}
+			if c.want == topology.ErrorTimeout {
+				wantFailure(t, err, topology.KindRetry)
+			}
+		})
+	}
+}
+
 func TestUnansweredRequestIsSentOnce(t *testing.T) {
 	var received atomic.Int32
 	client := open(t, `{"url": %q}`, serve(t, func(w http.ResponseWriter, r *http.Request) {

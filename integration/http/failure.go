@@ -46,11 +46,22 @@ func (p *progress) classify(ctx context.Context, err error, safe bool) error {
 		return &topology.Failure{Kind: topology.KindUnavailable, Doubtful: true, Err: fmt.Errorf("the connection broke before the request was sent: %w", err)}
 	case p.answered.Load() && !lost && !safe:
 		return topology.Permanent(fmt.Errorf("the answer is not valid HTTP, and the request is not repeated since it may have been accepted: %w", err))
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+	case timedOut(ctx):
 		return topology.Retry(fmt.Errorf("no answer in time: %w", err))
 	}
 	return topology.Retry(fmt.Errorf("no answer: %w", err))
 }
+
+// timedOut also knows a context that was cancelled because its time was up.
+func timedOut(ctx context.Context) bool {
+	return errors.Is(context.Cause(ctx), context.DeadlineExceeded)
+}
+
+// timeout is a missed deadline in other words. A call tells it from other failures.
+type timeout string
+
+func (t timeout) Error() string { return string(t) }
+func (timeout) Unwrap() error   { return context.DeadlineExceeded }
 
 // refusal classifies a response that is no success.
 func (x *exchange) refusal(r *Response) error {
@@ -74,10 +85,13 @@ func (x *exchange) refusal(r *Response) error {
 }
 
 // named puts the request before err, and takes the secrets out of both.
-func (x *exchange) named(err error) error {
+func (x *exchange) named(ctx context.Context, err error) error {
 	hidden := x.secrets()
 	failure := topology.Classify(err)
 	failure.Err = fmt.Errorf("%s %s://%s%s: %s", x.Method, x.url.Scheme, x.url.Host, hidden.excerpt(x.url.EscapedPath()), hidden.scrub(err.Error()))
+	if timedOut(ctx) && failure.Kind == topology.KindRetry {
+		failure.Err = timeout(failure.Err.Error())
+	}
 	return &failure
 }
 

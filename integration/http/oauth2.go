@@ -79,7 +79,7 @@ func (t *tokens) get(ctx context.Context) (_ *token, cached bool, _ error) {
 	case t.turn <- struct{}{}:
 		defer func() { <-t.turn }()
 	case <-ctx.Done():
-		return nil, false, t.unavailable(ctx.Err())
+		return nil, false, t.unavailable(context.Cause(ctx))
 	}
 	if c := t.current; c != nil && !c.refused.Load() && (c.renewAt.IsZero() || time.Now().Before(c.renewAt)) {
 		return c, true, nil

@@ -1,0 +1,106 @@
+package http
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	service "github.com/galestream/gale/integration/http"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/value"
+)
+
+// walk emits the rows of every page.
+func (b *bolt) walk(ctx context.Context, request service.Request, out output) error {
+	p := newPager(b, request)
+	for {
+		r, err := b.fetch(ctx, p.request)
+		if err != nil && p.number == 1 {
+			return err
+		}
+		more := false
+		if err == nil {
+			more, err = b.take(ctx, p, r, out)
+		}
+		switch {
+		case err == nil && more:
+			out.alive()
+		case err == nil && p.total == 0:
+			return out.none()
+		case err == nil:
+			return nil
+		case request.Safe():
+			return p.at(err)
+		case !b.config.Next.IsSet():
+			out.reject(r, err)
+			return nil
+		default:
+			// Some pages must not pass for all, so here the tuple itself fails.
+			return topology.Permanent(fmt.Errorf("%w; it is not retried, as that would repeat a %s that was accepted, and so will a replay", p.at(err), request.Method))
+		}
+	}
+}
+
+// take emits a page's rows, and turns to the next page if there is one.
+func (b *bolt) take(ctx context.Context, p *pager, r response, out output) (more bool, _ error) {
+	switch {
+	case r.absent(), r.Code == http.StatusNoContent && p.request.Method == http.MethodGet:
+		return false, nil
+	case r.BodyErr != nil:
+		return false, r.BodyErr
+	case !p.request.Safe():
+		// What is done at the service cannot be tried again. Expressions have limits of their own.
+		ctx = context.WithoutCancel(ctx)
+	}
+	scope := expr.Scope{
+		Fields: value.Object(value.Field(responseField, r.whole()), value.Field("links", links(r.Header))),
+		Source: out.tuple.Scope().Sources(),
+	}
+	rows, err := b.rows(ctx, scope, out)
+	if err != nil {
+		return false, fmt.Errorf("rows: %w", err)
+	}
+	for _, row := range rows {
+		if err := ctx.Err(); err != nil {
+			return false, err
+		}
+		out.emit(row)
+	}
+	p.total += len(rows)
+	if !b.config.Next.IsSet() || out.into != "" && len(rows) > 0 {
+		return false, nil
+	}
+	if more, err = p.turn(ctx, r, scope, len(rows)); err != nil {
+		return false, fmt.Errorf("next: %w", err)
+	}
+	return more, nil
+}
+
+var errEnough = errors.New("no more rows are needed")
+
+// rows returns all the tuples that a page makes, or none.
+func (b *bolt) rows(ctx context.Context, scope expr.Scope, out output) (rows []value.Value, _ error) {
+	err := b.config.Rows.Each(ctx, scope, func(row value.Value) error {
+		switch kind := row.Kind(); {
+		case kind == value.KindNull && out.into != "":
+			return nil
+		case kind == value.KindNull:
+			return errors.New("it gave null, but a row is an object; check its path, or end it with // empty to allow for no row")
+		case kind == value.KindArray:
+			return errors.New("it gave an array, but a row is an object; end it with [] for one row an element")
+		case kind != value.KindObject:
+			return fmt.Errorf("it gave a %v, but a row is an object; end it with | {value: .} to name the value", kind)
+		}
+		fields, err := out.shape(row)
+		if rows = append(rows, fields); err == nil && out.into != "" {
+			return errEnough
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, errEnough) {
+		return nil, err
+	}
+	return rows, nil
+}

@@ -1,0 +1,64 @@
+package http
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Locate returns the address of a request, which may hold secrets. It never parses
+// a path together with the host, so no path can change it.
+func (c *Client) Locate(r Request) (*url.URL, error) {
+	u := *c.base
+	switch {
+	case r.URL != nil && !sameOrigin(r.URL, c.base):
+		other := slices.Concat(c.secrets, r.Secrets).excerpt(r.URL.Scheme + "://" + r.URL.Host)
+		return nil, fmt.Errorf("%s is not followed, as requests go only to the integration's %s://%s", other, u.Scheme, u.Host)
+	case r.URL != nil:
+		// The service's own query may hold a key, which its links leave out.
+		u.Path, u.RawPath, u.RawQuery = r.URL.Path, r.URL.RawPath, MergeQuery(u.RawQuery, r.URL.RawQuery)
+		return &u, nil
+	case r.Path != "":
+		u.RawPath = strings.TrimSuffix(c.base.EscapedPath(), "/") + r.Path
+		u.Path, _ = url.PathUnescape(u.RawPath)
+		if r.Path[0] != '/' || u.EscapedPath() != u.RawPath {
+			return nil, fmt.Errorf("%s %s: the path must be percent-encoded and start with a slash", r.Method, u.Host)
+		}
+	}
+	u.RawQuery = strings.Trim(u.RawQuery+"&"+r.Query, "&")
+	return &u, nil
+}
+
+// MergeQuery returns the parameters of base that over does not name, and then
+// over. Both keep their order and their escaping.
+func MergeQuery(base, over string) string {
+	named := map[string]bool{}
+	for pair := range strings.SplitSeq(over, "&") {
+		named[nameOf(pair)] = true
+	}
+	kept := slices.DeleteFunc(strings.Split(base, "&"), func(pair string) bool { return named[nameOf(pair)] })
+	return strings.Trim(strings.Join(append(kept, over), "&"), "&")
+}
+
+func nameOf(pair string) string {
+	name, _, _ := strings.Cut(pair, "=")
+	if plain, err := url.QueryUnescape(name); err == nil {
+		return plain
+	}
+	return name
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+}
+
+func port(u *url.URL) string {
+	switch {
+	case u.Port() != "":
+		return u.Port()
+	case u.Scheme == "https":
+		return "443"
+	}
+	return "80"
+}
