@@ -43,6 +43,7 @@ func TestAddresses(t *testing.T) {
 		{`{"to": "a@x.test, \"B, b\" <b@x.test>"}`, `1`, `<a@x.test> "B, b" <b@x.test>`},
 		{`{"to": "{{ .x }}"}`, `"a@x.test, B <b@x.test>"`, `<a@x.test> "B" <b@x.test>`},
 		{`{"to": {"jq": ".x"}}`, `["a@x.test", "b@x.test,c@x.test"]`, `<a@x.test> <b@x.test> <c@x.test>`},
+		{`{"to": {"js": "row.x"}}`, `["a@x.test", "b@x.test,c@x.test"]`, `<a@x.test> <b@x.test> <c@x.test>`},
 		{`{"to": ["a@x.test", "{{ .x }}@x.test"]}`, `"b"`, `<a@x.test> <b@x.test>`},
 		{`{"to": "\"A, a\" <a@x.test>, {{ .x }}"}`, `"B <b@x.test>"`, `"A, a" <a@x.test> "B" <b@x.test>`},
 		{`{"to": "{{ .x.n }} <{{ .x.a }}>"}`, `{"n": "Doe, Ann", "a": "a@x.test"}`, `"Doe, Ann" <a@x.test>`},

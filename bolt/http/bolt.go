@@ -3,7 +3,6 @@ package http
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -27,11 +26,9 @@ type bolt struct {
 // Execute takes one tuple, which may give any number of rows.
 func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
 	for i, t := range batch.All() {
-		err := b.call(ctx, output{batch, i, t, b.config.Into})
-		if _, classified := errors.AsType[*topology.Failure](err); !classified && errors.Is(err, context.Canceled) {
-			err = topology.Retry(context.Cause(ctx)) // an expression was cut short
-		}
-		if err != nil {
+		if t.Row { // a rejected response, replayed: its request has been made
+			batch.Forward(i, topology.DefaultStream)
+		} else if err := b.call(ctx, output{batch, i, t, b.config.Into}); err != nil {
 			batch.Fail(i, err)
 		}
 		break

@@ -51,6 +51,7 @@ func TestRequests(t *testing.T) {
 		{`{"path": "/a?q={{ .x }}", "query": {"z": 1}}`, `"b&c=d +"`, `GET /v1/a?q=b%26c%3Dd+%2B&z=1`},
 		{`{"query": {"b": "{{ .x }}", "a": "{{ .y // [] }}"}}`, `["1&2", 12345678901234567890]`, `GET /v1?b=1%262&b=12345678901234567890`},
 		{`{"query": {"jq": ".x"}}`, `{"a&b": "c"}`, `GET /v1?a%26b=c`},
+		{`{"path": {"js": "row.x"}, "query": {"js": "({a: row.x})"}, "body": {"js": "[row.x]"}}`, `"b/c"`, `POST /v1/b%2Fc?a=b%2Fc application/json ["b/c"]`},
 		{`{"body": {"n": "{{ .x }}"}}`, `1.100000000000000000001`, `POST /v1 application/json {"n":1.100000000000000000001}`},
 		{`{"body": "{{ .x }}"}`, `{"b":null,"a":"\""}`, `POST /v1 application/json {"b":null,"a":"\""}`},
 		{`{"body": "{{ .x }}"}`, `"a \"b\""`, `POST /v1 text/plain; charset=utf-8 a "b"`},
@@ -202,6 +203,9 @@ func TestBadSettings(t *testing.T) {
 		`{"query": "a={{ .x }}"}`:               "query: must be a map",
 		`{"headers": {"Host": "a"}}`:            "headers.Host",
 		`{"headers": {"a b": "c"}}`:             "not a valid header name",
+		`{"next": ".links.next"}`:               `next: needs "rows"`,
+		`{"into": "a.b"}`:                       "into: must be the name of one field",
+		`{"path": {"a": "b"}}`:                  "path: must be text",
 		`{"accept": [99]}`:                      "accept.0",
 	} {
 		if _, problems := setting.Decode(value.MustParse(settings), new(httpbolt.Config), setting.Options{}); !strings.Contains(problems.Error(), want) {
