@@ -123,6 +123,45 @@ func (d *BoltDeclarer) RateLimit(perSecond float64) *BoltDeclarer {
 	return d
 }
 
+// Script sets the JavaScript that transforms the bolt's rows.
+func (d *BoltDeclarer) Script(source string) *BoltDeclarer {
+	d.common.Script = source
+	return d
+}
+
+// ScriptFile names a file with that script, which is read when the spec is made.
+func (d *BoltDeclarer) ScriptFile(path string) *BoltDeclarer {
+	d.common.ScriptFile = path
+	return d
+}
+
+// BatchSize sets the most rows that the script's process function gets at once.
+func (d *BoltDeclarer) BatchSize(rows int) *BoltDeclarer {
+	d.common.BatchSize = &rows
+	return d
+}
+
+// Parameter declares one parameter of a call.
+func (d *BoltDeclarer) Parameter(name string, p Parameter) *BoltDeclarer {
+	if d.common.Parameters == nil {
+		d.common.Parameters = map[string]Parameter{}
+	}
+	d.common.Parameters[name] = p
+	return d
+}
+
+// Response sets how execute answers: [CallList] or [CallMono].
+func (d *BoltDeclarer) Response(mode CallMode) *BoltDeclarer {
+	d.common.Response = string(mode)
+	return d
+}
+
+// ReadOnly lets list and mono call a bolt that looks as if it writes.
+func (d *BoltDeclarer) ReadOnly() *BoltDeclarer {
+	d.common.ReadOnly = true
+	return d
+}
+
 // ShuffleGrouping subscribes with [grouping.Shuffle].
 func (d *BoltDeclarer) ShuffleGrouping(from string, stream ...string) *BoltDeclarer {
 	return d.subscribe(from, stream, grouping.Spec{Kind: grouping.Shuffle})

@@ -35,7 +35,7 @@ func (s *Spec) pack() {
 			continue
 		}
 		if s.Files == nil {
-			s.Files, s.unreadable = map[string]string{}, map[string]error{}
+			s.Files, s.Unreadable = map[string]string{}, map[string]string{}
 		}
 		full := path
 		if !filepath.IsAbs(path) {
@@ -44,7 +44,7 @@ func (s *Spec) pack() {
 		if text, err := readScript(full); err == nil {
 			s.Files[path] = text
 		} else {
-			s.unreadable[path] = err
+			s.Unreadable[path] = err.Error()
 		}
 	}
 }
@@ -82,7 +82,7 @@ func (n *node) script(common boltSettings, info BoltInfo) *Script {
 		at = []string{"script_file"}
 		source, packed := n.spec.Files[path]
 		if !packed {
-			n.failf(at, "cannot read its script_file %s: %v", path, n.spec.unreadable[path])
+			n.failf(at, "cannot read its script_file %s: %v", path, n.spec.Unreadable[path])
 			return nil
 		}
 		script = &Script{File: path, Line: 1, Source: source}

@@ -29,8 +29,9 @@ type Spec struct {
 	Positions map[string]Position `json:"positions,omitempty"`
 
 	// Files has the text of each script_file, by its path as written.
-	Files      map[string]string `json:"files,omitempty"`
-	unreadable map[string]error
+	Files map[string]string `json:"files,omitempty"`
+	// Unreadable says why each of the others could not be read. Compile refuses them.
+	Unreadable map[string]string `json:"unreadable,omitempty"`
 }
 
 // Entry is one named integration, spout or bolt of a [Spec].

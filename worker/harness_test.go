@@ -226,11 +226,11 @@ func relay() topology.BoltConfig {
 // rig is a worker on a data folder of its own.
 type rig struct {
 	*worker.Worker
-	t    *testing.T
+	t    testing.TB
 	data string
 }
 
-func newRig(t *testing.T, opts worker.Options) *rig {
+func newRig(t testing.TB, opts worker.Options) *rig {
 	t.Helper()
 	if opts.Log == nil {
 		opts.Log = zaptest.NewLogger(t, zaptest.Level(zap.InfoLevel))

@@ -39,14 +39,13 @@ func (w *Worker) Replay(ctx context.Context, plan *topology.Plan, enqueue func()
 
 func (w *Worker) run(ctx context.Context, plan *topology.Plan, enqueue func() error) (result Result, err error) {
 	replayOnly := enqueue != nil
-	lost, release, err := w.claim(ctx, plan.Name)
+	// A stop during the start is an ordinary drain, right after it.
+	calm := context.WithoutCancel(ctx)
+	lost, release, err := w.claim(calm, plan.Name)
 	if err != nil {
 		return result, err
 	}
 	defer release()
-
-	// A stop during the start is an ordinary drain, right after it.
-	calm := context.WithoutCancel(ctx)
 	run, round, err := w.begin(calm, plan, replayOnly)
 	if err != nil {
 		return result, err

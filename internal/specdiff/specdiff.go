@@ -46,12 +46,12 @@ type entry struct {
 	settings  value.Value
 	// common are the settings that Gale applies, and own those of the type.
 	common, own []setting.Field
-	// unknown says that the type is not here. An integration that nothing uses is
-	// never opened, and has neither that nor own.
+	// unknown says that the type is not here.
 	unknown bool
 	// decoded has its relative paths resolved, with the default of each variable.
 	decoded value.Value
 	secrets []string
+	script  string // the text of its script_file
 }
 
 func (s Side) entries() (all []*entry, byName map[string]*entry) {
@@ -59,6 +59,7 @@ func (s Side) entries() (all []*entry, byName map[string]*entry) {
 	add := func(noun string, entries []topology.Entry, common []setting.Field) {
 		for _, written := range entries {
 			e := &entry{name: noun + " " + written.Name, dir: s.Spec.Dir, settings: written.Settings, common: common, unknown: s.Plan == nil}
+			e.script = s.Spec.Files[e.settings.Get("script_file").Plain()]
 			all, byName[e.name] = append(all, e), e
 		}
 	}
@@ -75,9 +76,9 @@ func (s Side) entries() (all []*entry, byName map[string]*entry) {
 		} else {
 			decode(c.Bolt.Configure, byName["bolt "+c.Ref])
 		}
-		if c.Integration != nil {
-			decode(c.Integration.Configure, byName["integration "+c.Integration.Name])
-		}
+	}
+	for name, integration := range s.Plan.Integrations {
+		decode(integration.Configure, byName["integration "+name])
 	}
 	return all, byName
 }
@@ -111,6 +112,9 @@ func changes(old, next *entry) (lines []string) {
 		} else if moved && known && within(f, isPath) && (old.decoded.Get(name) != next.decoded.Get(name) || mayBeRelative(is)) {
 			lines = append(lines, fmt.Sprintf("~ %s: %s: starts from %s, not %s", next.name, name, next.dir, old.dir))
 		}
+	}
+	if old.script != next.script && next.script != "" {
+		lines = append(lines, fmt.Sprintf("~ %s: the text of %s", next.name, next.settings.Get("script_file").Plain()))
 	}
 	if moved && next.unknown {
 		lines = append(lines, fmt.Sprintf("~ %s: any relative path starts from %s, not %s", next.name, next.dir, old.dir))

@@ -21,7 +21,6 @@ bolts:
 
 # Messages:
 # 5:84: bolt "route": paralelism: unknown setting; did you mean "parallelism"?
-# 6:3: bolt "idle" has no inputs; list the streams that it reads
 # 7:21: bolt "lone": inputs: must be a list, not a map
 # 12:9: bolt "sms" reads stream "SMS" of "route", which declares "email" and "sms"; did you mean "sms"?
 # 13:9: bolt "sms" reads "route", which has no default stream; name one of its streams: "email" or "sms"
