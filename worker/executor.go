@@ -131,6 +131,11 @@ func (x *executor) execute() invocation {
 		x.batch.Reset(x.tuples, host)
 		return invocation{}
 	}
+	if x.tuples[0].Row && c.Bolt.Script == nil { // the bolt has produced it already
+		x.batch.Reset(x.tuples, host)
+		x.batch.Forward(0, topology.DefaultStream)
+		return invocation{}
+	}
 	var spill func([]topology.Emission) error
 	if c.mayStore() {
 		spill = x.store

@@ -54,7 +54,7 @@ func (c *component) invoke(ctx context.Context, bolt topology.Bolt, batch *topol
 	switch limit := c.Bolt.Timeout; {
 	case limit > 0 && c.Bolt.Info.Rows:
 		host.Emitted = new(atomic.Int64)
-		watchEmits(ctx, limit, host.Emitted, 0, cancel)
+		watchEmits(ctx, limit, host.Emitted, cancel)
 	case limit > 0:
 		var stop context.CancelFunc
 		ctx, stop = context.WithTimeout(ctx, limit)
@@ -71,16 +71,25 @@ func (c *component) invoke(ctx context.Context, bolt topology.Bolt, batch *topol
 	return outcome
 }
 
-// watchEmits cancels ctx when a whole limit passes without an emit.
-func watchEmits(ctx context.Context, limit time.Duration, emitted *atomic.Int64, seen int64, cancel context.CancelCauseFunc) {
-	timer := time.AfterFunc(limit, func() {
-		if now := emitted.Load(); now == seen {
-			cancel(context.DeadlineExceeded)
-		} else {
-			watchEmits(ctx, limit, emitted, now, cancel)
-		}
-	})
-	context.AfterFunc(ctx, func() { timer.Stop() })
+// watchEmits cancels ctx when a whole limit has passed without an emit, or up to a
+// quarter more.
+func watchEmits(ctx context.Context, limit time.Duration, emitted *atomic.Int64, cancel context.CancelCauseFunc) {
+	const looks = 4
+	var look func(seen int64, quiet int)
+	look = func(seen int64, quiet int) {
+		timer := time.AfterFunc(limit/looks, func() {
+			switch now := emitted.Load(); {
+			case now != seen:
+				look(now, 0)
+			case quiet+1 < looks:
+				look(seen, quiet+1)
+			default:
+				cancel(context.DeadlineExceeded)
+			}
+		})
+		context.AfterFunc(ctx, func() { timer.Stop() })
+	}
+	look(0, 0)
 }
 
 // invocation is how an Execute call ended.

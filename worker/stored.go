@@ -34,13 +34,16 @@ func (c *component) trigger(t *topology.Tuple) *topology.Component {
 func (c *component) mayStore() bool { return c.Bolt.Info.Rows || len(c.triggers) > 0 }
 
 // findStored looks for rows that an earlier try left. It reports false if such a
-// tuple shares its turn with others.
+// tuple, or a replayed row, shares its turn with others.
 func (x *executor) findStored() (ok bool) {
 	x.storing = storing{number: x.task.c.numbering()}
-	if !x.task.c.mayStore() {
-		return true
-	}
+	stores := x.task.c.mayStore()
 	for i := range x.turn.Entries {
+		if x.turn.Entries[i].Row && len(x.turn.Entries) > 1 {
+			return false
+		} else if !stores {
+			continue
+		}
 		if rows := x.task.c.in.spool.Find(x.turn.Entries[i].ID); rows != nil {
 			x.storing.rows, x.storing.whole = rows, true
 			return len(x.turn.Entries) == 1
