@@ -18,21 +18,16 @@ var doc string
 
 // Config is the settings of a jq bolt.
 type Config struct {
-	Query   expr.Selector `gale:"query,required" doc:"The query. Each of its results must be an object, and becomes one tuple."`
-	Stream  expr.Value    `gale:"stream" doc:"The name of the stream for a result, computed from that result. It is needed when there are several streams."`
-	Outputs Outputs       `gale:"streams" doc:"The bolt's streams, each with the list of its fields. The default is one stream, named default, of any fields."`
+	Query   expr.Selector    `gale:"query,required" doc:"The query. Each of its results must be an object, and becomes one tuple."`
+	Stream  expr.Value       `gale:"stream" doc:"The name of the stream for a result, computed from that result. It is needed when there are several streams."`
+	Outputs topology.Outputs `gale:"streams" doc:"The bolt's streams, each with the list of its fields. The default is one stream, named default, of any fields."`
 }
 
 // BoltInfo implements [topology.BoltConfig].
 func (Config) BoltInfo() topology.BoltInfo { return topology.BoltInfo{Type: "jq", Doc: doc} }
 
 // Streams implements [topology.BoltConfig].
-func (c Config) Streams() []topology.Stream {
-	if len(c.Outputs) == 0 {
-		return []topology.Stream{{Name: topology.DefaultStream}}
-	}
-	return c.Outputs
-}
+func (c Config) Streams() []topology.Stream { return c.Outputs.Streams() }
 
 // Check implements [setting.Checker].
 func (c Config) Check() (problems setting.Problems) {

@@ -63,7 +63,7 @@ func TestAFailureIsOneTuplesAlone(t *testing.T) {
 func TestABatchThatGrowsIsHandedBack(t *testing.T) {
 	for _, query := range []string{`{s: (\"x\" * 3000000)}`, `range(10000) | {}`} {
 		var b topology.Batch
-		b.Reset(slices.Repeat([]topology.Tuple{{Fields: value.Object()}}, 3), nil)
+		b.Reset(slices.Repeat([]topology.Tuple{{Fields: value.Object()}}, 3), topology.Host{})
 		results, _ := b.Finish(open(t, `{"query":"`+query+`"}`).Execute(t.Context(), &b))
 		if want := []topology.Result{{Reached: true}, {Reached: true}, {}}; !slices.Equal(results, want) {
 			t.Errorf("%s: got %v", query, results)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"github.com/galestream/gale/topology/internal/limits"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -109,17 +110,17 @@ func (o origins) encode(result any) (value.Value, error) {
 		return value.Null, err
 	}
 	v := value.Trusted(string(text))
-	return v, checkResult(v)
+	return v, limits.CheckResult(v)
 }
 
 // append checks the limits as it goes, because a small result that shares its
 // parts can have a text of any size.
 func (o origins) append(dst []byte, x any, depth int) (_ []byte, err error) {
 	switch {
-	case len(dst) > maxResultBytes:
-		return nil, errTooLarge
-	case depth > maxDepth:
-		return nil, errTooDeep
+	case len(dst) > limits.ResultBytes:
+		return nil, limits.ErrTooLarge
+	case depth > limits.Depth:
+		return nil, limits.ErrTooDeep
 	}
 	switch x := x.(type) {
 	case json.Number:
@@ -161,8 +162,8 @@ func (o origins) appendString(dst []byte, s string) ([]byte, error) {
 		return append(dst, text...), nil
 	}
 	switch {
-	case len(s) > maxResultBytes:
-		return nil, errTooLarge
+	case len(s) > limits.ResultBytes:
+		return nil, limits.ErrTooLarge
 	case !utf8.ValidString(s): // from @base64d or @urid
 		return value.AppendBytes(dst, []byte(s)), nil
 	}

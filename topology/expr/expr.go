@@ -1,6 +1,6 @@
 // Package expr evaluates the expressions in a topology's settings: a [Selector],
-// which is a jq query, and a [Value], which is a template, a query, a literal, or
-// a map or list of values. Both are safe for concurrent use.
+// which is a jq query or JavaScript, and a [Value], which is a template, either of
+// those, a literal, or a map or list of values. Both are safe for concurrent use.
 //
 // gojq defines what a query means. Common forms are also compiled to run on raw
 // JSON, and hand over to gojq whenever they meet anything unusual.
@@ -11,7 +11,7 @@
 package expr
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"strings"
 
@@ -39,36 +39,50 @@ func (s Scope) Sources() value.Value {
 	return value.Object(value.Field(s.Parent, s.Fields))
 }
 
-// explicitCode returns the query of a setting of the form {jq: ...}. It reports
+// code is an expression in either language.
+type code interface {
+	test(ctx context.Context, scope Scope) (bool, error)
+	one(ctx context.Context, scope Scope) (value.Value, error)
+	each(ctx context.Context, scope Scope, yield func(value.Value) error) error
+	// piece returns the only result as escaped text.
+	piece(ctx context.Context, scope Scope, before string, escape Escaper) (string, error)
+}
+
+// explicitCode compiles a setting of the form {jq: ...} or {js: ...}. It reports
 // false for a setting that does not name a language.
-func explicitCode(v value.Value) (code string, explicit bool, err error) {
+func explicitCode(v value.Value) (c code, explicit bool, err error) {
 	var members []value.Member
 	for name, member := range v.Members() {
 		members = append(members, value.Field(name, member))
 	}
 	if len(members) != 1 {
-		return "", false, nil
+		return nil, false, nil
 	}
 	switch members[0].Name {
 	case "jq":
-		code, err = codeOf(members[0].Value)
-		return code, true, err
+		c, err = queryOf(members[0].Value)
 	case "js":
-		return "", true, errors.New("JavaScript expressions are not supported yet; write this one in jq")
+		c, err = javaScriptOf(members[0].Value)
+	default:
+		return nil, false, nil
 	}
-	return "", false, nil
+	return c, true, err
 }
 
-// codeOf accepts booleans and numbers, because that is how YAML reads the
+// queryOf accepts booleans and numbers, because that is how YAML reads the
 // queries true and 1.
-func codeOf(v value.Value) (string, error) {
+func queryOf(v value.Value) (code, error) {
 	switch v.Kind() {
-	case value.KindString, value.KindBool, value.KindNumber:
-		return v.Plain(), nil
 	case value.KindNull:
-		return "", errEmptyQuery
+		return nil, errEmptyQuery
+	case value.KindArray, value.KindObject:
+		return nil, fmt.Errorf("a jq query is a string, not an %s; put it in quotes if it starts with { or [", v.Kind())
 	}
-	return "", fmt.Errorf("a jq query is a string, not an %s; put it in quotes if it starts with { or [", v.Kind())
+	q, err := compileQuery(v.Plain())
+	if err != nil {
+		return nil, err
+	}
+	return q, nil
 }
 
 // cut shortens text for an error message.

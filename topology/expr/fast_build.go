@@ -6,13 +6,14 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"github.com/galestream/gale/topology/internal/limits"
 	"github.com/galestream/gale/topology/value"
 )
 
 // built wraps text that the fast path put together. Past the size limit gojq
 // takes over, where a part that is used many times is stored once.
 func built(text string) (value.Value, outcome) {
-	if len(text) > maxResultBytes {
+	if len(text) > limits.ResultBytes {
 		return value.Null, unsure
 	}
 	return value.Trusted(text), found
@@ -35,7 +36,7 @@ func fastArray(a *gojq.Array) fast {
 		for _, element := range elements {
 			v, o := element(in)
 			switch {
-			case o == unsure || len(text) > maxResultBytes:
+			case o == unsure || len(text) > limits.ResultBytes:
 				return value.Null, unsure
 			case o == empty:
 				continue
@@ -84,7 +85,7 @@ func fastObject(object *gojq.Object) fast {
 		text, worst := append(make([]byte, 0, 512), '{'), found
 		for i, m := range members {
 			v, o := m.value(in)
-			if worst = max(worst, o); len(text) > maxResultBytes {
+			if worst = max(worst, o); len(text) > limits.ResultBytes {
 				return value.Null, unsure
 			}
 			if i > 0 {

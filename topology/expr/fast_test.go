@@ -137,14 +137,14 @@ func agree(t tester, q *query, in value.Value) {
 }
 
 func transcript(t tester, q *query, in value.Value) (lines []string) {
-	err := q.each(t.Context(), in, func(v value.Value) error {
+	err := q.each(t.Context(), Scope{Fields: in}, func(v value.Value) error {
 		if parsed, err := value.Parse([]byte(v.JSON())); err != nil || parsed != v {
 			t.Fatalf("the result %s is not well formed: %v", v, err)
 		}
 		lines = append(lines, spell(v))
 		return nil
 	})
-	truthy, testErr := q.test(t.Context(), in)
+	truthy, testErr := q.test(t.Context(), Scope{Fields: in})
 	return append(lines, fmt.Sprint(err, truthy, testErr))
 }
 
@@ -230,7 +230,7 @@ func TestGojqGetsOnlyWhatReachesIt(t *testing.T) {
 }
 
 func BenchmarkQuery(b *testing.B) {
-	scope := Scope{value.MustParse(`{"body":{"id":1234567,"user":"user-4711","time":"2026-01-02T03:04:05Z","tags":["a","b"],"body":"email: ` +
+	scope := Scope{Fields: value.MustParse(`{"body":{"id":1234567,"user":"user-4711","time":"2026-01-02T03:04:05Z","tags":["a","b"],"body":"email: ` +
 		strings.Repeat("lorem ipsum ", 8) + `"}}`)}
 	for name, code := range map[string]string{
 		"prefix": `.body.body | startswith("email:")`,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"github.com/galestream/gale/topology/internal/limits"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -84,8 +85,8 @@ func (q *query) start(in value.Value) (rest *program, v value.Value, ok bool) {
 	return q.whole, in, true
 }
 
-func (q *query) test(ctx context.Context, in value.Value) (bool, error) {
-	rest, v, _ := q.start(in)
+func (q *query) test(ctx context.Context, scope Scope) (bool, error) {
+	rest, v, _ := q.start(scope.Fields)
 	if rest == nil {
 		return v.Truthy(), nil
 	}
@@ -101,9 +102,9 @@ func (q *query) test(ctx context.Context, in value.Value) (bool, error) {
 	return false, err
 }
 
-func (q *query) one(ctx context.Context, in value.Value) (value.Value, error) {
+func (q *query) one(ctx context.Context, scope Scope) (value.Value, error) {
 	only, seen := value.Null, false
-	err := q.each(ctx, in, func(v value.Value) error {
+	err := q.each(ctx, scope, func(v value.Value) error {
 		if seen {
 			return q.failed(errSeveral)
 		}
@@ -116,13 +117,13 @@ func (q *query) one(ctx context.Context, in value.Value) (value.Value, error) {
 	return only, nil
 }
 
-func (q *query) each(ctx context.Context, in value.Value, yield func(value.Value) error) error {
-	rest, v, ok := q.start(in)
+func (q *query) each(ctx context.Context, scope Scope, yield func(value.Value) error) error {
+	rest, v, ok := q.start(scope.Fields)
 	if !ok {
 		return nil
 	}
 	if rest == nil {
-		if err := checkResult(v); err != nil {
+		if err := limits.CheckResult(v); err != nil {
 			return q.failed(err)
 		}
 		return yield(v)
@@ -133,16 +134,15 @@ func (q *query) each(ctx context.Context, in value.Value, yield func(value.Value
 		if err != nil {
 			return q.failed(err)
 		}
-		if total += v.Size(); total > maxTotalBytes {
-			return q.failed(errTooMuch)
+		if total += v.Size(); total > limits.TotalBytes {
+			return q.failed(limits.ErrTooMuch)
 		}
 		return yield(v)
 	})
 }
 
-// piece returns the query's only result as escaped text.
-func (q *query) piece(ctx context.Context, in value.Value, before string, escape Escaper) (string, error) {
-	v, err := q.one(ctx, in)
+func (q *query) piece(ctx context.Context, scope Scope, before string, escape Escaper) (string, error) {
+	v, err := q.one(ctx, scope)
 	switch {
 	case err != nil:
 		return "", err
@@ -168,7 +168,7 @@ func (q *query) run(ctx context.Context, p *program, in value.Value, yield func(
 	watch := &watchdog{Context: ctx}
 	results := code.RunWithContext(watch, input)
 	for n := 1; ; n++ {
-		watch.resume()
+		watch.Resume()
 		result, ok, err := next(results)
 		switch {
 		case watch.verdict != nil:
@@ -179,10 +179,10 @@ func (q *query) run(ctx context.Context, p *program, in value.Value, yield func(
 			return q.failed(err)
 		case !ok:
 			return nil
-		case n > maxResults:
-			return q.failed(errTooMany)
+		case n > limits.Results:
+			return q.failed(limits.ErrTooMany)
 		}
-		watch.account()
+		watch.Account()
 		if err := yield(result, from); err != nil {
 			return err
 		}

@@ -7,48 +7,60 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-// Selector is a setting that holds a jq query. The zero Selector is not set, and
-// has no results.
+// Selector is a setting that holds a jq query, or {js: ...}. The zero Selector is
+// not set, and has no results.
 type Selector struct {
 	source value.Value
-	query  *query
+	code   code
 	err    error // why a selector made in Go did not compile
 }
 
 // JQ returns a selector for a config written in Go. A bad query is reported when
 // the topology is compiled, and by every evaluation.
 func JQ(query string) Selector {
-	q, err := compileQuery(query)
-	return Selector{source: value.String(query), query: q, err: err}
+	return selectorOf(value.String(query))
+}
+
+// JS is [JQ] for a JavaScript expression.
+func JS(expression string) Selector {
+	return selectorOf(value.Object(value.Field("js", value.String(expression))))
+}
+
+func selectorOf(source value.Value) Selector {
+	s := Selector{source: source}
+	s.err = s.DecodeSetting(source, nil)
+	return s
 }
 
 // IsSet reports whether the setting was given.
 func (s Selector) IsSet() bool { return !s.source.IsNull() }
 
 // Test reports whether the query has a result that is neither false nor null,
-// which is when jq's select would let the input through.
+// which is when jq's select would let the input through. JavaScript has its own
+// idea of truth.
 func (s Selector) Test(ctx context.Context, scope Scope) (bool, error) {
-	if s.query == nil {
+	if s.code == nil {
 		return false, s.err
 	}
-	return s.query.test(ctx, scope.Fields)
+	return s.code.test(ctx, scope)
 }
 
 // One returns the query's only result. No result is null, and several are an error.
 func (s Selector) One(ctx context.Context, scope Scope) (value.Value, error) {
-	if s.query == nil {
+	if s.code == nil {
 		return value.Null, s.err
 	}
-	return s.query.one(ctx, scope.Fields)
+	return s.code.one(ctx, scope)
 }
 
 // Each calls yield with each result in order, and returns yield's first error as
-// it is. The query may fail after some results were yielded.
+// it is. The query may fail after some results were yielded. In JavaScript,
+// the results are the elements of an array.
 func (s Selector) Each(ctx context.Context, scope Scope, yield func(value.Value) error) error {
-	if s.query == nil {
+	if s.code == nil {
 		return s.err
 	}
-	return s.query.each(ctx, scope.Fields, yield)
+	return s.code.each(ctx, scope, yield)
 }
 
 // DecodeSetting implements [setting.Custom]. A query is code, so nothing in it
@@ -58,18 +70,14 @@ func (s *Selector) DecodeSetting(v value.Value, _ setting.Expander) error {
 		*s = Selector{}
 		return nil
 	}
-	code, explicit, err := explicitCode(v)
+	c, explicit, err := explicitCode(v)
 	if !explicit {
-		code, err = codeOf(v)
+		c, err = queryOf(v)
 	}
 	if err != nil {
 		return err
 	}
-	q, err := compileQuery(code)
-	if err != nil {
-		return err
-	}
-	*s = Selector{source: v, query: q}
+	*s = Selector{source: v, code: c}
 	return nil
 }
 

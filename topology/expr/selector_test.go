@@ -11,6 +11,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"github.com/galestream/gale/topology/internal/limits"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -115,7 +116,7 @@ func TestBadSelectorsAreRefused(t *testing.T) {
 		`"{{ .a }}"`:             "leave out the {{ }}",
 		`".a == 'x'"`:            "double quotes",
 		`".a > ${LIMIT}"`:        "not expanded in code",
-		`{"js":"row.a"}`:         "JavaScript expressions are not supported",
+		`{"js":"row."}`:          "js `row.`: SyntaxError",
 		`{"a":".b"}`:             "put it in quotes",
 		`{"jq":null}`:            "empty",
 		`"$ENV.HOME"`:            "$ENV is not available",
@@ -172,7 +173,7 @@ func drain(ctx context.Context, query string) error {
 }
 
 func TestLimits(t *testing.T) {
-	lower(t, &maxTime, time.Hour)
+	lower(t, &limits.Time, time.Hour)
 	for query, want := range map[string]string{
 		`repeat(1)`: "more than 1000000 results",
 		`repeat(.)`: "together are larger than 64 MiB",
@@ -183,7 +184,7 @@ func TestLimits(t *testing.T) {
 	} {
 		wantError(t, query, drain(t.Context(), query), want)
 	}
-	deep := scope(strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth))
+	deep := scope(strings.Repeat("[", limits.Depth) + strings.Repeat("]", limits.Depth))
 	if _, err := JQ(`., .`).Test(t.Context(), deep); err != nil {
 		t.Errorf("the deepest input: %v", err)
 	}
@@ -192,7 +193,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestRunawayQueryFailsForGood(t *testing.T) {
-	lower(t, &maxTime, 20*time.Millisecond)
+	lower(t, &limits.Time, 20*time.Millisecond)
 	for _, query := range []string{`def f: f; f`, `try last(repeat(1)) catch 1`, `repeat(.s | explode | length)`} {
 		err := drain(t.Context(), query)
 		if wantError(t, query, err, "ran for more than 20ms"); errors.Is(err, context.DeadlineExceeded) {
@@ -202,8 +203,8 @@ func TestRunawayQueryFailsForGood(t *testing.T) {
 }
 
 func TestGreedyQueryFails(t *testing.T) {
-	lower(t, &maxMemory, 16<<20)
-	lower(t, &maxTime, time.Minute)
+	lower(t, &limits.Memory, 16<<20)
+	lower(t, &limits.Time, time.Minute)
 	for _, query := range []string{`[repeat(1)]`, `def f: 1 + f | . + 1; f`, `[repeat(.s + "x")]`} {
 		wantError(t, query, drain(t.Context(), query), "more than 16 MiB of memory")
 	}
@@ -223,21 +224,21 @@ func TestPanicBecomesAnError(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = (&query{name: "boom", whole: &program{code: code}}).one(t.Context(), value.Null)
+	_, err = (&query{name: "boom", whole: &program{code: code}}).one(t.Context(), Scope{})
 	wantError(t, "boom", err, "jq boom: panic: bang")
 }
 
 func TestRegexpsFromTuplesAreNotKept(t *testing.T) {
-	for query, kept := range map[string]bool{
+	for source, kept := range map[string]bool{
 		`test("a")`: true, `gsub("a"; .)`: true, `split(.)`: true, `test("a"; "i")`: true,
 		`test(.)`: false, `test("^\(.)")`: false, `test("a"; .)`: false, `[scan(.)]`: false, `sub("a"; "b"; .)`: false,
 		`split(.; null)`: false, `def f($p): capture($p); f(.)`: false,
 	} {
-		s := JQ(query)
-		first, _ := s.query.whole.load()
-		second, _ := s.query.whole.load()
+		s := JQ(source)
+		first, _ := s.code.(*query).whole.load()
+		second, _ := s.code.(*query).whole.load()
 		if _, err := s.One(t.Context(), scope(`"g"`)); err != nil || (first == second) != kept {
-			t.Errorf("%s: the code is kept: %t (%v)", query, first == second, err)
+			t.Errorf("%s: the code is kept: %t (%v)", source, first == second, err)
 		}
 	}
 }

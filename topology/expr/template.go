@@ -8,6 +8,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"github.com/galestream/gale/topology/internal/limits"
 	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/topology/value"
 )
@@ -94,7 +95,7 @@ func (t template) eval(ctx context.Context, scope Scope) (value.Value, error) {
 		return value.Null, err
 	}
 	v := value.TextOrBytes([]byte(text))
-	if v.Size() > maxResultBytes {
+	if v.Size() > limits.ResultBytes {
 		return value.Null, t.tooLarge()
 	}
 	return v, nil
@@ -104,11 +105,11 @@ func (t template) text(ctx context.Context, scope Scope, escape Escaper) (string
 	var out strings.Builder
 	for _, h := range t.holes {
 		out.WriteString(h.lead)
-		piece, err := h.query.piece(ctx, scope.Fields, out.String(), escape)
+		piece, err := h.query.piece(ctx, scope, out.String(), escape)
 		if err != nil {
 			return "", err
 		}
-		if out.Len()+len(piece)+len(t.tail) > maxResultBytes {
+		if out.Len()+len(piece)+len(t.tail) > limits.ResultBytes {
 			return "", t.tooLarge()
 		}
 		out.WriteString(piece)
@@ -119,5 +120,5 @@ func (t template) text(ctx context.Context, scope Scope, escape Escaper) (string
 
 // tooLarge names the template by a query, since its literal text may hold a secret.
 func (t template) tooLarge() error {
-	return fmt.Errorf("the template with %s: %w", t.holes[0].query.name, errTooLarge)
+	return fmt.Errorf("the template with %s: %w", t.holes[0].query.name, limits.ErrTooLarge)
 }

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"strconv"
 
+	"github.com/galestream/gale/topology/internal/limits"
 	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/topology/value"
 )
 
-// Value is a setting that is computed for each tuple: a template, {jq: ...}, a
-// literal, or a map or list of values. The zero Value is not set, and is null.
+// Value is a setting that is computed for each tuple: a template, {jq: ...},
+// {js: ...}, a literal, or a map or list of values. The zero Value is not set, and is null.
 type Value struct {
 	source value.Value
 	form   form
@@ -100,13 +101,12 @@ func compileForm(source value.Value, expand setting.Expander) (form, error) {
 	if text, ok := source.Text(); ok {
 		return compileTemplate(text, expand)
 	}
-	code, explicit, err := explicitCode(source)
+	c, explicit, err := explicitCode(source)
 	switch {
 	case err != nil:
 		return nil, err
 	case explicit:
-		q, err := compileQuery(code)
-		return result{q}, err
+		return result{c}, nil
 	case source.Kind() == value.KindObject, source.Kind() == value.KindArray:
 		return compileCollection(source, expand)
 	}
@@ -122,15 +122,15 @@ type literal struct {
 func (l literal) eval(context.Context, Scope) (value.Value, error)     { return l.value, nil }
 func (l literal) text(context.Context, Scope, Escaper) (string, error) { return l.plain, nil }
 
-// result is the result of one query.
-type result struct{ query *query }
+// result is the result of one expression.
+type result struct{ code code }
 
 func (r result) eval(ctx context.Context, scope Scope) (value.Value, error) {
-	return r.query.one(ctx, scope.Fields)
+	return r.code.one(ctx, scope)
 }
 
 func (r result) text(ctx context.Context, scope Scope, escape Escaper) (string, error) {
-	return r.query.piece(ctx, scope.Fields, "", escape)
+	return r.code.piece(ctx, scope, "", escape)
 }
 
 // collection is a map or a list of values.
@@ -197,12 +197,12 @@ func (c collection) eval(ctx context.Context, scope Scope) (value.Value, error) 
 		if err != nil {
 			return value.Null, err
 		}
-		if text = append(append(text, e.lead...), v.JSON()...); len(text) >= maxResultBytes {
-			return value.Null, errTooLarge
+		if text = append(append(text, e.lead...), v.JSON()...); len(text) >= limits.ResultBytes {
+			return value.Null, limits.ErrTooLarge
 		}
 	}
 	v := value.Trusted(string(append(text, c.close)))
-	if err := checkResult(v); err != nil {
+	if err := limits.CheckResult(v); err != nil {
 		return value.Null, err
 	}
 	return v, nil

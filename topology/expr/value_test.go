@@ -104,7 +104,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		`"{{ \"a }} b"`:             "unterminated string",
 		`"Hello {{ name }}"`:        "name/0",
 		`"{{ .a }} ${B}"`:           "B is not set",
-		`{"js":"1"}`:                "JavaScript",
+		`{"js":[1]}`:                "a JavaScript expression is a string",
 		`{"jq":{"a":".b"}}`:         "put it in quotes",
 	} {
 		wantError(t, source, new(Value).DecodeSetting(value.MustParse(source), expandA), want)

@@ -1,15 +1,108 @@
-// Package js runs JavaScript on goja, within limits.
+// Package js runs JavaScript on goja, within limits, and carries values into it
+// and out again undamaged.
 package js
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/dop251/goja"
+	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/file"
 	"github.com/dop251/goja/parser"
 )
 
+// The functions that a script may define.
+const (
+	ProcessRow = "processRow"
+	Process    = "process"
+)
+
+// Script is a compiled script. Any number of runtimes may share it.
+type Script struct {
+	Code *goja.Program
+	// Lines has the line of each name that its top level defines.
+	Lines map[string]int
+}
+
 // Check says why a script, which begins at that line of a file, cannot run.
 func Check(file string, line int, source string) error {
-	_, err := goja.Parse(file, strings.Repeat("\n", line-1)+source, parser.WithDisableSourceMaps)
+	_, err := Compile(file, line, source)
 	return err
+}
+
+// Compile compiles a script that begins at that line of a file. It runs none of it.
+func Compile(file string, line int, source string) (*Script, error) {
+	line = max(line, 1)
+	tree, code, err := compile(file, strings.Repeat("\n", line-1)+source, false)
+	if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok {
+		if syntax.File != nil {
+			line = syntax.File.Position(syntax.Offset).Line
+		}
+		err = errors.New("SyntaxError: " + syntax.Message)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s:%d: %w", file, line, err)
+	}
+	lines := definitions(tree)
+	if lines[ProcessRow] == 0 && lines[Process] == 0 {
+		return nil, fmt.Errorf("%s:%d: it defines neither processRow(rowNo, row, context) nor process(rows, context)", file, line)
+	}
+	return &Script{code, lines}, nil
+}
+
+func compile(file, source string, strict bool) (*ast.Program, *goja.Program, error) {
+	tree, err := goja.Parse(file, source, parser.WithDisableSourceMaps)
+	if err != nil {
+		return nil, nil, err
+	}
+	code, err := goja.CompileAST(tree, strict)
+	return tree, code, err
+}
+
+func definitions(tree *ast.Program) map[string]int {
+	lines := map[string]int{}
+	note := func(name string, at file.Idx) { lines[name] = tree.File.Position(int(at) - tree.File.Base()).Line }
+	var define func(target ast.Node)
+	define = func(target ast.Node) {
+		switch t := target.(type) {
+		case *ast.Identifier:
+			note(t.Name.String(), t.Idx)
+		case *ast.DotExpression: // globalThis.process = ...
+			owner, _ := t.Left.(*ast.Identifier)
+			if _, this := t.Left.(*ast.ThisExpression); this || owner != nil && owner.Name == "globalThis" {
+				define(&t.Identifier)
+			}
+		case *ast.ObjectPattern:
+			for _, property := range t.Properties {
+				define(property)
+			}
+		case *ast.PropertyShort:
+			define(&t.Name)
+		case *ast.PropertyKeyed:
+			define(t.Value)
+		case *ast.AssignExpression:
+			define(t.Left)
+		}
+	}
+	for _, statement := range tree.Body {
+		var bindings []*ast.Binding
+		switch s := statement.(type) {
+		case *ast.FunctionDeclaration:
+			define(s.Function.Name)
+		case *ast.VariableStatement:
+			bindings = s.List
+		case *ast.LexicalDeclaration:
+			bindings = s.List
+		case *ast.ExpressionStatement:
+			if assignment, ok := s.Expression.(*ast.AssignExpression); ok {
+				define(assignment)
+			}
+		}
+		for _, binding := range bindings {
+			define(binding.Target)
+		}
+	}
+	return lines
 }

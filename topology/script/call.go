@@ -1,0 +1,101 @@
+package script
+
+import (
+	"context"
+
+	"github.com/dop251/goja"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+// calls makes a session's calls on a batch of its own, and stands between that
+// batch and the real caller. There it takes the executed rows, which must not be
+// sent on unless the script succeeds, and numbers equal calls.
+type calls struct {
+	scratch topology.Batch
+	caller  topology.Caller
+	onward  []topology.Emission
+	// made counts the calls by id, and recent has those since the mark.
+	made   map[topology.ID]uint64
+	recent []topology.ID
+}
+
+func (c *calls) call(ctx context.Context, host topology.Host, id topology.ID, call topology.Call) (*topology.Response, []topology.Emission) {
+	lent := topology.Host{Called: host.Called}
+	if c.caller, c.onward = host.Caller, nil; c.caller != nil {
+		lent.Caller = c
+	}
+	// The name keeps these apart from the calls of the bolt itself.
+	c.scratch.Reset([]topology.Tuple{{ID: id.Named("script")}}, lent)
+	response := c.scratch.Call(ctx, 0, call)
+	return response, c.onward
+}
+
+// Call implements [topology.Caller].
+func (c *calls) Call(ctx context.Context, call topology.Call) *topology.Response {
+	if c.made == nil {
+		c.made = map[topology.ID]uint64{}
+	}
+	id := call.ID
+	call.ID = id.Child(topology.ID{}, c.made[id])
+	c.made[id]++
+	c.recent = append(c.recent, id)
+	response := c.caller.Call(ctx, call)
+	c.onward, response.Onward = response.Onward, nil
+	return response
+}
+
+func (c *calls) mark() { c.recent = c.recent[:0] }
+
+// undo gives the ids since the mark to the halves of a batch, which make those
+// calls again. So a destination can tell that they are repeats.
+func (c *calls) undo() {
+	for _, id := range c.recent {
+		c.made[id]--
+	}
+}
+
+func (e *engine) response(r *topology.Response, mode topology.CallMode) goja.Value {
+	results := goja.Null()
+	if r.Results != nil || r.OK && mode == topology.CallList {
+		results = e.DecodeAll(r.Results)
+	}
+	o := e.VM.NewObject()
+	define(o, "status", e.VM.ToValue(r.Status))
+	define(o, "ok", e.VM.ToValue(r.OK))
+	define(o, "meta", e.plain(r.Meta))
+	define(o, "results", results)
+	define(o, "result", e.Decode(r.Result))
+	return define(o, "error", e.plain(r.Error))
+}
+
+func (e *engine) plain(x any) goja.Value {
+	v, err := value.Of(x)
+	if err != nil {
+		e.Throw("%v", err)
+	}
+	return e.Decode(v)
+}
+
+// failedCall finds the error of a call in a thrown value: that error, its
+// response, or an Error with either as its cause. It goes by shape, so a copy serves.
+func (e *engine) failedCall(thrown goja.Value) error {
+	const deepest = 16
+	for range deepest {
+		o, ok := thrown.(*goja.Object)
+		if !ok {
+			break
+		}
+		if o.Get("app_error") != nil {
+			var failure topology.CallError
+			if v, err := e.Encode(o); err == nil && v.Decode(&failure) == nil && failure.AppError.Type.Status() != 0 {
+				return failure.Failure()
+			}
+		}
+		if thrown = o.Get("cause"); thrown == nil {
+			thrown = o.Get("error")
+		}
+	}
+	return nil
+}

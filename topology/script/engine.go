@@ -1,0 +1,220 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dop251/goja"
+	"go.uber.org/zap"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/internal/js"
+	"github.com/galestream/gale/topology/value"
+)
+
+// engine is one runtime with the script loaded.
+type engine struct {
+	*js.Runtime
+	bolt                *bolt
+	processRow, process goja.Callable // either may be nil
+	emit                goja.Value
+	builder             *goja.Object // the prototype of builders
+	running             running
+}
+
+// running is what a function is run for. It is zero at the script's top level.
+type running struct {
+	session *session
+	tuple   *topology.Tuple
+	caller  topology.ID
+	emitted bool
+}
+
+func newEngine(ctx context.Context, w *bolt) (*engine, error) {
+	e := &engine{Runtime: js.New(w.plan.Script.File), bolt: w}
+	e.Cause = e.failedCall
+	err := e.Run(ctx, w.plan.Script.Line, func() (err error) {
+		e.emit, e.builder = e.VM.ToValue(e.emitRow), e.builderPrototype()
+		// As members of the global object, these give way to a script's own variables.
+		define(e.VM.GlobalObject(), "script", define(e.VM.NewObject(), "log", e.VM.ToValue(e.log)))
+		define(e.VM.GlobalObject(), "bolt", define(e.VM.NewObject(), "withName", e.VM.ToValue(e.withName)))
+		e.Load(w.script.Code)
+		if e.processRow, err = e.function(js.ProcessRow); err == nil {
+			e.process, err = e.function(js.Process)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// define adds a member to an object that Go has just made, which cannot fail.
+func define(o *goja.Object, name string, v goja.Value) *goja.Object {
+	_ = o.DefineDataProperty(name, v, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE)
+	return o
+}
+
+func (e *engine) function(name string) (goja.Callable, error) {
+	v := e.VM.Get(name)
+	fn, ok := goja.AssertFunction(v)
+	if !ok && e.bolt.script.Lines[name] > 0 {
+		return nil, fmt.Errorf("%s is %s, and must be a function", name, e.Kind(v))
+	}
+	return fn, nil
+}
+
+func (e *engine) runProcessRow(rowNo int64, it *item) (value.Value, error) {
+	result := e.Call(e.processRow, e.VM.ToValue(rowNo), e.Decode(it.given), e.context())
+	switch {
+	case goja.IsUndefined(result) && !e.running.emitted:
+		return value.Null, errors.New("processRow returned nothing and emitted nothing; return the row, or null to drop it")
+	case goja.IsUndefined(result), goja.IsNull(result):
+		return value.Null, nil
+	}
+	row, err := e.row(result)
+	if err == nil && !e.bolt.batches {
+		err = e.bolt.admitReturned(it.route.stream, row)
+	}
+	if err != nil {
+		return value.Null, fmt.Errorf("the row that processRow returned: %w", err)
+	}
+	return row, nil
+}
+
+func (e *engine) runProcess(rows []value.Value, to route) error {
+	result := e.Call(e.process, e.DecodeAll(rows), e.context())
+	array, length, isArray := e.Elements(result)
+	switch {
+	case goja.IsUndefined(result) && !e.running.emitted:
+		return errors.New("process returned nothing and emitted nothing; return the rows, or [] to drop them")
+	case goja.IsUndefined(result), goja.IsNull(result):
+		return nil
+	case !isArray:
+		return fmt.Errorf("process returned %s; return an array of rows", e.Kind(result))
+	}
+	s := e.running.session
+	for i := range length {
+		element := array.GetIdx(i)
+		if goja.IsNull(element) {
+			continue
+		}
+		row, err := e.row(element)
+		if err == nil {
+			err = e.bolt.admitReturned(to.stream, row)
+		}
+		if err != nil {
+			return fmt.Errorf("a row that process returned: %w", err)
+		}
+		s.sent = append(s.sent, to.emission(row))
+	}
+	return nil
+}
+
+func (e *engine) row(v goja.Value) (value.Value, error) {
+	row, err := e.Encode(v)
+	if err == nil && row.Kind() != value.KindObject {
+		kind := e.Kind(v)
+		if kind == "an object" { // such as a Date
+			kind = "of type " + row.Kind().String() + " as JSON"
+		}
+		err = fmt.Errorf("it is %s, but a row is an object", kind)
+	}
+	return row, err
+}
+
+func (w *bolt) admit(stream string, row value.Value) error {
+	at := slices.IndexFunc(w.streams, func(s topology.Stream) bool { return s.Name == stream })
+	if at < 0 {
+		names := make([]string, len(w.streams))
+		for i, s := range w.streams {
+			names[i] = strconv.Quote(s.Name)
+		}
+		return fmt.Errorf("the stream %.100q %w; the streams are %s", stream, errUndeclared, strings.Join(names, ", "))
+	}
+	for _, name := range w.streams[at].Fields {
+		if _, ok := row.Lookup(name); !ok {
+			return fmt.Errorf("the field %q, which stream %q declares, is missing or undefined", name, stream)
+		}
+	}
+	return nil
+}
+
+var errUndeclared = errors.New("is not declared")
+
+func (w *bolt) admitReturned(stream string, row value.Value) error {
+	err := w.admit(stream, row)
+	if errors.Is(err, errUndeclared) && w.plan.Info.Scripted {
+		return fmt.Errorf("%w; use context.emit(stream, row), and return null", err)
+	}
+	return err
+}
+
+// emitRow is context.emit.
+func (e *engine) emitRow(call goja.FunctionCall) goja.Value {
+	if !goja.IsString(call.Argument(0)) {
+		e.Throw("context.emit(stream, row) takes the name of a stream first, not %s", e.Kind(call.Argument(0)))
+	}
+	stream := call.Argument(0).String()
+	row, err := e.row(call.Argument(1))
+	if err == nil {
+		err = e.bolt.admit(stream, row)
+	}
+	if err != nil {
+		e.Throw("context.emit: %v", err)
+	}
+	s := e.running.session
+	s.sent, e.running.emitted = append(s.sent, route{stream, -1}.emission(row)), true
+	return goja.Undefined()
+}
+
+// log is script.log.
+func (e *engine) log(call goja.FunctionCall) goja.Value {
+	words := make([]string, len(call.Arguments))
+	for i, argument := range call.Arguments {
+		words[i] = e.Show(argument)
+	}
+	e.bolt.task.Log.Info(strings.Join(words, " "), zap.String("script", e.Where()))
+	return goja.Undefined()
+}
+
+// surroundings is the context argument. It has its own copy of what it shows,
+// because a script may keep it.
+type surroundings struct {
+	e      *engine
+	scope  expr.Scope
+	id     topology.ID
+	called bool
+}
+
+func (e *engine) context() goja.Value {
+	t := e.running.tuple
+	return e.Object(&surroundings{e, t.Scope(), t.ID, e.running.session.host.Called})
+}
+
+var contextNames = []string{"source", "parameters", "emit", "id", "task"}
+
+func (*surroundings) Names() []string { return contextNames }
+
+func (c *surroundings) Field(name string) goja.Value {
+	switch name {
+	case "source":
+		return c.e.Decode(c.scope.Sources())
+	case "parameters":
+		if c.called {
+			return c.e.Decode(c.scope.Fields)
+		}
+		return c.e.VM.NewObject()
+	case "emit":
+		return c.e.emit
+	case "id":
+		return c.e.VM.ToValue(c.id.String())
+	}
+	return c.e.Decode(c.e.bolt.about)
+}

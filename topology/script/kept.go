@@ -1,0 +1,111 @@
+package script
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/galestream/gale/topology"
+)
+
+const (
+	maxKeptBytes = 64 << 20
+	// Nobody says when a tuple is given up, so rows that have waited this long
+	// for its retry make room for others.
+	keepFor = time.Hour
+)
+
+// keeper holds what a bolt that writes emitted for the tuples whose script failed,
+// so that a retry runs the script alone. It is safe for concurrent use.
+type keeper struct {
+	attempts int
+	clock    clockwork.Clock
+
+	mu   sync.Mutex
+	room int // in bytes
+	byID map[topology.ID]*kept
+}
+
+type kept struct {
+	rows    []topology.Emission
+	bytes   int
+	tries   int
+	expires time.Time
+}
+
+func weigh(emissions []topology.Emission) (bytes int) {
+	const overhead = 256
+	for i := range emissions {
+		bytes += emissions[i].Fields.Size() + overhead
+	}
+	return bytes
+}
+
+// rows returns what is kept for a tuple, or nil.
+func (k *keeper) rows(id topology.ID) []topology.Emission {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if known := k.byID[id]; known != nil {
+		return known.rows
+	}
+	return nil
+}
+
+// keep reports whether the rows will serve a retry after err. They will not if
+// there is no room, or if that was the last attempt. A call may never be retried,
+// so its rows stay only while there is room.
+func (k *keeper) keep(id topology.ID, rows []topology.Emission, err error, called bool) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	now := k.clock.Now()
+	entry := k.byID[id]
+	if entry == nil {
+		if entry = (&kept{bytes: weigh(rows)}); !k.reserve(entry.bytes, now) {
+			return false
+		}
+		entry.rows, k.byID[id] = slices.Clone(rows), entry
+		for i := range rows {
+			entry.rows[i].Fields = rows[i].Fields.Clone()
+		}
+	}
+	if called {
+		return true
+	}
+	entry.expires = now.Add(keepFor)
+	if topology.Classify(err).Kind != topology.KindRetry {
+		return true
+	}
+	entry.tries++
+	return entry.tries < k.attempts
+}
+
+func (k *keeper) reserve(bytes int, now time.Time) bool {
+	for id, entry := range k.byID {
+		if bytes <= k.room {
+			break
+		}
+		if now.After(entry.expires) {
+			k.drop(id)
+		}
+	}
+	if bytes > k.room {
+		return false
+	}
+	k.room -= bytes
+	return true
+}
+
+func (k *keeper) forget(id topology.ID) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.drop(id)
+}
+
+func (k *keeper) drop(id topology.ID) {
+	if entry := k.byID[id]; entry != nil {
+		k.room += entry.bytes
+		delete(k.byID, id)
+	}
+}

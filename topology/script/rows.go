@@ -1,0 +1,210 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/galestream/gale/topology"
+)
+
+// runInner gives inner one tuple at a time. The script may fail a tuple and so
+// hold back its key, which is only possible before inner has seen the next.
+func (s *session) runInner() {
+	start := time.Now()
+	var scratch topology.Batch
+	for i, t := range s.outer.All() {
+		r := &rows{session: s, input: i}
+		if t.Row {
+			r.replay(t)
+		} else {
+			r.produce(t, &scratch)
+		}
+		switch {
+		case r.failure != nil:
+			s.outer.Fail(i, r.failure)
+		case r.dropped || r.count > 0 && r.results == 0:
+			s.outer.Drop(i)
+		}
+		// Only a batch's first tuple may spill.
+		if s.plan.Info.Rows || s.ctx.Err() != nil || time.Since(start) > turn {
+			break
+		}
+	}
+}
+
+// rows is what inner emits for one input, on its way through the script.
+type rows struct {
+	*session
+	input int
+	// lanes has a batch in the making for each route, so that what process
+	// returns has one place to go.
+	lanes   []*lane
+	count   int64
+	results int
+	dropped bool
+	failure error // of the input
+	// alone says that the input is the one row, and fails with it.
+	alone bool
+	// written says that inner wrote, and so must not run again. A retry then
+	// needs held, which has all that it emitted unless that was too much.
+	written, overflowed bool
+	held                []topology.Emission
+	heldBytes           int
+	// final says that no retry will come, so rows are rejected whatever failed them.
+	final bool
+}
+
+type lane struct {
+	route   route
+	waiting []item
+	// taken counts the batch's rows, also those that processRow dropped or failed.
+	taken, bytes int
+}
+
+func (r *rows) replay(t *topology.Tuple) {
+	r.alone = true
+	var stream string
+	switch {
+	case t.Parent != nil && t.Parent.Component == r.ref:
+		stream = t.Parent.Stream
+	case len(r.streams) == 1:
+		stream = r.streams[0].Name
+	default:
+		r.failure = errors.New("the row does not say which of the bolt's streams it was on")
+		return
+	}
+	r.feed(route{stream, -1}.emission(t.Fields))
+	r.finish()
+}
+
+func (r *rows) produce(t *topology.Tuple, scratch *topology.Batch) {
+	if r.written = r.kept != nil; r.written {
+		r.held = r.kept.rows(t.ID)
+	}
+	if r.held == nil {
+		r.execute(t, scratch)
+	}
+	if r.failure == nil {
+		r.feed(r.held...)
+		r.finish()
+	}
+	if r.written && r.failure == nil {
+		r.kept.forget(t.ID)
+	}
+}
+
+func (r *rows) execute(t *topology.Tuple, scratch *topology.Batch) {
+	ctx, stop := context.WithCancel(r.ctx)
+	defer stop()
+	host := r.host
+	host.Halt, host.SpillAt = nil, r.size // the tuple is reached already
+	host.Spill = func(emissions []topology.Emission) {
+		if r.accept(emissions); r.failure != nil {
+			stop()
+		}
+	}
+	scratch.Reset([]topology.Tuple{*t}, host)
+	results, emissions := scratch.Finish(r.inner.Execute(ctx, scratch))
+	if r.failure == nil {
+		r.failure, r.dropped = results[0].Err, results[0].Dropped
+	}
+	if r.failure == nil {
+		r.accept(emissions)
+	}
+}
+
+// accept takes inner's emits. Those of a write wait, if they can, until it is
+// known to have succeeded.
+func (r *rows) accept(emissions []topology.Emission) {
+	if !r.written || r.overflowed {
+		r.feed(emissions...)
+		return
+	}
+	r.held, r.heldBytes = append(r.held, emissions...), r.heldBytes+weigh(emissions)
+	if r.overflowed = r.heldBytes > maxKeptBytes; r.overflowed {
+		r.feed(r.held...)
+		r.held = nil
+	}
+}
+
+func (r *rows) feed(emissions ...topology.Emission) {
+	for _, e := range emissions {
+		switch {
+		case r.failure != nil:
+			return
+		case e.Component != "" || e.Err != nil:
+			r.results += r.send(r.input, e)
+		default:
+			r.take(item{input: r.input, route: route{e.Stream, e.Task}, given: e.Fields})
+		}
+	}
+}
+
+func (r *rows) take(it item) {
+	at := slices.IndexFunc(r.lanes, func(l *lane) bool { return l.route == it.route })
+	if at < 0 {
+		at, r.lanes = len(r.lanes), append(r.lanes, &lane{route: it.route})
+	}
+	l := r.lanes[at]
+	if l.taken++; l.taken == 1 {
+		r.countBatch()
+	}
+	r.count++
+	switch err := r.processRow(r.count-1, &it); {
+	case err != nil:
+		r.fail([]item{it}, err)
+	case r.batches:
+		it.sent = slices.Clone(it.sent)
+		l.waiting, l.bytes = append(l.waiting, it), l.bytes+max(it.given.Size(), it.row.Size())
+	default:
+		r.results += r.sendRow(&it)
+	}
+	if l.taken >= r.size || l.bytes >= maxBatchBytes {
+		r.flush(l)
+	}
+}
+
+func (r *rows) flush(l *lane) {
+	if len(l.waiting) > 0 && r.failure == nil {
+		r.process(l.waiting, r)
+	}
+	l.waiting, l.taken, l.bytes = l.waiting[:0], 0, 0
+}
+
+func (r *rows) finish() {
+	for _, l := range r.lanes {
+		r.flush(l)
+	}
+}
+
+func (r *rows) succeed(items []item, sent []topology.Emission) {
+	r.results += r.sendBatch(items, sent)
+}
+
+func (r *rows) fail(items []item, err error) {
+	if errors.Is(err, context.Canceled) && errors.Is(context.Cause(r.ctx), context.DeadlineExceeded) {
+		err = context.DeadlineExceeded
+	}
+	if r.alone || r.mayPass(err) && r.mayRetry(err) {
+		r.failure = err
+		return
+	}
+	for i := range items {
+		r.outer.Reject(r.input, items[i].route.stream, items[i].given, err)
+	}
+	r.results += len(items)
+}
+
+// mayRetry reports whether the input can fail without a write being repeated, by a
+// retry or by the replay of its dead letter. If not, the rows become dead letters,
+// whose replay runs the script alone.
+func (r *rows) mayRetry(err error) bool {
+	if !r.written {
+		return true
+	}
+	r.final = r.final || r.overflowed || !r.kept.keep(r.outer.Tuple(r.input).ID, r.held, err, r.host.Called)
+	// A call has no dead letters, and a stopped task writes none.
+	return !r.final || r.host.Called || errors.Is(err, context.Canceled)
+}
