@@ -117,7 +117,7 @@ func TestProblemsPointIntoAMap(t *testing.T) {
 	var config struct {
 		Body Value `gale:"body"`
 	}
-	config.Body = ValueOf(value.MustParse(`{"a.b":[1,{"js":"x"}],"c":"{{"}`))
+	config.Body = ValueOf(value.MustParse(`{"a.b":[1,{"js":"1 +"}],"c":"{{"}`))
 	_, problems := setting.Decode(value.Object(), &config, setting.Options{})
 	if len(problems) != 2 || strings.Join(problems[0].Path, "/") != "body/a.b/1" || strings.Join(problems[1].Path, "/") != "body/c" {
 		t.Errorf("got %v", problems)
