@@ -82,6 +82,7 @@ type field struct {
 	required, secret, url, path bool
 	doc, fallback, min, max     string
 	enum                        []string
+	pathAfter                   string
 }
 
 // fieldsOf returns a struct's settings in order. One of an embedded struct gives
@@ -103,6 +104,7 @@ func fieldsOf(t reflect.Type) []field {
 		parsed := field{
 			name: parts[0], index: f.Index, typ: f.Type,
 			doc: f.Tag.Get("doc"), fallback: f.Tag.Get("default"), min: f.Tag.Get("min"), max: f.Tag.Get("max"),
+			pathAfter: f.Tag.Get("path_after"),
 		}
 		if enum := f.Tag.Get("enum"); enum != "" {
 			parsed.enum = strings.Split(enum, ",")

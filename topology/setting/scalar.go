@@ -40,6 +40,10 @@ func (d *decoder) text(v value.Value, into reflect.Value, at place) {
 		return
 	case at.field.path && d.Dir != "" && text != "" && text != "-" && !filepath.IsAbs(text):
 		text = filepath.Join(d.Dir, text)
+	case at.pathAfter != "" && d.Dir != "":
+		if path, ok := strings.CutPrefix(text, at.pathAfter); ok && path != "" && !filepath.IsAbs(path) {
+			text = at.pathAfter + filepath.Join(d.Dir, path)
+		}
 	}
 	into.SetString(text)
 }

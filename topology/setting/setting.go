@@ -14,8 +14,9 @@
 //	path      a relative path starts from the topology file's folder
 //
 // Further tags are doc, default (written as in a file), enum (comma-separated),
-// min and max. Fields without a gale tag are left alone, and the settings of an
-// embedded struct count as the outer struct's.
+// min, max, and path_after: a prefix, such as sqlite:, that makes the rest a path.
+// Fields without a gale tag are left alone, and the settings of an embedded struct
+// count as the outer struct's.
 //
 // A setting is a string, a bool, an integer, a float64, a time.Duration, a [Size],
 // a value.Value, a [Custom], or a struct, pointer, slice or string-keyed map of

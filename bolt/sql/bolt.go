@@ -1,0 +1,128 @@
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	database "github.com/galestream/gale/integration/sql"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+type bolt struct {
+	config Config
+	db     *database.DB
+	query  *database.Query
+}
+
+// MaxBatch spreads the tuples over the executors, unless they can share a transaction.
+func (b *bolt) MaxBatch() int {
+	if b.query.Writes && b.query.Groups {
+		return maxWrites
+	}
+	return 1
+}
+
+func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
+	if b.query.Writes {
+		b.write(ctx, batch)
+		return nil
+	}
+	for i, t := range batch.All() {
+		if err := b.read(ctx, t, func(row value.Value) { batch.Emit(i, topology.DefaultStream, row) }); err != nil {
+			batch.Fail(i, err)
+		}
+		break // only the first tuple's rows can be spilled
+	}
+	return nil
+}
+
+func (b *bolt) args(ctx context.Context, t *topology.Tuple) ([]value.Value, error) {
+	args := make([]value.Value, len(b.query.Names))
+	for i, name := range b.query.Names {
+		var err error
+		if arg, given := b.config.Args[name]; given {
+			if args[i], err = arg.Eval(ctx, t.Scope()); err != nil {
+				err = fmt.Errorf("args.%s: %w", name, err)
+				if ctx.Err() != nil {
+					err = topology.Retry(err)
+				}
+				return nil, err
+			}
+		} else if args[i], given = t.Fields.Lookup(name); !given {
+			return nil, fmt.Errorf("the query has :%s, but the tuple has no field %[1]q; give its value in args", name)
+		}
+	}
+	return args, nil
+}
+
+func (b *bolt) read(ctx context.Context, t *topology.Tuple, emit func(value.Value)) error {
+	args, err := b.args(ctx, t)
+	switch {
+	case err != nil:
+		return err
+	case b.config.Into != "":
+		row, err := b.first(ctx, args)
+		if err == nil {
+			emit(t.Fields.With(b.config.Into, row))
+		}
+		return err
+	case len(b.config.GroupBy) > 0:
+		g := newGrouper(b.config.GroupBy, emit)
+		if err := b.db.Read(ctx, b.query, args, g.add); err != nil {
+			return err
+		}
+		g.flush()
+		return nil
+	}
+	return b.db.Read(ctx, b.query, args, func(row value.Value) error {
+		emit(row)
+		return nil
+	})
+}
+
+// Stopping a query costs its connection, so a few rows too many are read instead.
+const surplusRows = 1000
+
+var errEnough = errors.New("no more rows are needed")
+
+func (b *bolt) first(ctx context.Context, args []value.Value) (first value.Value, err error) {
+	rows := 0
+	err = b.db.Read(ctx, b.query, args, func(row value.Value) error {
+		if rows++; rows == 1 {
+			first = row
+		} else if rows > surplusRows {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		return first, nil
+	}
+	return first, err
+}
+
+func (b *bolt) write(ctx context.Context, batch *topology.Batch) {
+	var writes []database.Write
+	for i, t := range batch.All() {
+		args, err := b.args(ctx, t)
+		if err != nil {
+			batch.Fail(i, err)
+			continue
+		}
+		writes = append(writes, database.Write{Args: args, Key: t.Key, Done: func(rows []value.Value, err error) {
+			switch {
+			case err != nil:
+				batch.Fail(i, err)
+			case b.config.Into != "":
+				batch.Emit(i, topology.DefaultStream, t.Fields.With(b.config.Into, append(rows, value.Null)[0]))
+			default:
+				for _, row := range rows {
+					batch.Emit(i, topology.DefaultStream, row)
+				}
+			}
+		}})
+	}
+	b.db.Write(ctx, b.query, writes)
+}

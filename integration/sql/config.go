@@ -1,0 +1,136 @@
+// Package sql is the integration for PostgreSQL, MySQL and SQLite. It owns the pool
+// of connections, what a query's text means, how values cross to and from each
+// database, and what kind of failure each error is.
+package sql
+
+import (
+	"context"
+	"crypto/tls"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/galestream/gale/integration/tlsconfig"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/setting"
+)
+
+//go:embed doc.md
+var doc string
+
+// Config is the settings of an sql integration.
+type Config struct {
+	URL            string            `gale:"url,required,url" path_after:"sqlite:" doc:"postgres://user:password@host:5432/database, mysql://user:password@host:3306/database or sqlite:PATH. A relative path starts from the topology file's folder."`
+	Password       string            `gale:"password,secret" doc:"The password, in place of the URL's. It needs no percent-encoding."`
+	TLS            *tlsconfig.Config `gale:"tls" doc:"The TLS settings, in place of the URL's sslmode. Giving them, even as {}, makes TLS required."`
+	MaxConnections int               `gale:"max_connections" min:"1" doc:"The most connections that one worker keeps open. Without it, one for each query in flight."`
+	Create         bool              `gale:"create" doc:"Whether to create an SQLite file that does not exist."`
+}
+
+// Dialect is a kind of database.
+type Dialect string
+
+// The dialects.
+const (
+	Postgres Dialect = "PostgreSQL"
+	MySQL    Dialect = "MySQL"
+	SQLite   Dialect = "SQLite"
+)
+
+// IntegrationInfo implements [topology.IntegrationConfig].
+func (Config) IntegrationInfo() topology.IntegrationInfo {
+	return topology.IntegrationInfo{Type: "sql", Doc: doc}
+}
+
+// Check implements [setting.Checker].
+func (c Config) Check() (problems setting.Problems) {
+	if _, _, err := c.target(); err != nil {
+		problems.Addf("url", "%v", err)
+	}
+	return problems
+}
+
+// Open implements [topology.IntegrationConfig]. The connection is a [*DB].
+func (c Config) Open(context.Context) (topology.Connection, error) {
+	dialect, u, err := c.target()
+	if err != nil {
+		return nil, fmt.Errorf("url: %w", err)
+	}
+	var secure *tls.Config
+	if c.TLS != nil {
+		if secure, err = c.TLS.Client(); err != nil {
+			return nil, err
+		}
+	}
+	db := newDB(dialect, c.MaxConnections)
+	switch dialect {
+	case Postgres:
+		db.dial, err = postgresDialer(c.URL, c.Password, secure)
+	case MySQL:
+		db.dial = mysqlDialer(u, c.Password, secure)
+	case SQLite:
+		db.dial, err = sqliteDialer(u.Path, c.Create, &db.written)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("url: %w", err)
+	}
+	return db, nil
+}
+
+// target reads the URL. Its errors quote no part of it.
+func (c Config) target() (Dialect, *url.URL, error) {
+	scheme, rest, _ := strings.Cut(c.URL, ":")
+	switch scheme {
+	case "sqlite":
+		return SQLite, &url.URL{Path: rest}, c.checkFile(rest)
+	case "postgres", "postgresql":
+		u, err := c.server(rest)
+		if err == nil {
+			err = checkPostgresOptions(u.Query())
+		}
+		return Postgres, u, err
+	case "mysql":
+		u, err := c.server(rest)
+		if err == nil {
+			err = checkMySQLOptions(u)
+		}
+		return MySQL, u, err
+	}
+	return "", nil, errors.New("must start with postgres://, postgresql://, mysql:// or sqlite:")
+}
+
+func (c Config) checkFile(path string) error {
+	switch name := filepath.Base(path); {
+	case path == "" || name == ":memory:":
+		return errors.New("must name a file, as in sqlite:shop.db")
+	case strings.HasPrefix(path, "//") && !strings.HasPrefix(path, "///"):
+		return errors.New("must be sqlite:PATH, without the two slashes")
+	case strings.Contains(name, "?"):
+		return errors.New("must be sqlite:PATH, without options")
+	case c.TLS != nil || c.Password != "":
+		return errors.New("is an SQLite file, which takes neither tls nor password")
+	}
+	return nil
+}
+
+func (c Config) server(rest string) (*url.URL, error) {
+	rest, slashes := strings.CutPrefix(rest, "//")
+	u, err := url.Parse(c.URL)
+	if err == nil {
+		_, err = url.ParseQuery(u.RawQuery)
+	}
+	// A / or ? in a password would turn its parts into a port and a database, which errors show.
+	end := strings.IndexAny(rest, "/?")
+	switch {
+	case err != nil || !slashes || strings.Contains(rest, "#") || end >= 0 && strings.Contains(rest[end:], "@"):
+		return nil, errors.New("must be like postgres://user:password@host:5432/database; percent-encode the login, or use the password setting")
+	case c.TLS != nil && u.Query().Has("sslmode"):
+		return nil, errors.New("has an sslmode, and tls is given too; keep one of them")
+	case c.Create:
+		return nil, errors.New("is not an SQLite file, and create is only for those")
+	}
+	return u, nil
+}

@@ -1,0 +1,258 @@
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+const (
+	// reachTimeout limits connecting, and the statements that begin and undo a transaction.
+	reachTimeout = 10 * time.Second
+	// lockTimeout is short enough that a locked row fails before its batch times out.
+	lockTimeout = 10 * time.Second
+	// An older connection is not used again, so that a change of address takes effect.
+	maxAge = 30 * time.Minute
+)
+
+// access is what a connection is about to be used for.
+type access uint8
+
+const (
+	reading access = iota
+	writing
+	// standalone is writing without a transaction, which VACUUM and the like refuse.
+	standalone
+)
+
+// run is one use of a query: a value for each of its names, and where its rows go.
+type run struct {
+	args  []value.Value
+	yield func(value.Value) error
+}
+
+// session is one connection to a database. Its errors are classified, but for those
+// about values, which are permanent, and those of yield.
+type session interface {
+	begin(ctx context.Context, a access) error
+	// execute returns how many runs were completed. It yields the rows of the last
+	// statement, or a summary if that is of a kind that has none.
+	execute(ctx context.Context, q *Query, runs []run) (int, error)
+	// end commits or rolls back. If it succeeds, the session can be used again.
+	end(ctx context.Context, commit bool) error
+	// close also stops at the server whatever was left running.
+	close()
+}
+
+type connection struct {
+	session
+	opened time.Time
+}
+
+// DB is a pool of connections to one database. It is safe for concurrent use.
+type DB struct {
+	dialect Dialect
+	dial    func(context.Context) (session, error)
+	// written says that a query which writes has been prepared.
+	written atomic.Bool
+	// slots has an element for each connection in use, and writers one for each that
+	// writes. Each is nil if there is no limit.
+	slots, writers chan struct{}
+
+	mu      sync.Mutex
+	idle    []connection
+	closed  bool
+	closing sync.WaitGroup
+}
+
+func newDB(dialect Dialect, maxConnections int) *DB {
+	db := &DB{dialect: dialect}
+	if maxConnections > 0 {
+		db.slots = make(chan struct{}, maxConnections)
+	}
+	if dialect == SQLite {
+		db.writers = make(chan struct{}, 1) // its own wait for the lock is a poll, which starves some
+	}
+	return db
+}
+
+// Prepare parses a query for this database, without connecting. With writes, it
+// counts as writing whatever its text shows.
+func (db *DB) Prepare(text string, writes bool) (*Query, error) {
+	q, err := Parse(text, db.dialect)
+	if err != nil {
+		return nil, err
+	}
+	if q.Writes = q.Writes || writes; q.Writes {
+		db.written.Store(true)
+	}
+	return q, nil
+}
+
+// Read runs a query that does not write, with a value for each of its names, and
+// yields its rows as they arrive. The end of ctx, or an error from yield, which is
+// returned, stops the query at the server.
+func (db *DB) Read(ctx context.Context, q *Query, args []value.Value, yield func(row value.Value) error) error {
+	c, err := db.begin(ctx, reading)
+	if err != nil {
+		return err
+	}
+	reusable := false
+	defer func() { db.release(c, reusable) }()
+	_, err = c.execute(ctx, q, []run{{args, func(row value.Value) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return yield(row)
+	}}})
+	reusable = rollBack(ctx, c, err)
+	return interrupted(ctx, err)
+}
+
+// rollBack ends a transaction after cause, which may be nil, and reports whether
+// the connection is fit for another.
+func rollBack(ctx context.Context, c connection, cause error) bool {
+	if ctx.Err() != nil || cause != nil && topology.Classify(cause).Kind == topology.KindUnavailable {
+		return false // closing it rolls back, and after a failover the next one finds the new server
+	}
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	return c.end(ctx, false) == nil
+}
+
+// interrupted replaces whatever error the end of ctx caused in a driver.
+func interrupted(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return topology.Retry(fmt.Errorf("the query was stopped: %w", ctx.Err()))
+	}
+	return err
+}
+
+// begin returns a connection with a transaction begun, which the caller releases.
+func (db *DB) begin(ctx context.Context, a access) (connection, error) {
+	if err := take(ctx, db.slots); err != nil {
+		return connection{}, topology.Retry(fmt.Errorf("waiting for one of the max_connections: %w", err))
+	}
+	for {
+		c, reused := db.takeIdle()
+		err := db.reach(ctx, &c, a)
+		if err == nil {
+			return c, nil
+		}
+		if c.session != nil {
+			c.close()
+		}
+		// The server may have closed an idle connection, and be there for a new one.
+		if !reused || ctx.Err() != nil || topology.Classify(err).Kind != topology.KindUnavailable {
+			give(db.slots)
+			return connection{}, err
+		}
+		db.dropIdle()
+	}
+}
+
+func (db *DB) reach(ctx context.Context, c *connection, a access) error {
+	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
+	defer cancel()
+	if c.session == nil {
+		s, err := db.dial(ctx)
+		if err != nil {
+			return topology.Unavailable(fmt.Errorf("connecting to %s: %w", db.dialect, err))
+		}
+		*c = connection{s, time.Now()}
+	}
+	return c.begin(ctx, a)
+}
+
+func (db *DB) takeIdle() (c connection, ok bool) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	for len(db.idle) > 0 {
+		c, db.idle = db.idle[len(db.idle)-1], db.idle[:len(db.idle)-1]
+		if time.Since(c.opened) < maxAge {
+			return c, true
+		}
+		db.closing.Go(c.close)
+	}
+	return connection{}, false
+}
+
+func (db *DB) dropIdle() {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	for _, c := range db.idle {
+		db.closing.Go(c.close)
+	}
+	db.idle = nil
+}
+
+func (db *DB) release(c connection, reusable bool) {
+	db.mu.Lock()
+	if db.closed {
+		db.mu.Unlock()
+		c.close()
+		give(db.slots)
+		return
+	}
+	defer db.mu.Unlock()
+	if reusable {
+		db.idle = append(db.idle, c)
+		give(db.slots)
+		return
+	}
+	// Stopping a query may take a server's answer, which the caller need not wait for.
+	db.closing.Go(func() {
+		c.close()
+		give(db.slots)
+	})
+}
+
+// Close implements [topology.Connection].
+func (db *DB) Close() error {
+	db.mu.Lock()
+	db.closed = true
+	db.mu.Unlock()
+	db.dropIdle()
+	db.closing.Wait()
+	return nil
+}
+
+func take(ctx context.Context, limit chan struct{}) error {
+	if limit == nil {
+		return nil
+	}
+	select {
+	case limit <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func give(limit chan struct{}) {
+	if limit != nil {
+		<-limit
+	}
+}
+
+// errLost marks a failure for which the server gave no reason.
+var errLost = errors.New("the connection to the database was lost")
+
+// lost is doubtful because a statement can be what ends its own connection.
+func lost(err error) error {
+	return &topology.Failure{Kind: topology.KindUnavailable, Doubtful: true, Err: fmt.Errorf("%w: %w", errLost, err)}
+}
+
+// refusedWrite classifies a write that met a read-only transaction or server.
+func refusedWrite(a access, err error) error {
+	if a == reading {
+		return topology.Permanent(fmt.Errorf("%w; the query looks like a read, so set writes: true if it is meant to change data", err))
+	}
+	return topology.Unavailable(err)
+}

@@ -1,0 +1,316 @@
+package sql
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+// mysqlTLS has the driver's name for each sslmode.
+var mysqlTLS = map[string]string{"": "preferred", "prefer": "preferred", "disable": "false", "require": "skip-verify", "verify-full": "true"}
+
+func checkMySQLOptions(u *url.URL) error {
+	options := u.Query()
+	for name := range options {
+		if name != "sslmode" && name != "socket" {
+			return errors.New("takes only the options sslmode and socket")
+		}
+	}
+	switch {
+	case mysqlTLS[options.Get("sslmode")] == "":
+		return errors.New("must have disable, prefer, require or verify-full as its sslmode")
+	case u.Hostname() == "" && options.Get("socket") == "":
+		return errors.New("must name a host, or a socket as in ?socket=/run/mysqld/mysqld.sock")
+	}
+	return nil
+}
+
+// The server would drop a reader that a slow bolt holds up for a minute, and cut
+// GROUP_CONCAT at 1,024 bytes with only a warning.
+var mysqlSettings = fmt.Sprintf(`SET time_zone = '+00:00', net_write_timeout = 86400, group_concat_max_len = %d,
+	innodb_lock_wait_timeout = LEAST(@@innodb_lock_wait_timeout, %.0f)`, 2*topology.MaxTupleBytes, lockTimeout.Seconds())
+
+func mysqlDialer(u *url.URL, password string, secure *tls.Config) func(context.Context) (session, error) {
+	config := mysql.NewConfig()
+	inURL, _ := u.User.Password()
+	config.User, config.Passwd, config.DBName = u.User.Username(), cmp.Or(password, inURL), strings.TrimPrefix(u.Path, "/")
+	config.Net, config.Addr = "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
+	if socket := u.Query().Get("socket"); socket != "" {
+		config.Net, config.Addr = "unix", socket
+	}
+	if config.TLS = secure; secure == nil {
+		config.TLSConfig = mysqlTLS[u.Query().Get("sslmode")]
+	}
+	config.ClientFoundRows = true
+	config.Logger = &mysql.NopLogger{}
+	return func(ctx context.Context) (session, error) {
+		s := &mysqlSession{server: config, prepared: map[string]driver.Stmt{}, temporal: map[*statement][]bool{}}
+		if err := s.connect(ctx); err != nil {
+			return nil, err
+		}
+		return s, nil
+	}
+}
+
+// driverConn is what the MySQL and SQLite drivers both offer.
+type driverConn interface {
+	driver.Conn
+	driver.ConnPrepareContext
+	driver.ExecerContext
+	driver.QueryerContext
+}
+
+type mysqlSession struct {
+	conn driverConn
+	// server says how to connect, and live is the copy that conn reads.
+	server, live *mysql.Config
+	// id and client name the connection in the server's list of processes.
+	id, client string
+	// abandoned says that the server may still be running a statement.
+	abandoned bool
+	access    access
+	prepared  map[string]driver.Stmt
+	temporal  map[*statement][]bool // see mysqlSession.statement
+}
+
+func (s *mysqlSession) connect(ctx context.Context) error {
+	config := s.server.Clone()
+	if err := config.Apply(mysql.BeforeConnect(func(_ context.Context, live *mysql.Config) error {
+		s.live = live
+		return live.Apply(mysql.TinyInt1IsBool(false))
+	})); err != nil {
+		return err
+	}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return err
+	}
+	conn, err := connector.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	s.conn = conn.(driverConn)
+	if err = s.exec(ctx, mysqlSettings); err == nil {
+		err = s.readRows(ctx, "SELECT ID, HOST FROM information_schema.PROCESSLIST WHERE ID = CONNECTION_ID()", func(row value.Value) error {
+			s.id, s.client = row.Get("ID").Plain(), row.Get("HOST").Plain()
+			return nil
+		})
+	}
+	if err != nil {
+		conn.Close()
+	}
+	return err
+}
+
+func (s *mysqlSession) exec(ctx context.Context, text string) error {
+	_, err := s.conn.ExecContext(ctx, text, nil)
+	return s.classify(err)
+}
+
+func (s *mysqlSession) readRows(ctx context.Context, text string, yield func(value.Value) error) error {
+	rows, err := s.conn.QueryContext(ctx, text, nil)
+	if err != nil {
+		return s.classify(err)
+	}
+	defer rows.Close()
+	return s.yieldRows(rows, yield)
+}
+
+func (s *mysqlSession) begin(ctx context.Context, a access) error {
+	if s.access = a; a == reading {
+		return s.exec(ctx, "START TRANSACTION READ ONLY")
+	}
+	return s.exec(ctx, "START TRANSACTION")
+}
+
+func (s *mysqlSession) end(ctx context.Context, commit bool) error {
+	if commit {
+		return s.exec(ctx, "COMMIT")
+	}
+	return s.exec(ctx, "ROLLBACK")
+}
+
+// close kills an abandoned statement, because the server notices a closed connection
+// only when it next sends something. The client's address guards against an id that
+// a restart or a load balancer has given to somebody else.
+func (s *mysqlSession) close() {
+	s.conn.Close()
+	if !s.abandoned {
+		return
+	}
+	connector, err := mysql.NewConnector(s.server)
+	if err != nil {
+		return
+	}
+	killer := sql.OpenDB(connector)
+	defer killer.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), reachTimeout)
+	defer cancel()
+	var id uint64
+	if killer.QueryRowContext(ctx, "SELECT ID FROM information_schema.PROCESSLIST WHERE ID = ? AND HOST = ?", s.id, s.client).Scan(&id) == nil {
+		_, _ = killer.ExecContext(ctx, "KILL "+strconv.FormatUint(id, 10)) // it may just have ended
+	}
+}
+
+func (s *mysqlSession) execute(ctx context.Context, q *Query, runs []run) (int, error) {
+	for done, r := range runs {
+		if err := s.run(ctx, q, r); err != nil {
+			s.abandoned = s.abandoned || ctx.Err() != nil
+			return done, err
+		}
+	}
+	return len(runs), nil
+}
+
+// run keeps the transaction going after a bad row where it can: MyISAM tables ignore
+// a rollback, and would get the earlier rows twice.
+func (s *mysqlSession) run(ctx context.Context, q *Query, r run) error {
+	several := q.Groups && len(q.statements) > 1
+	if several {
+		if err := s.exec(ctx, "SAVEPOINT gale_run"); err != nil {
+			return err
+		}
+	}
+	for i, st := range q.statements {
+		yield := r.yield
+		if i < len(q.statements)-1 {
+			yield = discard
+		}
+		err := s.statement(ctx, q, st, r.args, yield)
+		if err == nil {
+			continue
+		}
+		_, refused := errors.AsType[*mysql.MySQLError](err)
+		_, unbound := errors.AsType[*bindError](err)
+		if !q.Groups || !refused && !unbound || topology.Classify(err).Kind != topology.KindPermanent ||
+			several && s.exec(ctx, "ROLLBACK TO gale_run") != nil {
+			return err
+		}
+		return undone{err}
+	}
+	return nil
+}
+
+func discard(value.Value) error { return nil }
+
+// attempt runs a statement once.
+func (s *mysqlSession) attempt(ctx context.Context, st *statement, b mysqlBinding, yield func(value.Value) error) error {
+	givesRows := st.is(readingVerbs...) || st.is("CALL", "ANALYZE", "OPTIMIZE", "REPAIR") || st.is(changingVerbs...) && st.has("RETURNING")
+	if !givesRows && len(b.values) == 0 { // not every statement can be prepared
+		result, err := s.conn.ExecContext(ctx, b.text, nil)
+		return s.yieldSummary(result, err, yield)
+	}
+	prepared, err := s.prepare(ctx, b)
+	if err != nil {
+		return err
+	}
+	if !givesRows {
+		result, err := prepared.(driver.StmtExecContext).ExecContext(ctx, b.values)
+		return s.yieldSummary(result, err, yield)
+	}
+	queryCtx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	rows, err := prepared.(driver.StmtQueryContext).QueryContext(queryCtx, b.values)
+	if err != nil {
+		return s.classify(err)
+	}
+	if len(rows.Columns()) == 0 {
+		rows.Close()
+		return s.readRows(ctx, "SELECT GREATEST(ROW_COUNT(), 0) AS rowsAffected", yield)
+	}
+	for err == nil { // a CALL has a result for each of its SELECTs
+		if err = s.yieldRows(rows, yield); err != nil {
+			break
+		}
+		if err = rows.(driver.RowsNextResultSet).NextResultSet(); errors.Is(err, io.EOF) {
+			return s.classify(rows.Close())
+		}
+		err = s.classify(err)
+	}
+	if _, refused := errors.AsType[*mysql.MySQLError](err); refused {
+		rows.Close()
+	} else {
+		s.abandoned = true // closing the rows would read all that are left
+		s.conn.Close()
+	}
+	return err
+}
+
+// maxPrepared keeps one connection's part of the server's max_prepared_stmt_count small.
+const maxPrepared = 64
+
+func (s *mysqlSession) prepare(ctx context.Context, b mysqlBinding) (driver.Stmt, error) {
+	// The server would convert later values to the types of the first.
+	key := b.types + b.text
+	if prepared := s.prepared[key]; prepared != nil {
+		return prepared, nil
+	}
+	if len(s.prepared) >= maxPrepared {
+		for _, prepared := range s.prepared {
+			prepared.Close()
+		}
+		clear(s.prepared)
+	}
+	prepared, err := s.conn.PrepareContext(ctx, b.text)
+	if err != nil {
+		return nil, s.classify(err)
+	}
+	if prepared.NumInput() != len(b.values) {
+		prepared.Close()
+		return nil, errors.New("the server finds other parameters in the query than its :names; avoid backslashes in quotes, whose meaning depends on sql_mode")
+	}
+	s.prepared[key] = prepared
+	return prepared, nil
+}
+
+func (s *mysqlSession) yieldSummary(result driver.Result, err error, yield func(value.Value) error) error {
+	if err != nil {
+		return s.classify(err)
+	}
+	affected, _ := result.RowsAffected() // this driver's results have no errors
+	row := summary(affected)
+	if id, _ := result.LastInsertId(); id != 0 {
+		row = row.With("lastInsertId", value.Trusted(strconv.FormatUint(uint64(id), 10)))
+	}
+	return yield(row)
+}
+
+func (s *mysqlSession) classify(err error) error {
+	refusal, answered := errors.AsType[*mysql.MySQLError](err)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, mysql.ErrPktTooLarge):
+		return topology.Permanent(err)
+	case !answered:
+		return lost(err)
+	}
+	err = fmt.Errorf("%w (SQLSTATE %s)", refusal, refusal.SQLState[:])
+	is := func(numbers ...uint16) bool { return slices.Contains(numbers, refusal.Number) }
+	switch {
+	case is(1792, 1836), is(1290) && strings.Contains(refusal.Message, "read-only"):
+		return refusedWrite(s.access, err)
+	case is(1205, 1213, 3572, 1206, 1317, 3024, 1969, 1412, 1615, 1637, 3101), string(refusal.SQLState[:2]) == "40": // locks, time limits, conflicts
+		return topology.Retry(err)
+	case is(1153): // larger than max_allowed_packet
+		return topology.Permanent(err)
+	case is(1021, 1040, 1041, 1047, 1053, 1114, 1203, 1226, 1461, 1820, 1927, 3032, 4031), string(refusal.SQLState[:2]) == "08": // shutdown; no more disk or connections
+		return topology.Unavailable(err)
+	}
+	return topology.Permanent(err)
+}
