@@ -8,7 +8,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/url"
 	"slices"
@@ -43,7 +42,7 @@ func checkMySQLOptions(u *url.URL) error {
 // The server would drop a reader that a slow bolt holds up for a minute, and cut
 // GROUP_CONCAT at 1,024 bytes with only a warning.
 var mysqlSettings = fmt.Sprintf(`SET time_zone = '+00:00', net_write_timeout = 86400, group_concat_max_len = %d,
-	innodb_lock_wait_timeout = LEAST(@@innodb_lock_wait_timeout, %.0f)`, 2*topology.MaxTupleBytes, lockTimeout.Seconds())
+	innodb_lock_wait_timeout = CAST(LEAST(@@innodb_lock_wait_timeout, %.0f) AS UNSIGNED)`, 2*topology.MaxTupleBytes, lockTimeout.Seconds())
 
 func mysqlDialer(u *url.URL, password string, secure *tls.Config) func(context.Context) (session, error) {
 	config := mysql.NewConfig()
@@ -165,129 +164,6 @@ func (s *mysqlSession) close() {
 	if killer.QueryRowContext(ctx, "SELECT ID FROM information_schema.PROCESSLIST WHERE ID = ? AND HOST = ?", s.id, s.client).Scan(&id) == nil {
 		_, _ = killer.ExecContext(ctx, "KILL "+strconv.FormatUint(id, 10)) // it may just have ended
 	}
-}
-
-func (s *mysqlSession) execute(ctx context.Context, q *Query, runs []run) (int, error) {
-	for done, r := range runs {
-		if err := s.run(ctx, q, r); err != nil {
-			s.abandoned = s.abandoned || ctx.Err() != nil
-			return done, err
-		}
-	}
-	return len(runs), nil
-}
-
-// run keeps the transaction going after a bad row where it can: MyISAM tables ignore
-// a rollback, and would get the earlier rows twice.
-func (s *mysqlSession) run(ctx context.Context, q *Query, r run) error {
-	several := q.Groups && len(q.statements) > 1
-	if several {
-		if err := s.exec(ctx, "SAVEPOINT gale_run"); err != nil {
-			return err
-		}
-	}
-	for i, st := range q.statements {
-		yield := r.yield
-		if i < len(q.statements)-1 {
-			yield = discard
-		}
-		err := s.statement(ctx, q, st, r.args, yield)
-		if err == nil {
-			continue
-		}
-		_, refused := errors.AsType[*mysql.MySQLError](err)
-		_, unbound := errors.AsType[*bindError](err)
-		if !q.Groups || !refused && !unbound || topology.Classify(err).Kind != topology.KindPermanent ||
-			several && s.exec(ctx, "ROLLBACK TO gale_run") != nil {
-			return err
-		}
-		return undone{err}
-	}
-	return nil
-}
-
-func discard(value.Value) error { return nil }
-
-// attempt runs a statement once.
-func (s *mysqlSession) attempt(ctx context.Context, st *statement, b mysqlBinding, yield func(value.Value) error) error {
-	givesRows := st.is(readingVerbs...) || st.is("CALL", "ANALYZE", "OPTIMIZE", "REPAIR") || st.is(changingVerbs...) && st.has("RETURNING")
-	if !givesRows && len(b.values) == 0 { // not every statement can be prepared
-		result, err := s.conn.ExecContext(ctx, b.text, nil)
-		return s.yieldSummary(result, err, yield)
-	}
-	prepared, err := s.prepare(ctx, b)
-	if err != nil {
-		return err
-	}
-	if !givesRows {
-		result, err := prepared.(driver.StmtExecContext).ExecContext(ctx, b.values)
-		return s.yieldSummary(result, err, yield)
-	}
-	queryCtx, abandon := context.WithCancel(ctx)
-	defer abandon()
-	rows, err := prepared.(driver.StmtQueryContext).QueryContext(queryCtx, b.values)
-	if err != nil {
-		return s.classify(err)
-	}
-	if len(rows.Columns()) == 0 {
-		rows.Close()
-		return s.readRows(ctx, "SELECT GREATEST(ROW_COUNT(), 0) AS rowsAffected", yield)
-	}
-	for err == nil { // a CALL has a result for each of its SELECTs
-		if err = s.yieldRows(rows, yield); err != nil {
-			break
-		}
-		if err = rows.(driver.RowsNextResultSet).NextResultSet(); errors.Is(err, io.EOF) {
-			return s.classify(rows.Close())
-		}
-		err = s.classify(err)
-	}
-	if _, refused := errors.AsType[*mysql.MySQLError](err); refused {
-		rows.Close()
-	} else {
-		s.abandoned = true // closing the rows would read all that are left
-		s.conn.Close()
-	}
-	return err
-}
-
-// maxPrepared keeps one connection's part of the server's max_prepared_stmt_count small.
-const maxPrepared = 64
-
-func (s *mysqlSession) prepare(ctx context.Context, b mysqlBinding) (driver.Stmt, error) {
-	// The server would convert later values to the types of the first.
-	key := b.types + b.text
-	if prepared := s.prepared[key]; prepared != nil {
-		return prepared, nil
-	}
-	if len(s.prepared) >= maxPrepared {
-		for _, prepared := range s.prepared {
-			prepared.Close()
-		}
-		clear(s.prepared)
-	}
-	prepared, err := s.conn.PrepareContext(ctx, b.text)
-	if err != nil {
-		return nil, s.classify(err)
-	}
-	if prepared.NumInput() != len(b.values) {
-		prepared.Close()
-		return nil, errors.New("the server finds other parameters in the query than its :names; avoid backslashes in quotes, whose meaning depends on sql_mode")
-	}
-	s.prepared[key] = prepared
-	return prepared, nil
-}
-
-func (s *mysqlSession) yieldSummary(result driver.Result, err error, yield func(value.Value) error) error {
-	if err != nil {
-		return s.classify(err)
-	}
-	affected, _ := result.RowsAffected() // this driver's results have no errors
-	row := summary(affected)
-	if id, _ := result.LastInsertId(); id != 0 {
-		row = row.With("lastInsertId", value.Trusted(strconv.FormatUint(uint64(id), 10)))
-	}
-	return yield(row)
 }
 
 func (s *mysqlSession) classify(err error) error {

@@ -1,9 +1,7 @@
 package sql
 
 import (
-	"context"
 	"database/sql/driver"
-	"errors"
 	"fmt"
 	"math/big"
 	"slices"
@@ -86,71 +84,6 @@ func mysqlValue(v value.Value) (bound driver.Value, placeholder, problem string)
 func exactFloat(v value.Value) (float64, bool) {
 	f, ok := v.Float()
 	return f, ok && value.Equal(v, value.Trusted(strconv.FormatFloat(f, 'e', -1, 64)))
-}
-
-// statement runs a statement whose values may include RFC 3339 times. MySQL refuses
-// their Z for a column of times, while a column of text must get them unchanged, and
-// the driver does not tell which a parameter is for. So they are sent as they are,
-// and the holes for which the server refuses one are remembered.
-func (s *mysqlSession) statement(ctx context.Context, q *Query, st *statement, args []value.Value, yield func(value.Value) error) error {
-	if s.temporal[st] == nil {
-		s.temporal[st] = make([]bool, len(st.holes))
-	}
-	temporal := s.temporal[st]
-	var unknown []int
-	for i, h := range st.holes {
-		if _, isTime := utcTime(args[h.arg]); isTime && !temporal[i] {
-			unknown = append(unknown, i)
-		}
-	}
-	try := func(temporal []bool, yield func(value.Value) error) error {
-		b, err := bindMySQL(q, st, args, temporal)
-		if err != nil {
-			return err
-		}
-		return s.attempt(ctx, st, b, yield)
-	}
-	if len(unknown) == 0 {
-		return try(temporal, yield)
-	}
-	undo := func() bool { return !q.Writes || s.exec(ctx, "ROLLBACK TO gale_try") == nil }
-	if q.Writes {
-		if err := s.exec(ctx, "SAVEPOINT gale_try"); err != nil {
-			return err
-		}
-	}
-	for {
-		yielded := false
-		err := try(temporal, func(row value.Value) error { yielded = true; return yield(row) })
-		quoted := slices.DeleteFunc(slices.Clone(unknown), func(i int) bool { return temporal[i] || !refusesTime(err, args[st.holes[i].arg]) })
-		if yielded || len(quoted) == 0 || !undo() {
-			return err
-		}
-		// Where several holes have the value that was refused, each is tried alone.
-		learned := false
-		for _, i := range quoted {
-			if len(quoted) > 1 {
-				others := slices.Repeat([]bool{true}, len(temporal))
-				others[i] = false
-				probed := try(others, discard)
-				if !undo() {
-					return lost(errors.Join(err, probed))
-				}
-				if !refusesTime(probed, args[st.holes[i].arg]) {
-					continue
-				}
-			}
-			temporal[i], learned = true, true
-		}
-		if !learned {
-			return err
-		}
-	}
-}
-
-func refusesTime(err error, v value.Value) bool {
-	refusal, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && (refusal.Number == 1292 || refusal.Number == 1525) && strings.Contains(refusal.Message, "'"+v.Plain()+"'")
 }
 
 func (s *mysqlSession) yieldRows(rows driver.Rows, yield func(value.Value) error) error {
