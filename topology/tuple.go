@@ -58,7 +58,8 @@ type Tuple struct {
 	// under the reference of Parent.
 	Source value.Value
 	// Row marks a replayed row that a bolt had produced, and its script had
-	// failed. It goes to the script alone, and Source has the bolt's input.
+	// failed. It goes to the script alone. Parent is the bolt's own stream, and
+	// Source has its input.
 	Row bool
 }
 

@@ -133,7 +133,7 @@ func (x *executor) execute() invocation {
 	}
 	if x.tuples[0].Row && c.Bolt.Script == nil { // the bolt has produced it already
 		x.batch.Reset(x.tuples, host)
-		x.batch.Forward(0, topology.DefaultStream)
+		x.batch.Forward(0, x.tuples[0].Parent.Stream)
 		return invocation{}
 	}
 	var spill func([]topology.Emission) error

@@ -151,6 +151,7 @@ func (o *outputs) pass(parent *backlog.Entry, e *topology.Emission, n uint64) {
 func (o *outputs) reject(parent *backlog.Entry, e *topology.Emission, n uint64) {
 	row := backlog.Entry{Tuple: parent.Tuple, Edge: parent.Edge.Split()}
 	row.ID, row.Fields, row.Source, row.Row = parent.ID.Child(topology.ID{}, n), e.Fields, parent.Scope().Sources(), true
+	row.Parent = &topology.Port{Component: o.c.Ref, Stream: e.Stream}
 	failure := o.c.failure(row.Tuple, o.sender, e.Err)
 	o.emitError(parent, &failure, n)
 	o.strays = append(o.strays, stray{row, o.c, e.Err})

@@ -24,7 +24,7 @@ type storing struct {
 
 // trigger returns the spout that starts runs which a tuple comes straight from, or nil.
 func (c *component) trigger(t *topology.Tuple) *topology.Component {
-	if i := slices.IndexFunc(c.triggers, func(spout *topology.Component) bool { return spout.Ref == t.Parent.Component }); i >= 0 && !t.Row {
+	if i := slices.IndexFunc(c.triggers, func(spout *topology.Component) bool { return spout.Ref == t.Parent.Component }); i >= 0 {
 		return c.triggers[i]
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/galestream/gale/internal/deadletter"
 	"github.com/galestream/gale/spout/start"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
@@ -97,5 +98,29 @@ func TestBundledTuplesWaitForTheirCommonResult(t *testing.T) {
 	}
 	if sum != 100 {
 		t.Errorf("the sums add up to %d", sum)
+	}
+}
+
+func TestRejectedRowIsReplayedWithoutRunningItsBoltAgain(t *testing.T) {
+	var out sink
+	runs := 0
+	b, _ := newTopology(&broker{total: 1})
+	b.SetBolt("write", batchConfig{func(b *topology.Batch) error {
+		runs++
+		b.Emit(0, "default", value.MustParse(`{"n":0}`))
+		b.Reject(0, "default", value.MustParse(`{"n":1}`), errors.New("odd"))
+		return nil
+	}}).ShuffleGrouping("in")
+	b.SetBolt("out", out.config()).ShuffleGrouping("write")
+	r := newRig(t, worker.Options{})
+	if result := r.run(b); result.DeadLetters != 1 || len(out.all()) != 1 {
+		t.Fatalf("%d dead letters and %d rows", result.DeadLetters, len(out.all()))
+	}
+	_, err := r.Replay(t.Context(), r.plan(b), func() error {
+		_, err := r.box().Replay(t.Context(), func(deadletter.Letter) bool { return true })
+		return err
+	})
+	if out.wantOnce(t, 2); err != nil || runs != 1 {
+		t.Errorf("the bolt ran %d times: %v", runs, err)
 	}
 }

@@ -26,9 +26,7 @@ type bolt struct {
 // Execute takes one tuple, which may give any number of rows.
 func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
 	for i, t := range batch.All() {
-		if t.Row { // a rejected response, replayed: its request has been made
-			batch.Forward(i, topology.DefaultStream)
-		} else if err := b.call(ctx, output{batch, i, t, b.config.Into}); err != nil {
+		if err := b.call(ctx, output{batch, i, t, b.config.Into}); err != nil {
 			batch.Fail(i, err)
 		}
 		break

@@ -189,14 +189,6 @@ func TestAcceptedWriteIsNotFailed(t *testing.T) {
 	}
 }
 
-func TestReplayedResponseMakesNoRequest(t *testing.T) {
-	bolt := open(t, `{"method": "POST", `+items+`}`, func(http.ResponseWriter, *http.Request) { t.Error("the write was repeated") })
-	var batch topology.Batch
-	batch.Reset([]topology.Tuple{{Fields: value.MustParse(`{"httpResponse":{}}`), Row: true}}, topology.Host{})
-	results, emissions := batch.Finish(bolt.Execute(t.Context(), &batch))
-	wantRows(t, topologytest.Outcome{Result: results[0], Emitted: emissions}, `{"httpResponse":{}}`)
-}
-
 func TestPagingStopsWithItsContext(t *testing.T) {
 	var requests atomic.Int64
 	bolt := open(t, `{`+items+`, "next": "{page: (.page.number + 1)}"}`, func(w http.ResponseWriter, _ *http.Request) {

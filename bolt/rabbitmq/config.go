@@ -64,7 +64,7 @@ func (c Config) Check() (problems setting.Problems) {
 	// The names in a map are known even where its values are not.
 	if _, constant := c.Properties.Constant(); !constant {
 		source := c.Properties.EncodeSetting()
-		if _, isQuery := source.Lookup("jq"); !isQuery {
+		if source.Get("jq").IsNull() && source.Get("js").IsNull() {
 			for name := range source.Members() {
 				if err := rabbitmq.SetProperty(&amqp.Publishing{}, name, value.Null); err != nil {
 					problems.Addf("properties."+name, "%v", err)
