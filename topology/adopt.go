@@ -25,7 +25,7 @@ func (p *Plan) Declarations() map[string]Declaration {
 	for _, c := range p.Components {
 		d := Declaration{Streams: c.Streams[:len(c.Streams)-1]}
 		if c.Spout != nil {
-			d.Spout = new(c.Spout.Info)
+			d.Spout, d.Streams = new(c.Spout.Info), d.Streams[:len(d.Streams)-1] // without the end stream
 			d.Spout.Doc = ""
 		} else {
 			d.Bolt = new(c.Bolt.Info)

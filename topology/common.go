@@ -30,6 +30,8 @@ type spoutSettings struct {
 	componentSettings
 	MaxPending *int          `gale:"max_pending" min:"1" doc:"The most messages that a task has in flight, and so the most that a crash repeats. The default depends on the type."`
 	ID         expr.Selector `gale:"id" doc:"Gives each message's unique identity, where its source has none. A message that comes again then has the same tuple id."`
+	Until      Until         `gale:"until" doc:"When it ends. The first condition that is met counts. Without any, it ends with its source."`
+	After      string        `gale:"after" doc:"A component, or a stream such as orders.end, at whose first event it starts."`
 }
 
 type boltSettings struct {
@@ -40,6 +42,7 @@ type boltSettings struct {
 	Concurrency *int           `gale:"concurrency" min:"1" max:"10000" doc:"How many tries one task runs at once. Only for types that do I/O, each of which has its own default."`
 	RateLimit   float64        `gale:"rate_limit" min:"0" doc:"The most tuples a second, for all tasks together. Only for types that do I/O. Without it there is no limit."`
 
+	Checks     []expr.Selector      `gale:"checks" doc:"Conditions on each row that it emits. A row that fails one becomes a dead letter."`
 	Script     string               `gale:"script" doc:"JavaScript that transforms the rows that the bolt produces."`
 	ScriptFile string               `gale:"script_file" doc:"A file with that script. A submit packs it, so workers need no copy."`
 	BatchSize  *int                 `gale:"batch_size" default:"1000" min:"1" max:"100000" doc:"The most rows that the script's process function gets at once."`

@@ -80,6 +80,7 @@ func (c *compiler) compile() (*Plan, error) {
 	}
 	plan := &Plan{Name: c.spec.Name, Spec: c.spec, Components: c.link(), Integrations: c.integrations}
 	c.checkCalls(plan)
+	c.checkAfter()
 	if err := c.errs.sorted(); err != nil {
 		return nil, err
 	}
@@ -170,13 +171,16 @@ func (n *node) spout() {
 		n.failf([]string{"parallelism"}, "cannot have a parallelism above 1, because a spout of type %s reads its source alone", info.Type)
 	}
 	if r.valid {
-		n.declare(r.config.Streams())
+		n.declare(append(slices.Clone(r.config.Streams()), endStream()))
+	}
+	if common.Until.CaughtUp && !info.CatchesUp {
+		n.failf([]string{"until", "caught_up"}, "cannot end when caught up, because a spout of type %s has no backlog to catch up with", info.Type)
 	}
 	if server, ok := r.config.(Server); ok && r.valid {
 		n.calls = server.Serves()
 	}
 	n.component.Spout = &SpoutPlan{
-		Info: info, ID: common.ID, Configure: r.configure,
+		Info: info, ID: common.ID, Until: common.Until, After: parsePort(common.After), Configure: r.configure,
 		MaxPending: given(common.MaxPending, cmp.Or(info.MaxPending, DefaultMaxPending)),
 	}
 }
@@ -202,8 +206,12 @@ func (n *node) bolt() {
 	if r.valid {
 		n.declare(r.config.Streams())
 	}
+	if len(common.Checks) > 0 && n.declared && len(n.component.Streams) == 1 {
+		n.failf([]string{"checks"}, "cannot have checks, because a bolt of type %s emits nothing; put them on the bolt before it", info.Type)
+	}
 	n.component.Bolt = &BoltPlan{
-		Info: info, Retry: n.retry(common.Retry), RateLimit: common.RateLimit, Configure: r.configure,
+		Checks: common.Checks,
+		Info:   info, Retry: n.retry(common.Retry), RateLimit: common.RateLimit, Configure: r.configure,
 		Timeout:     given(common.Timeout, info.Timeout),
 		Concurrency: given(common.Concurrency, max(info.Concurrency, 1)),
 		Script:      n.script(common, info), BatchSize: given(common.BatchSize, DefaultBatchSize),

@@ -54,6 +54,18 @@ func (d *SpoutDeclarer) ID(id expr.Selector) *SpoutDeclarer {
 	return d
 }
 
+// Until says when the spout ends.
+func (d *SpoutDeclarer) Until(until Until) *SpoutDeclarer {
+	d.common.Until = until
+	return d
+}
+
+// After makes the spout start at the first event of a component, or of "ref.stream".
+func (d *SpoutDeclarer) After(ref string) *SpoutDeclarer {
+	d.common.After = ref
+	return d
+}
+
 func (s *componentSettings) place(key, value string) {
 	if s.Placement == nil {
 		s.Placement = map[string]string{}
@@ -120,6 +132,12 @@ func (d *BoltDeclarer) Concurrency(calls int) *BoltDeclarer {
 // RateLimit sets the most tuples a second, for all tasks together.
 func (d *BoltDeclarer) RateLimit(perSecond float64) *BoltDeclarer {
 	d.common.RateLimit = perSecond
+	return d
+}
+
+// Checks adds conditions on each row that the bolt emits.
+func (d *BoltDeclarer) Checks(checks ...expr.Selector) *BoltDeclarer {
+	d.common.Checks = append(d.common.Checks, checks...)
 	return d
 }
 

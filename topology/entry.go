@@ -91,7 +91,7 @@ func (e *entry) decodeCommon(settings value.Value, into any) bool {
 	for name, member := range settings.Members() {
 		if slices.Contains(e.common, name) {
 			members = append(members, value.Field(name, member))
-			if name != "id" && name != "script" { // code, in which ${ is no variable
+			if name != "id" && name != "script" && name != "checks" { // code, in which ${ is no variable
 				variables = append(variables, findVariables(member, []string{name})...)
 			}
 		}

@@ -52,7 +52,7 @@ type Component struct {
 	// Integration is nil if the type needs none.
 	Integration *Integration
 	// Streams are the declared ones, with the fields of those that pass their
-	// inputs filled in, and last the error stream.
+	// inputs filled in, and then a spout's end stream, and last the error stream.
 	Streams []Stream
 	// DeadLetter is false if failures go to the error stream alone.
 	DeadLetter bool
@@ -76,7 +76,10 @@ type SpoutPlan struct {
 	Info       SpoutInfo
 	MaxPending int
 	// ID, if set, names each message's identity.
-	ID        expr.Selector
+	ID    expr.Selector
+	Until Until
+	// After, if set, is what it waits for. An empty Stream means any event.
+	After     Port
 	Configure Configure[SpoutConfig]
 }
 
@@ -93,6 +96,7 @@ type BoltPlan struct {
 	RateLimit float64
 	Configure Configure[BoltConfig]
 
+	Checks []expr.Selector
 	// Script is nil if the bolt has none.
 	Script    *Script
 	BatchSize int

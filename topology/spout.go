@@ -53,6 +53,8 @@ type SpoutInfo struct {
 	// of them is stored before it is sent, and the spout is not read while tuples
 	// of an earlier run are parked.
 	Triggers bool
+	// CatchesUp marks a spout that ends when it is caught up, if its [Task] says so.
+	CatchesUp bool
 }
 
 // Message is one item of a source.

@@ -35,6 +35,15 @@ type Task struct {
 
 	// MaxPending is the most messages that may be unacknowledged.
 	MaxPending int
+	// UntilCaughtUp asks Next to return io.EOF once all that the source held at
+	// its first call has been read, by this task or another.
+	UntilCaughtUp bool
+	// Waits says that Next is first called at another component's event. What the
+	// source gains from Open on must then be read, even by a spout that starts at
+	// the latest.
+	Waits bool
+	// Lag, which may be nil, takes how many messages this task has yet to finish.
+	Lag        func(messages int64)
 	Checkpoint Checkpoint
 	Queue      Queue
 	Report     Reporter

@@ -15,6 +15,9 @@ const (
 	// ErrorStream carries a component's permanent failures, with the fields
 	// tuple, component and reason. Every component has it.
 	ErrorStream = "error"
+	// EndStream carries one tuple when a spout has ended and all that derives from
+	// its messages is done, with the fields records and reason. Every spout has it.
+	EndStream = "end"
 )
 
 // Stream declares one output of a component.
