@@ -140,6 +140,8 @@ func printStatus(command *cobra.Command, t inspect.Topology) error {
 			health = "waiting"
 		case c.Type == "":
 			health = "" // no worker has spoken for it
+		case c.Lag > 0:
+			health = "ok; " + count(c.Lag, "message") + " behind"
 		case c.Listening > 0:
 			health = fmt.Sprintf("ok; %d listening, %d standing by; %s stored", c.Listening, c.StandingBy, humanize.IBytes(uint64(c.StoredBytes)))
 		}

@@ -26,6 +26,7 @@ type boltTask struct {
 	bolt     topology.Bolt
 	follower topology.Follower // the bolt, if it is one
 	relay    *relay
+	release  func() // set for a sink that a spout waits for, whose event is a tuple done
 	maxBatch int
 	maxShare int
 
@@ -75,7 +76,9 @@ func newBoltTask(c *component, index int) *boltTask {
 func (t *boltTask) open() (err error) {
 	task := t.c.task(t.index)
 	task.Concurrency = t.c.Bolt.Concurrency
-	t.out = newOutputs(t.c, t.index)
+	if t.out = newOutputs(t.c, t.index); len(t.c.Streams) == 1 {
+		t.release = t.c.in.releaser(topology.Port{Component: t.c.Ref})
+	}
 	if why := t.c.unplaced(); why != "" {
 		t.bolt = absentBolt{topology.Unavailable(errors.New(why))}
 		return nil

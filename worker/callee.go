@@ -231,6 +231,7 @@ func (ce *callee) run(ctx context.Context, request *call.Request, tuple topology
 	if err = outcome.explain(results[0].Err, 0); err == nil {
 		err = cmp.Or(ctx.Err(), errors.New("the bolt did not take the tuple"))
 		if results[0].Reached {
+			c.applyChecks([]topology.Tuple{tuple}, emissions)
 			err = got.add(emissions)
 		}
 	}

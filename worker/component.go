@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/galestream/gale/internal/beacon"
+	"github.com/galestream/gale/internal/span"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
@@ -29,7 +31,9 @@ type component struct {
 	triggers []*topology.Component // the parents that start runs
 	maxBatch atomic.Int64          // as an opened bolt gives it, or zero
 
-	here    int // its tasks in this instance
+	here    int        // its tasks in this instance
+	span    *span.Span // of a spout that has one
+	release sync.Once
 	health  health
 	parked  atomic.Int64
 	standby atomic.Bool
@@ -54,7 +58,9 @@ func newComponent(in *instance, plan *topology.Component, tally map[string]*coun
 			tally[plan.Ref] = c.counters
 		}
 	}
-	if c.Bolt != nil {
+	if c.Spout != nil {
+		c.span = spanOf(in, plan)
+	} else {
 		for _, input := range c.Bolt.Inputs {
 			if parent := in.plan.Component(input.From.Component); parent.Spout != nil && parent.Spout.Info.Triggers {
 				c.triggers = append(c.triggers, parent)

@@ -163,6 +163,7 @@ func (x *executor) giveBack(alone bool) bool {
 func (x *executor) finish(outcome invocation, took time.Duration) bool {
 	t, c := x.task, x.task.c
 	results, emissions := x.batch.Finish(outcome.err)
+	c.applyChecks(x.tuples, emissions)
 	reached := x.review(outcome, results, emissions)
 	if c.mayStore() {
 		emissions = x.settleStored(&results[0], emissions)
@@ -262,7 +263,9 @@ func (x *executor) route(results []topology.Result, emissions []topology.Emissio
 			failures = failures[1:]
 		}
 	}
-	t.c.acked.Add(acked)
+	if t.c.acked.Add(acked); acked > 0 && t.release != nil {
+		t.release()
+	}
 	t.c.dropped.Add(dropped)
 	t.out.flush()
 }

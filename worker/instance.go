@@ -78,17 +78,18 @@ type instance struct {
 	resumeLog *store.Log
 	secrets   secrets
 
-	components  []*component
-	connections map[string]topology.Connection
-	peers       *peers       // nil if there is no other member
-	ackers      []acker      // by source number: the spouts' tasks, the resumer, the bolts' tasks
-	sources     []*component // by source number, for the spouts' tasks
-	spouts      []*spoutTask
-	bolts       []*boltTask
-	resumer     *resumer // on the first member
-	spool       *spool.Spool
-	calls       calls
-	started     bool
+	components   []*component
+	connections  map[string]topology.Connection
+	peers        *peers       // nil if there is no other member
+	ackers       []acker      // by source number: the spouts' tasks, the resumer, the bolts' tasks
+	sources      []*component // by source number, for the spouts' tasks
+	endedSources sync.Map     // the numbers of those that have ended, on any member
+	spouts       []*spoutTask
+	bolts        []*boltTask
+	resumer      *resumer // on the first member
+	spool        *spool.Spool
+	calls        calls
+	started      bool
 
 	// A drain ends these in turn; see drain.
 	intake, dispatch, work, patience, life phase

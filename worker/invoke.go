@@ -45,6 +45,7 @@ func (c *component) invoke(ctx context.Context, bolt topology.Bolt, batch *topol
 	if spill != nil {
 		host.Spill = func(emissions []topology.Emission) {
 			if outcome.stopped == nil {
+				c.applyChecks(tuples, emissions)
 				if outcome.stopped = spill(emissions); outcome.stopped != nil {
 					cancel(outcome.stopped)
 				}

@@ -208,6 +208,9 @@ func (in *instance) announce(p topology.Progress) {
 }
 
 func (in *instance) hear(p topology.Progress) {
+	if p.Ended {
+		in.endedSources.Store(p.Source, true)
+	}
 	for _, t := range in.bolts {
 		if t.follower != nil && t.c.descendsFrom(in.sources[p.Source]) {
 			t.follow(p)

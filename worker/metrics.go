@@ -33,6 +33,8 @@ var metrics = []metric{
 		func(c *ComponentStatus) (int64, bool) { return c.FailedCalls, !c.Spout }},
 	{describe("pending_messages", "Messages that a spout has taken and not yet acknowledged."), prometheus.GaugeValue,
 		func(c *ComponentStatus) (int64, bool) { return int64(c.Pending), c.Spout }},
+	{describe("source_lag_messages", "Messages in a spout's source that it has yet to finish, where it can tell."), prometheus.GaugeValue,
+		func(c *ComponentStatus) (int64, bool) { return c.Lag, c.Spout }},
 	{describe("queued_tuples", "Tuples that await their first try at a bolt."), prometheus.GaugeValue,
 		func(c *ComponentStatus) (int64, bool) { return int64(c.Queued), !c.Spout }},
 	{describe("held_tuples", "Tuples that are retrying, waiting, or behind such a tuple of their key."), prometheus.GaugeValue,

@@ -34,6 +34,7 @@ type outStream struct {
 	port    *topology.Port
 	routes  []route
 	emitted int64
+	release func() // nil unless a spout waits for an event here
 }
 
 // route is one subscription.
@@ -63,6 +64,7 @@ func newOutputs(c *component, sender int) *outputs {
 // connect finds the subscribers of one of a component's streams.
 func (o *outputs) connect(from string, stream topology.Stream) *outStream {
 	s := &outStream{Stream: stream, port: &topology.Port{Component: from, Stream: stream.Name}}
+	s.release = o.c.in.releaser(*s.port)
 	for _, to := range o.c.in.components {
 		if to.Bolt == nil {
 			continue
@@ -160,7 +162,9 @@ func (o *outputs) reject(parent *backlog.Entry, e *topology.Emission, n uint64) 
 
 // emit sends a child of parent to each subscriber of a stream.
 func (o *outputs) emit(parent *backlog.Entry, s *outStream, fields value.Value, direct int, n uint64) {
-	s.emitted++
+	if s.emitted++; s.release != nil {
+		s.release()
+	}
 	child := backlog.Entry{Tuple: topology.Tuple{Origin: parent.Origin, Parent: s.port, Fields: fields}, Born: parent.Born}
 	for i := range s.routes {
 		r := &s.routes[i]

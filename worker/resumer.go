@@ -56,7 +56,7 @@ func (r *resumer) open() (err error) {
 
 func (r *resumer) close() {
 	if r.reader != nil {
-		_ = r.reader.Close() // never fails
+		_ = r.reader.Close() // only after a crash is there anything to save, and that may repeat
 	}
 }
 

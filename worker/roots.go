@@ -69,7 +69,7 @@ func (o *rootOutputs) emitAll(messages []topology.Message, edges []ack.Edge) {
 
 // identify returns a message's id, and err or else why its id setting failed.
 func (o *rootOutputs) identify(m *topology.Message, t *topology.Tuple, err error) (topology.ID, error) {
-	if selector := o.c.Spout.ID; err == nil && !o.replays && selector.IsSet() {
+	if selector := o.c.Spout.ID; err == nil && !o.replays && m.Stream != topology.EndStream && selector.IsSet() {
 		identity, failure := selector.One(o.c.in.life, t.Scope())
 		if failure == nil && !identity.IsNull() {
 			o.canonical = identity.AppendCanonical(o.canonical[:0])

@@ -121,6 +121,13 @@ func (s *source) ripe() bool {
 	return s.tracker.Finished() >= min((s.window+3)/4, s.group) || s.tracker.Open() == 0 && (s.lastRead || !s.positional)
 }
 
+// busy reports whether any message of it, or parked tuple downstream, is unfinished.
+func (s *source) busy() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.unacked+s.debt > 0
+}
+
 func (s *source) pending() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -131,6 +138,9 @@ func (s *source) pending() int {
 // which gets the refs of finished trees and returns false if the instance has
 // ended. It returns when both are over, and says whether all was reported.
 func (s *source) serve(read func(), report func(refs []uint64) bool) (settled bool) {
+	s.mu.Lock()
+	s.lastRead = false
+	s.mu.Unlock()
 	var settling sync.WaitGroup
 	settling.Go(func() { settled = s.settle(report) })
 	read()

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"io"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"github.com/galestream/gale/internal/ack"
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/runstate"
+	"github.com/galestream/gale/internal/span"
 	"github.com/galestream/gale/topology"
 )
 
@@ -27,6 +29,12 @@ type spoutTask struct {
 	listens bool
 	// ended says that its input is over and processed, and reached that its source has answered.
 	ended, reached atomic.Bool
+	lag            atomic.Int64
+
+	// These serve a spout that has a span.
+	taken       atomic.Int64
+	idle        atomic.Bool // as the span has it
+	stopReading func()
 }
 
 func newSpoutTask(c *component, index int, number uint32) *spoutTask {
@@ -46,6 +54,7 @@ func (t *spoutTask) open() (err error) {
 	t.queue.Appended = func(err error) { c.health.setFor("storing", err, 15*time.Second) }
 	task := c.task(t.index)
 	task.MaxPending, task.Queue, task.Report = c.Spout.MaxPending, t.queue, t
+	task.UntilCaughtUp, task.Waits, task.Lag = c.Spout.Until.CaughtUp, c.Spout.After != topology.Port{}, t.lag.Store
 	task.Checkpoint = runstate.NewCheckpoint(in.store, in.plan.Name, c.Ref, t.index, in.epoch, in.round)
 	switch {
 	case t.listens:
@@ -90,52 +99,76 @@ func (t *spoutTask) run() {
 	c, in := t.c, t.c.in
 	t.out = newRootOutputs(c, t.index, false)
 	progress := topology.Progress{Source: t.source.number}
-	settled := t.source.serve(func() { ended = t.read() }, func(refs []uint64) bool {
+	settled := t.source.serve(func() { ended = t.awaitStart() && t.readAll() }, func(refs []uint64) bool {
 		if !c.persist("acknowledging messages", func() error { return safely(func() error { return t.spout.Ack(in.life, refs) }) }) {
 			return false
 		}
-		c.acked.Add(int64(len(refs)))
+		if c.acked.Add(int64(len(refs))); c.span != nil {
+			c.change(func(s *span.State) { s.Done += int64(len(refs)) })
+		}
 		if c.Spout.Info.Positional {
 			progress.Floor = refs[len(refs)-1]
 			in.announce(progress)
 		}
 		return true
 	})
+	if err := t.close(); err != nil {
+		in.fail(err)
+		return
+	}
 	// After the halt, a message may have been settled by parking it.
-	if progress.Ended = ended && settled && t.source.awaitNoDebt(in.dispatch) && !in.halted.Load(); progress.Ended {
+	ended = ended && settled && t.source.awaitNoDebt(in.dispatch) && !in.halted.Load()
+	if progress.Ended = ended && (c.span == nil || t.fireEnd()) && !in.halted.Load(); progress.Ended {
 		t.ended.Store(true)
 		in.announce(progress)
 	}
-	if err := t.close(); err != nil {
-		in.fail(err)
-	}
 }
 
-func (t *spoutTask) read() (ended bool) {
+// awaitStart reports false if the drain came first.
+func (t *spoutTask) awaitStart() bool {
 	in := t.c.in
 	if in.paused { // it is opened all the same, so that an update is known to be able to start
 		<-in.intake.Done()
 	}
-	if <-in.parkedSent.Done(); in.intake.Err() != nil {
-		return false
+	<-in.parkedSent.Done()
+	return in.intake.Err() == nil
+}
+
+func (t *spoutTask) readAll() (ended bool) {
+	if t.c.span != nil {
+		return t.readSpan()
+	}
+	return t.read(t.c.in.intake)
+}
+
+// read takes messages until the source ends, which it reports, or until ctx does
+// and the spout has handed over what it holds.
+func (t *spoutTask) read(ctx context.Context) (ended bool) {
+	in, spout := t.c.in, t.c.Spout
+	next := t.spout.Next
+	if spout.Info.Listens && spout.Until.CaughtUp {
+		next = t.queue.Leftover
 	}
 	buf := make([]topology.Message, batchTuples)
 	for wait := newBackoff(); in.life.Err() == nil && !in.aborted.Load(); {
-		room := t.source.awaitRoom(in.intake)
-		in.permit.await(in.intake.Done())
+		room := t.source.awaitRoom(ctx)
+		in.permit.await(ctx.Done())
 		draining := room == 0
 		if draining || room > len(buf) {
 			room = len(buf)
 		}
 		var n int
 		err := safely(func() (err error) {
-			n, err = t.spout.Next(in.intake, buf[:room])
+			n, err = next(ctx, buf[:room])
 			return err
 		})
 		if n > 0 {
 			t.Healthy()
-			in.permit.await(in.intake.Done()) // Next may have waited past the lease
-			t.emit(buf[:n])
+			in.permit.await(ctx.Done()) // Next may have waited past the lease
+			granted := t.claim(n)
+			if t.emit(buf[:granted]); granted < n {
+				return false // a later message must not be acknowledged past these
+			}
 			clear(buf[:n])
 			wait = newBackoff()
 		}
@@ -143,18 +176,18 @@ func (t *spoutTask) read() (ended bool) {
 		case errors.Is(err, io.EOF) && !isClassified(err):
 			return true
 		case n > 0 && err == nil:
-		case in.intake.Err() != nil:
+		case ctx.Err() != nil:
 			if draining && n == 0 {
 				return false
 			}
 		case err == nil:
-			wait.sleep(in.intake.Done())
+			wait.sleep(ctx.Done())
 		case topology.Classify(err).Kind == topology.KindPermanent:
 			in.fail(t.c.blame(err))
 			return false
 		default:
 			t.c.health.set(t.name, in.secrets.scrub(err))
-			wait.sleep(in.intake.Done())
+			wait.sleep(ctx.Done())
 		}
 	}
 	return false

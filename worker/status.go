@@ -41,6 +41,8 @@ type ComponentStatus struct {
 
 	// Pending is a spout's unacknowledged messages.
 	Pending int `json:"pending"`
+	// Lag is how many messages of its source a spout has yet to finish, if it can tell.
+	Lag int64 `json:"lag"`
 	// Queued is a bolt's tuples that await their first try, and Held those that
 	// are retrying, waiting, or behind such a tuple of their key.
 	Queued int `json:"queued"`
@@ -107,7 +109,7 @@ func (s *Status) Merge(other Status) {
 		c.Calls, c.FailedCalls = c.Calls+o.Calls, c.FailedCalls+o.FailedCalls
 		c.Pending, c.Queued, c.Held, c.Running = c.Pending+o.Pending, c.Queued+o.Queued, c.Held+o.Held, c.Running+o.Running
 		c.Ended, c.Listening, c.StandingBy = c.Ended+o.Ended, c.Listening+o.Listening, c.StandingBy+o.StandingBy
-		c.Connecting = c.Connecting || o.Connecting
+		c.Connecting, c.Lag = c.Connecting || o.Connecting, c.Lag+o.Lag
 		c.BytesRead, c.BytesTotal = c.BytesRead+o.BytesRead, c.BytesTotal+o.BytesTotal
 	}
 }
@@ -143,7 +145,7 @@ func (in *instance) status() Status {
 }
 
 func (t *spoutTask) addTo(s *ComponentStatus) {
-	s.Pending += t.source.pending()
+	s.Pending, s.Lag = s.Pending+t.source.pending(), s.Lag+t.lag.Load()
 	s.Connecting = s.Connecting || t.c.Integration != nil && !t.reached.Load()
 	switch {
 	case t.ended.Load():

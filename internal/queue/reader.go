@@ -223,5 +223,13 @@ func (r *Reader) mark(refs []uint64) (finished []*openRecord) {
 // Close ends reading. What was not acknowledged goes to the next reader.
 func (r *Reader) Close() error {
 	r.stopWatch()
-	return nil
+	r.acking.Lock()
+	defer r.acking.Unlock()
+	if r.unsaved == 0 { // as it is unless reading stopped within a record
+		return nil
+	}
+	r.unsaved = 0
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	return r.marks.Save(ctx)
 }
