@@ -37,7 +37,7 @@ func TestOutages(t *testing.T) {
 			r.gives(idle, "{}", `{"n":1}`)
 
 			stop := sync.OnceFunc(func() { r.Stop(t) })
-			results, _ := hosted(t.Context(), r.bolt("SELECT a.n "+endlessJoin), topology.Host{SpillAt: 10, Spill: func([]topology.Emission) { stop() }}, empty)
+			results, _ := hosted(t.Context(), r.bolt(endlessRows), topology.Host{SpillAt: 10, Spill: func([]topology.Emission) { stop() }}, empty)
 			fails(t, results[0].Err, topology.KindUnavailable, "")
 			for _, o := range append(r.run(write, numbered(2, 3)...), r.run(read, "{}")...) {
 				fails(t, o.Err, topology.KindUnavailable, "refused")

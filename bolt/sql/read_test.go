@@ -63,7 +63,7 @@ func TestInto(t *testing.T) {
 		bolt := r.bolt("SELECT id FROM orders WHERE seller = :seller ORDER BY id", `"into":"order"`)
 		r.gives(bolt, `{"seller":"b","n":1.10}`, `{"seller":"b","n":1.10,"order":{"id":1}}`)
 		r.gives(bolt, `{"seller":"z","order":1}`, `{"seller":"z","order":null}`)
-		endless := r.bolt("SELECT 7 AS n FROM thousand a, thousand b, thousand c, thousand d", `"into":"row"`)
+		endless := r.bolt(endlessRows, `"into":"row"`)
 		r.gives(endless, "{}", `{"row":{"n":7}}`)
 		r.gives(r.bolt("DELETE FROM orders WHERE day = :day", `"into":"done"`), `{"day":2}`, `{"day":2,"done":{"rowsAffected":4}}`)
 	})
@@ -129,11 +129,14 @@ func (r *rig) running() string {
 
 const endlessJoin = "FROM thousand a, thousand b, thousand c, thousand d"
 
+// Without the hint, MySQL takes half a minute over the first row.
+const endlessRows = "SELECT /*+ NO_BNL() */ 7 AS n " + endlessJoin
+
 // The results here never end, so only a bolt that streams can emit any of them.
 func TestCancellingStopsAStream(t *testing.T) {
 	on(t, func(t *testing.T, r *rig) {
 		r.numbers()
-		cases := map[topology.Bolt]int{r.bolt("SELECT a.n " + endlessJoin): 100}
+		cases := map[topology.Bolt]int{r.bolt(endlessRows): 100}
 		cases[r.bolt("WITH RECURSIVE c(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM c WHERE n < "+r.pick("1e15", "999", "1e15")+") SELECT n FROM c", `"group_by":"n"`)] = 100
 		for bolt, spillAt := range cases {
 			ctx, cancel := context.WithCancel(t.Context())

@@ -99,7 +99,7 @@ func (c Config) target() (Dialect, *url.URL, error) {
 		}
 		return MySQL, u, err
 	}
-	return "", nil, errors.New("must start with postgres://, postgresql://, mysql:// or sqlite:")
+	return "", nil, errors.New("must start with sqlite:, postgres://, postgresql:// or mysql://")
 }
 
 func (c Config) checkFile(path string) error {
