@@ -90,6 +90,9 @@ func (c Config) Writes() bool {
 	return c.ChangesData || err != nil || slices.ContainsFunc(queries, func(q *database.Query) bool { return q.Writes })
 }
 
+// Queries implements [topology.Querier].
+func (c Config) Queries() bool { return c.Into == "" && !c.Writes() }
+
 // Check implements [setting.Checker].
 func (c Config) Check() (problems setting.Problems) {
 	if c.Into != "" && len(c.GroupBy) > 0 {
