@@ -58,7 +58,7 @@ func TestHandovers(t *testing.T) {
 		"kill":         {func(w *world) { w.steer("t", func(t *Topology) { t.Killed = true }) }, "draining 1, stopped 0", ""},
 		"missing type": {func(w *world) { w.submit("t", "type", wide, added) }, "", `"new" cannot be placed: worker a: no such type`},
 		"no label":     {func(w *world) { w.submit("t", "", component("in", 1, "x")) }, "", `"in" cannot be placed: no worker has the labels role=x`},
-		"cannot open":  {func(w *world) { w.submit("t", "open", wide, added) }, "draining 1, starting 2, starting 2, starting 1, running 1", "worker a: cannot open"},
+		"cannot open":  {func(w *world) { w.submit("t", "open", wide, added) }, "draining 1, starting 2, starting 2, starting 1, running 1", `"new" cannot be placed: worker a: cannot open`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := running(t)
