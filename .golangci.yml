@@ -36,5 +36,7 @@ linters:
             - {pkg: github.com/galestream/gale/integration, desc: the worker knows no component type}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {path: _test\.go, linters: [unparam], text: always receives} # a helper reads better with the name at its call
 formatters:
   enable: [gofmt]

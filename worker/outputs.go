@@ -106,10 +106,10 @@ func (o *outputs) executed(port topology.Port) *outStream {
 
 // checkEmission is check for what a bolt emitted.
 func (o *outputs) checkEmission(e *topology.Emission) error {
-	if e.Component != "" || e.Err != nil {
-		return nil
+	if e.Component == "" && e.Err == nil {
+		return o.check(e.Stream, e.Fields, !e.Forwarded)
 	}
-	return o.check(e.Stream, e.Fields, !e.Forwarded)
+	return nil
 }
 
 // check says why fields cannot be emitted on a stream. Looking for the declared
