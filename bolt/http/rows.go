@@ -54,10 +54,7 @@ func (b *bolt) take(ctx context.Context, p *pager, r response, out output) (more
 		// What is done at the service cannot be tried again. Expressions have limits of their own.
 		ctx = context.WithoutCancel(ctx)
 	}
-	scope := expr.Scope{
-		Fields: value.Object(value.Field(responseField, r.whole()), value.Field("links", links(r.Header))),
-		Source: out.tuple.Scope().Sources(),
-	}
+	scope := out.tuple.Scope().With(value.Object(value.Field(responseField, r.whole()), value.Field("links", links(r.Header))))
 	rows, err := b.rows(ctx, scope, out)
 	if err != nil {
 		return false, fmt.Errorf("rows: %w", err)

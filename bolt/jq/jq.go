@@ -67,7 +67,7 @@ func (j *bolt) Execute(ctx context.Context, b *topology.Batch) error {
 	for i, t := range b.All() {
 		before := results
 		err := j.query.Each(ctx, t.Scope(), func(result value.Value) error {
-			stream, err := j.streamOf(ctx, result)
+			stream, err := j.streamOf(ctx, t, result)
 			if err == nil {
 				b.Emit(i, stream, result)
 				bytes, results = bytes+result.Size(), results+1
@@ -86,7 +86,7 @@ func (j *bolt) Execute(ctx context.Context, b *topology.Batch) error {
 	return nil
 }
 
-func (j *bolt) streamOf(ctx context.Context, result value.Value) (string, error) {
+func (j *bolt) streamOf(ctx context.Context, input *topology.Tuple, result value.Value) (string, error) {
 	switch result.Kind() {
 	case value.KindObject:
 	case value.KindNull:
@@ -99,7 +99,7 @@ func (j *bolt) streamOf(ctx context.Context, result value.Value) (string, error)
 	if !j.stream.IsSet() {
 		return j.only, nil
 	}
-	stream, err := j.stream.Text(ctx, expr.Scope{Fields: result}, nil)
+	stream, err := j.stream.Text(ctx, input.Scope().With(result), nil)
 	if err != nil {
 		return "", fmt.Errorf("stream, computed from the query's result: %w", err)
 	}

@@ -11,6 +11,7 @@
 package expr
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -26,7 +27,19 @@ type Scope struct {
 	// Fields, under the reference Parent, unless that is empty.
 	Source value.Value
 	Parent string
+	// event is the event of Parent, if Fields is something made from it.
+	event value.Value
 }
+
+// With returns the scope of something that a bolt made of the tuple: other fields,
+// and the same parents' events.
+func (s Scope) With(fields value.Value) Scope {
+	s.event, s.Fields = s.sent(), fields
+	return s
+}
+
+// sent is the event of Parent.
+func (s Scope) sent() value.Value { return cmp.Or(s.event, s.Fields) }
 
 // Sources returns the parents' events by reference, as an object.
 func (s Scope) Sources() value.Value {
@@ -36,7 +49,7 @@ func (s Scope) Sources() value.Value {
 	case s.Parent == "":
 		return value.Object()
 	}
-	return value.Object(value.Field(s.Parent, s.Fields))
+	return value.Object(value.Field(s.Parent, s.sent()))
 }
 
 // code is an expression in either language.
@@ -46,6 +59,9 @@ type code interface {
 	each(ctx context.Context, scope Scope, yield func(value.Value) error) error
 	// piece returns the only result as escaped text.
 	piece(ctx context.Context, scope Scope, before string, escape Escaper) (string, error)
+	references() []Reference
+	// explain returns the code as errors show it, and the values that it looks at.
+	explain(ctx context.Context, scope Scope) (name string, facts []string)
 }
 
 // explicitCode compiles a setting of the form {jq: ...} or {js: ...}. It reports

@@ -12,7 +12,8 @@ import (
 
 // fast is a query with at most one result, compiled to run on raw JSON. The
 // functions that compile one return nil for a form that they do not know.
-type fast func(in value.Value) (value.Value, outcome)
+// The scope is nil unless the query reads a parent's event.
+type fast func(in value.Value, scope *Scope) (value.Value, outcome)
 
 // outcome is how a fast query ended. The value is null unless it is found. Of
 // two operands' outcomes, the greater is the operation's.
@@ -91,6 +92,9 @@ func compileFast(q *gojq.Query) fast {
 func fastTerm(t *gojq.Term) fast {
 	if t.Type == gojq.TermTypeIndex {
 		return fastPath(nil, append([]*gojq.Suffix{{Index: t.Index}}, t.SuffixList...))
+	}
+	if t.Type == gojq.TermTypeFunc && t.Func.Name == sourceVariable {
+		return fastSource(t.SuffixList)
 	}
 	base := fastAtom(t)
 	if base == nil || len(t.SuffixList) == 0 {
@@ -240,7 +244,7 @@ func fastKey(x *gojq.Index) fast {
 
 // follow looks up names, none of which [value.Value.Get] could take for an index.
 func follow(names []string) fast {
-	return func(in value.Value) (value.Value, outcome) {
+	return func(in value.Value, _ *Scope) (value.Value, outcome) {
 		if v := in.Get(names...); !v.IsNull() {
 			return v, found
 		}
@@ -258,24 +262,24 @@ func follow(names []string) fast {
 	}
 }
 
-func same(in value.Value) (value.Value, outcome) { return in, found }
+func same(in value.Value, _ *Scope) (value.Value, outcome) { return in, found }
 
-func nothing(value.Value) (value.Value, outcome) { return value.Null, empty }
+func nothing(value.Value, *Scope) (value.Value, outcome) { return value.Null, empty }
 
 func constant(v value.Value) fast {
-	return func(value.Value) (value.Value, outcome) { return v, found }
+	return func(value.Value, *Scope) (value.Value, outcome) { return v, found }
 }
 
 func pipe(first, second fast) fast {
 	if first == nil || second == nil {
 		return nil
 	}
-	return func(in value.Value) (value.Value, outcome) {
-		v, o := first(in)
+	return func(in value.Value, scope *Scope) (value.Value, outcome) {
+		v, o := first(in, scope)
 		if o != found {
 			return value.Null, o
 		}
-		return second(v)
+		return second(v, scope)
 	}
 }
 
@@ -283,14 +287,14 @@ func choose(condition, then, otherwise fast) fast {
 	if condition == nil || then == nil || otherwise == nil {
 		return nil
 	}
-	return func(in value.Value) (value.Value, outcome) {
-		switch v, o := condition(in); {
+	return func(in value.Value, scope *Scope) (value.Value, outcome) {
+		switch v, o := condition(in, scope); {
 		case o != found:
 			return value.Null, o
 		case v.Truthy():
-			return then(in)
+			return then(in, scope)
 		}
-		return otherwise(in)
+		return otherwise(in, scope)
 	}
 }
 
@@ -298,11 +302,11 @@ func alternative(first, second fast) fast {
 	if first == nil || second == nil {
 		return nil
 	}
-	return func(in value.Value) (value.Value, outcome) {
-		if v, o := first(in); o == unsure || v.Truthy() {
+	return func(in value.Value, scope *Scope) (value.Value, outcome) {
+		if v, o := first(in, scope); o == unsure || v.Truthy() {
 			return v, o
 		}
-		return second(in)
+		return second(in, scope)
 	}
 }
 
@@ -310,9 +314,9 @@ func binary(left, right fast, op operator) fast {
 	if left == nil || right == nil || op == nil {
 		return nil
 	}
-	return func(in value.Value) (value.Value, outcome) {
-		a, first := left(in)
-		b, second := right(in)
+	return func(in value.Value, scope *Scope) (value.Value, outcome) {
+		a, first := left(in, scope)
+		b, second := right(in, scope)
 		if o := max(first, second); o != found {
 			return value.Null, o
 		}

@@ -31,10 +31,10 @@ func fastArray(a *gojq.Array) fast {
 		}
 		elements = append(elements, element)
 	}
-	return func(in value.Value) (value.Value, outcome) {
+	return func(in value.Value, scope *Scope) (value.Value, outcome) {
 		text := append(make([]byte, 0, 512), '[')
 		for _, element := range elements {
-			v, o := element(in)
+			v, o := element(in, scope)
 			switch {
 			case o == unsure || len(text) > limits.ResultBytes:
 				return value.Null, unsure
@@ -81,10 +81,10 @@ func fastObject(object *gojq.Object) fast {
 		members = append(members, m)
 	}
 	slices.SortFunc(members, func(a, b fastMember) int { return strings.Compare(a.name, b.name) })
-	return func(in value.Value) (value.Value, outcome) {
+	return func(in value.Value, scope *Scope) (value.Value, outcome) {
 		text, worst := append(make([]byte, 0, 512), '{'), found
 		for i, m := range members {
-			v, o := m.value(in)
+			v, o := m.value(in, scope)
 			if worst = max(worst, o); len(text) > limits.ResultBytes {
 				return value.Null, unsure
 			}

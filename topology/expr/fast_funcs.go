@@ -59,9 +59,9 @@ func fastCall(call *gojq.Func) fast {
 	}[call.Name])
 }
 
-func truth(in value.Value) (value.Value, outcome) { return boolean(in.Truthy()) }
+func truth(in value.Value, _ *Scope) (value.Value, outcome) { return boolean(in.Truthy()) }
 
-func not(in value.Value) (value.Value, outcome) { return boolean(!in.Truthy()) }
+func not(in value.Value, _ *Scope) (value.Value, outcome) { return boolean(!in.Truthy()) }
 
 var typeNames = func() (names [value.KindObject + 1]value.Value) {
 	for kind := range names {
@@ -70,9 +70,9 @@ var typeNames = func() (names [value.KindObject + 1]value.Value) {
 	return names
 }()
 
-func typeName(in value.Value) (value.Value, outcome) { return typeNames[in.Kind()], found }
+func typeName(in value.Value, _ *Scope) (value.Value, outcome) { return typeNames[in.Kind()], found }
 
-func toString(in value.Value) (value.Value, outcome) {
+func toString(in value.Value, _ *Scope) (value.Value, outcome) {
 	switch in.Kind() {
 	case value.KindString:
 		return in, found
@@ -82,7 +82,7 @@ func toString(in value.Value) (value.Value, outcome) {
 	return value.String(in.JSON()), found
 }
 
-func length(in value.Value) (value.Value, outcome) {
+func length(in value.Value, _ *Scope) (value.Value, outcome) {
 	n := 0
 	switch in.Kind() {
 	case value.KindBool, value.KindNumber:
@@ -113,7 +113,7 @@ func shiftCase(from, to rune) fast {
 		}
 		return r
 	}
-	return func(in value.Value) (value.Value, outcome) {
+	return func(in value.Value, _ *Scope) (value.Value, outcome) {
 		text, ok := in.Text()
 		if !ok {
 			return value.Null, unsure
@@ -131,7 +131,7 @@ func matches(pattern *gojq.Query) fast {
 	if !fixed || err != nil {
 		return nil
 	}
-	return func(in value.Value) (value.Value, outcome) {
+	return func(in value.Value, _ *Scope) (value.Value, outcome) {
 		text, ok := in.Text()
 		if !ok {
 			return value.Null, unsure

@@ -160,7 +160,7 @@ func TestFastPathAgreesWithGojq(t *testing.T) {
 			in := value.MustParse(drawJSON(t, 3, "object", "object", "object", "array", "string"))
 			agree(t, q, in)
 			runs++
-			if rest, _, _ := q.start(in); rest == nil {
+			if rest, _, _ := q.start(Scope{Fields: in}); rest == nil {
 				whole++
 			} else if rest == q.tail {
 				split++
@@ -210,7 +210,7 @@ func TestCommonFormsNeedNoGojq(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if rest, got, _ := q.start(in); rest != nil || got.JSON() != want {
+		if rest, got, _ := q.start(Scope{Fields: in}); rest != nil || got.JSON() != want {
 			t.Errorf("%s: got %s (left to gojq: %t), want %s", code, got, rest != nil, want)
 		}
 	}
@@ -223,7 +223,7 @@ func TestGojqGetsOnlyWhatReachesIt(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, got, _ := q.start(in); got != in.Get("body", "items") {
+		if _, got, _ := q.start(Scope{Fields: in}); got != in.Get("body", "items") {
 			t.Errorf("%s: gojq is given %s", code, got)
 		}
 	}

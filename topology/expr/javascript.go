@@ -11,6 +11,7 @@ import (
 
 // javaScript is a compiled {js: ...}.
 type javaScript struct {
+	text       string
 	name       string // the code, as errors show it
 	expression *js.Expression
 }
@@ -26,7 +27,7 @@ func javaScriptOf(v value.Value) (code, error) {
 		source = v.Plain()
 	}
 	expression, err := js.CompileExpression(source)
-	j := &javaScript{quoteCode(source), expression}
+	j := &javaScript{source, quoteCode(source), expression}
 	if err != nil {
 		return nil, j.failed(err)
 	}

@@ -15,6 +15,8 @@ type program struct {
 	// code is nil if a regular expression may come from the tuple. gojq keeps
 	// every one that a Code has seen, so such a program gets a new Code each run.
 	code *gojq.Code
+	// variables has sourceVariable if the program reads it, and is otherwise nil.
+	variables []string
 }
 
 // gojq is given no way out of the process, so these would fail or come up empty.
@@ -50,21 +52,25 @@ func compileProgram(tree *gojq.Query) (*program, error) {
 			return nil, fmt.Errorf("%s is not available: a query sees only its tuple, and gives only results", call.Name)
 		}
 	}
-	code, err := gojq.Compile(tree)
+	p := &program{tree: tree}
+	if slices.ContainsFunc(calls, func(call *gojq.Func) bool { return call.Name == sourceVariable }) {
+		p.variables = []string{sourceVariable}
+	}
+	code, err := p.load()
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(calls, computesRegexp) {
-		code = nil
+	if !slices.ContainsFunc(calls, computesRegexp) {
+		p.code = code
 	}
-	return &program{tree, code}, nil
+	return p, nil
 }
 
 func (p *program) load() (*gojq.Code, error) {
 	if p.code != nil {
 		return p.code, nil
 	}
-	return gojq.Compile(p.tree)
+	return gojq.Compile(p.tree, gojq.WithVariables(p.variables))
 }
 
 func computesRegexp(call *gojq.Func) bool {

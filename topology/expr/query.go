@@ -14,7 +14,10 @@ import (
 
 // query is a compiled jq query.
 type query struct {
+	text string
 	name string // the code, as errors show it
+	// parents is what it writes out of the parents' events.
+	parents []Reference
 	// head runs the leading stages of the query's pipe on raw JSON, and tail is
 	// the stages after those. head is nil if there are none, and tail if head is
 	// all of the query.
@@ -32,13 +35,16 @@ var (
 )
 
 func compileQuery(code string) (*query, error) {
-	q := &query{name: quoteCode(code)}
+	q := &query{text: code, name: quoteCode(code)}
 	tree, err := gojq.Parse(code)
 	if err != nil {
 		return nil, q.syntaxError(code, err)
 	}
 	if tree.Term == nil && tree.Op == 0 {
 		return nil, errEmptyQuery
+	}
+	if q.parents, err = bindSource(tree); err != nil {
+		return nil, q.failed(err)
 	}
 	if q.whole, err = compileProgram(tree); err != nil {
 		return nil, q.failed(err)
@@ -73,24 +79,28 @@ func (q *query) syntaxError(code string, err error) error {
 
 // start runs the head. It returns the program that is still to run and that
 // program's input, or else no program and the query's result, if it has one.
-func (q *query) start(in value.Value) (rest *program, v value.Value, ok bool) {
+func (q *query) start(scope Scope) (rest *program, v value.Value, ok bool) {
 	if q.head != nil {
-		switch v, o := q.head(in); o {
+		var shared *Scope
+		if q.whole.variables != nil {
+			shared = new(scope)
+		}
+		switch v, o := q.head(scope.Fields, shared); o {
 		case found:
 			return q.tail, v, true
 		case empty:
 			return nil, value.Null, false
 		}
 	}
-	return q.whole, in, true
+	return q.whole, scope.Fields, true
 }
 
 func (q *query) test(ctx context.Context, scope Scope) (bool, error) {
-	rest, v, _ := q.start(scope.Fields)
+	rest, v, _ := q.start(scope)
 	if rest == nil {
 		return v.Truthy(), nil
 	}
-	err := q.run(ctx, rest, v, func(result any, _ origins) error {
+	err := q.run(ctx, rest, v, scope, func(result any, _ origins) error {
 		if result != nil && result != false {
 			return errEnough
 		}
@@ -118,7 +128,7 @@ func (q *query) one(ctx context.Context, scope Scope) (value.Value, error) {
 }
 
 func (q *query) each(ctx context.Context, scope Scope, yield func(value.Value) error) error {
-	rest, v, ok := q.start(scope.Fields)
+	rest, v, ok := q.start(scope)
 	if !ok {
 		return nil
 	}
@@ -129,7 +139,7 @@ func (q *query) each(ctx context.Context, scope Scope, yield func(value.Value) e
 		return yield(v)
 	}
 	total := 0
-	return q.run(ctx, rest, v, func(result any, from origins) error {
+	return q.run(ctx, rest, v, scope, func(result any, from origins) error {
 		v, err := from.encode(result)
 		if err != nil {
 			return q.failed(err)
@@ -159,14 +169,18 @@ func (q *query) piece(ctx context.Context, scope Scope, before string, escape Es
 }
 
 // run runs a program in gojq, within the limits.
-func (q *query) run(ctx context.Context, p *program, in value.Value, yield func(any, origins) error) error {
+func (q *query) run(ctx context.Context, p *program, in value.Value, scope Scope, yield func(any, origins) error) error {
 	code, err := p.load()
 	if err != nil {
 		return q.failed(err)
 	}
 	input, from := decode(in)
+	var variables []any
+	if p.variables != nil {
+		variables = []any{decodeSources(scope, in, input, from)}
+	}
 	watch := &watchdog{Context: ctx}
-	results := code.RunWithContext(watch, input)
+	results := code.RunWithContext(watch, input, variables...)
 	for n := 1; ; n++ {
 		watch.Resume()
 		result, ok, err := next(results)

@@ -26,6 +26,7 @@ type Escaper func(before, piece string) (string, error)
 type form interface {
 	eval(ctx context.Context, scope Scope) (value.Value, error)
 	text(ctx context.Context, scope Scope, escape Escaper) (string, error)
+	references() []Reference
 }
 
 // Template returns a template for a config written in Go. As with [JQ], a bad
@@ -140,6 +141,7 @@ type collection struct {
 }
 
 type entry struct {
+	step string // its name or index
 	lead string // the JSON before the value: a comma, and in a map the name
 	form form
 }
@@ -161,7 +163,7 @@ func compileCollection(source value.Value, expand setting.Expander) (form, error
 		}
 		_, isLiteral := f.(literal)
 		constant = constant && isLiteral
-		c.entries = append(c.entries, entry{lead, f})
+		c.entries = append(c.entries, entry{step, lead, f})
 	}
 	for name, member := range source.Members() {
 		add(name, value.String(name).JSON()+":", member)

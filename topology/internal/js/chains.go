@@ -1,0 +1,211 @@
+package js
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/parser"
+)
+
+// Chain is a run of members that code writes out, such as row.items[0].sku. A
+// method that is called is no part of it.
+type Chain struct {
+	// Root is "row" or "context", whatever the code calls it.
+	Root    string
+	Members []string
+	// Line counts from 1 in the code.
+	Line int
+}
+
+// ExpressionChains returns the chains from row and context in an expression that compiles.
+func ExpressionChains(source string) []Chain {
+	return chains("(function (row, context) { return ("+strings.TrimRight(source, "; \t\r\n")+"\n) })", "row", "context")
+}
+
+// ScriptChains returns the chains from the context in a script that compiles. That
+// is the last parameter of processRow and of process, and any other outermost
+// function's parameter named context.
+func ScriptChains(source string) []Chain { return chains(source, "context") }
+
+// contextAt is the place of the context among the parameters of a script's functions.
+var contextAt = map[string]int{ProcessRow: 2, Process: 1}
+
+type chainFinder struct {
+	tree  *ast.Program
+	found []Chain
+}
+
+func chains(source string, roots ...string) []Chain {
+	tree, err := goja.Parse("", source, parser.WithDisableSourceMaps)
+	if err != nil {
+		return nil
+	}
+	f := chainFinder{tree: tree}
+	names := map[any]string{} // of the functions that a variable is declared with
+	inspect(tree.Body, func(node any) bool {
+		if binding, ok := node.(*ast.Binding); ok {
+			names[binding.Initializer] = nameOf(binding.Target)
+		}
+		name, parameters, body := function(node)
+		if parameters == nil {
+			return true
+		}
+		live := map[string]string{}
+		for i, parameter := range parameters.List {
+			own := nameOf(parameter.Target)
+			if at, entry := contextAt[cmp.Or(names[node], name)]; entry && at == i {
+				live[own] = "context"
+			} else if slices.Contains(roots, own) {
+				live[own] = own
+			}
+		}
+		f.search(body, without(live, body))
+		return false
+	})
+	return f.found
+}
+
+// search finds the chains whose first name is in live, which gives their root.
+func (f *chainFinder) search(code any, live map[string]string) {
+	methods := map[any]bool{}
+	inspect(code, func(node any) bool {
+		if _, parameters, body := function(node); parameters != nil {
+			f.search(body, without(without(live, parameters), body))
+			return false
+		}
+		if call, ok := node.(*ast.CallExpression); ok {
+			methods[unwrap(call.Callee)] = true
+		}
+		e, ok := node.(ast.Expression)
+		if !ok || methods[unwrap(e)] {
+			return true
+		}
+		first, members := unchain(e)
+		if first == nil || live[first.Name.String()] == "" {
+			return true
+		}
+		line := f.tree.File.Position(int(first.Idx) - f.tree.File.Base()).Line
+		f.found = append(f.found, Chain{live[first.Name.String()], members, line})
+		return false
+	})
+}
+
+// unchain returns nil unless e is a name and then only members that are written out.
+func unchain(e ast.Expression) (first *ast.Identifier, members []string) {
+	var member string
+	switch e := unwrap(e).(type) {
+	case *ast.Identifier:
+		return e, nil
+	case *ast.DotExpression:
+		first, members = unchain(e.Left)
+		member = e.Identifier.Name.String()
+	case *ast.BracketExpression:
+		switch key := e.Member.(type) {
+		case *ast.StringLiteral:
+			member = key.Value.String()
+		case *ast.NumberLiteral:
+			index, whole := key.Value.(int64)
+			if !whole {
+				return nil, nil
+			}
+			member = strconv.FormatInt(index, 10)
+		default:
+			return nil, nil
+		}
+		first, members = unchain(e.Left)
+	}
+	return first, append(members, member)
+}
+
+// unwrap removes what the parser puts around the parts of a chain with ?. in it.
+func unwrap(e ast.Expression) ast.Expression {
+	switch e := e.(type) {
+	case *ast.Optional:
+		return unwrap(e.Expression)
+	case *ast.OptionalChain:
+		return unwrap(e.Expression)
+	}
+	return e
+}
+
+// function returns the parts of a node that is a function, and otherwise no parameters.
+func function(node any) (name string, parameters *ast.ParameterList, body any) {
+	switch f := node.(type) {
+	case *ast.FunctionLiteral:
+		if f.Name != nil {
+			name = f.Name.Name.String()
+		}
+		return name, f.ParameterList, f.Body
+	case *ast.ArrowFunctionLiteral:
+		return "", f.ParameterList, f.Body
+	}
+	return "", nil, nil
+}
+
+func nameOf(target any) string {
+	if identifier, ok := target.(*ast.Identifier); ok {
+		return identifier.Name.String()
+	}
+	return ""
+}
+
+// without returns live less the names that code gives another meaning anywhere
+// outside its functions.
+func without(live map[string]string, code any) map[string]string {
+	left := maps.Clone(live)
+	inspect(code, func(node any) bool {
+		var target any
+		switch node := node.(type) {
+		case *ast.Binding:
+			target = node.Target
+		case *ast.ForDeclaration:
+			target = node.Target
+		case *ast.CatchStatement:
+			target = node.Parameter
+		case *ast.ParameterList:
+			target = node.Rest
+		}
+		inspect(target, func(part any) bool {
+			if short, ok := part.(*ast.PropertyShort); ok {
+				part = &short.Name
+			}
+			delete(left, nameOf(part))
+			return true
+		})
+		_, parameters, _ := function(node)
+		return parameters == nil
+	})
+	return left
+}
+
+// inspect visits the nodes in code, and those within each for which visit is true.
+func inspect(code any, visit func(node any) bool) {
+	var walk func(v reflect.Value)
+	walk = func(v reflect.Value) {
+		switch v.Kind() {
+		case reflect.Interface:
+			walk(v.Elem())
+		case reflect.Pointer:
+			if !v.IsNil() && visit(v.Interface()) {
+				walk(v.Elem())
+			}
+		case reflect.Slice:
+			for i := range v.Len() {
+				walk(v.Index(i))
+			}
+		case reflect.Struct:
+			for field, part := range v.Fields() {
+				if field.IsExported() && field.Name != "DeclarationList" { // which repeats nodes
+					walk(part)
+				}
+			}
+		}
+	}
+	walk(reflect.ValueOf(code))
+}
