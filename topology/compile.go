@@ -50,7 +50,8 @@ type node struct {
 	declared bool
 	inputs   []input
 	// calls is the bolt that a spout serves.
-	calls string
+	calls      string
+	references []reference
 }
 
 const maxNameLength = 64
@@ -161,17 +162,19 @@ func (n *node) spout() {
 		return
 	}
 	n.apply(common.componentSettings)
+	n.noteReferences(common)
 	r, ok := resolve(n.entry, n.spoutTypes, common.Type)
 	if !ok {
 		return
 	}
 	info := r.config.SpoutInfo()
 	n.connect(common.Integration, info.Integration)
+	n.noteReferences(r.config)
 	if info.Single && n.component.Parallelism > 1 {
 		n.failf([]string{"parallelism"}, "cannot have a parallelism above 1, because a spout of type %s reads its source alone", info.Type)
 	}
 	if r.valid {
-		n.declare(append(slices.Clone(r.config.Streams()), endStream()))
+		n.declare(n.withEnd(r.config.Streams()))
 	}
 	if common.Until.CaughtUp && !info.CatchesUp {
 		n.failf([]string{"until", "caught_up"}, "cannot end when caught up, because a spout of type %s has no backlog to catch up with", info.Type)
@@ -191,6 +194,7 @@ func (n *node) bolt() {
 		return
 	}
 	n.apply(common.componentSettings)
+	n.noteReferences(common)
 	n.subscribe(common.Inputs)
 	r, ok := resolve(n.entry, n.boltTypes, common.Type)
 	if !ok {
@@ -198,6 +202,7 @@ func (n *node) bolt() {
 	}
 	info := r.config.BoltInfo()
 	n.connect(common.Integration, info.Integration)
+	n.noteReferences(r.config)
 	for _, name := range []string{"concurrency", "rate_limit"} {
 		if info.Concurrency == 0 && n.has(name) && n.sound(name) {
 			n.failf([]string{name}, "cannot have %s, which is for bolts that wait on a service; one of type %s scales with parallelism", name, info.Type)

@@ -183,3 +183,34 @@ func TestMermaid(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+const chained = `
+name: n
+spouts:
+  a: {type: ports, streams: {default: [id], any: null}, until: {records: 5, idle: 2s, caught_up: true}}
+  b: {type: lines, after: a.end}
+  c: {type: lines, after: route}
+bolts:
+  route:
+    type: filter
+    inputs: [a, a.end, b]
+    routes: [{stream: all, when: '.source.a.id // .source.a.records // .source.b.body.x // .["source"].x'}]
+    checks: [.source.a.reason, {js: context.source.b?.body}]
+  open: {type: filter, inputs: [a, a.any], routes: [{stream: all, when: .source.a.whatever}]}
+`
+
+func TestUntilAfterAndChecks(t *testing.T) {
+	plan := mustCompile(t, chained)
+	a := plan.Component("a")
+	got := []any{a.Spout.Until, a.Streams[2], plan.Component("b").Spout.After, plan.Component("c").Spout.After, len(plan.Component("route").Bolt.Checks)}
+	want := []any{
+		topology.Until{Records: 5, Idle: 2 * time.Second, CaughtUp: true}, topology.Stream{Name: "end", Fields: []string{"records", "reason"}},
+		topology.Port{Component: "a", Stream: "end"}, topology.Port{Component: "route"}, 2,
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+	if graph, edges := plan.Mermaid(), "    c_a -.->|\"after end\"| c_b\n    c_route -.->|\"after\"| c_c\n"; !strings.Contains(graph, edges) {
+		t.Errorf("the graph lacks\n%s\nIt is\n%s", edges, graph)
+	}
+}

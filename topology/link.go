@@ -58,8 +58,10 @@ func (n *node) refuseCycle(in input, trail []*node) {
 // fields to the streams that pass them on.
 func (n *node) read() {
 	passed, open := []string{}, len(n.inputs) == 0 || !n.sound("inputs")
+	parents := parentFields{}
 	for _, in := range n.inputs {
 		fields := n.fieldsOf(in)
+		parents.add(in.From.Component, fields)
 		n.checkKey(in, fields)
 		open = open || fields == nil
 		for _, field := range fields {
@@ -71,6 +73,7 @@ func (n *node) read() {
 			n.component.Bolt.Inputs = append(n.component.Bolt.Inputs, in.Input)
 		}
 	}
+	n.checkReferences(parents)
 	if open {
 		passed = nil
 	}
@@ -105,7 +108,15 @@ func (n *node) fieldsOf(in input) []string {
 		}
 		names = append(names, stream.Name)
 	}
-	switch declared := names[:len(names)-1]; {
+	declared := names[:len(names)-1]
+	if parent.component.Spout != nil {
+		declared = declared[:len(declared)-1] // without the end stream
+	}
+	switch {
+	case name == EndStream:
+		n.failf(in.at("stream"), "reads stream %q of the bolt %q, but only spouts have an end; read that of a spout before it", name, from)
+	case len(declared) == 0 && parent.component.Spout != nil:
+		n.failf(in.at("stream"), "reads %q, which emits no messages; it has only the streams %q and %q", from, EndStream, ErrorStream)
 	case len(declared) == 0:
 		n.failf(in.at("stream"), "reads %q, which emits nothing but its failures, on the stream %q", from, ErrorStream)
 	case name == DefaultStream:

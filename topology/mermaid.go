@@ -9,7 +9,7 @@ import (
 
 // Mermaid draws the plan as a Mermaid flowchart. Spouts are round and bolts
 // square. An edge shows its stream, unless that is the default, and its grouping;
-// one from an error stream is dotted.
+// one from an error stream is dotted, and so is one to a spout from what it starts after.
 func (p *Plan) Mermaid() string {
 	var out strings.Builder
 	out.WriteString("flowchart LR\n")
@@ -27,7 +27,11 @@ func (p *Plan) Mermaid() string {
 		fmt.Fprintf(&out, "    %s"+shape+"\n", prefix+c.Ref, mermaidText(cmp.Or(c.Title, c.Ref)), mermaidText(detail))
 	}
 	for _, c := range p.Components {
-		if c.Bolt == nil {
+		if c.Spout != nil {
+			if after := c.Spout.After; after != (Port{}) {
+				label := strings.TrimSpace("after " + after.Stream)
+				fmt.Fprintf(&out, "    %s -.->|\"%s\"| %s\n", prefix+after.Component, mermaidText(label), prefix+c.Ref)
+			}
 			continue
 		}
 		for _, in := range c.Bolt.Inputs {

@@ -96,6 +96,8 @@ func (n *node) script(common boltSettings, info BoltInfo) *Script {
 		n.failf(at, "cannot have a script, because a bolt of type %s produces no rows; put a script bolt before it", info.Type)
 	} else if err := js.Check(script.File, script.Line, script.Source); err != nil {
 		n.failf(at, "has a script that cannot run: %v", err)
+	} else {
+		n.noteScript(at, script)
 	}
 	// The script decides what the rows hold.
 	for i := range n.component.Streams {

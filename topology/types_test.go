@@ -59,6 +59,19 @@ func (*linesConfig) Open(context.Context, *topology.Task) (topology.Spout, error
 	return nil, errNotRun
 }
 
+// portsConfig is a spout with whatever streams it is given, or none.
+type portsConfig struct {
+	Outputs topology.Outputs `gale:"streams"`
+}
+
+func (portsConfig) SpoutInfo() topology.SpoutInfo {
+	return topology.SpoutInfo{Type: "ports", CatchesUp: true}
+}
+func (c portsConfig) Streams() []topology.Stream { return c.Outputs }
+func (portsConfig) Open(context.Context, *topology.Task) (topology.Spout, error) {
+	return nil, errNotRun
+}
+
 type route struct {
 	Stream string        `gale:"stream,required"`
 	When   expr.Selector `gale:"when"`
@@ -101,6 +114,7 @@ func registry() *topology.Registry {
 	reg.AddIntegration(gatewayConfig{})
 	reg.AddSpout(queueConfig{})
 	reg.AddSpout(&linesConfig{})
+	reg.AddSpout(portsConfig{})
 	reg.AddBolt(filterConfig{})
 	reg.AddBolt(smsConfig{})
 	reg.AddBolt(logConfig{})

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/galestream/gale/topology/internal/words"
 )
 
 // Until says when a spout ends. The first condition that is met ends it.
@@ -15,6 +17,15 @@ type Until struct {
 }
 
 func endStream() Stream { return Stream{Name: EndStream, Fields: []string{"records", "reason"}} }
+
+// withEnd adds the end stream to those of a spout's type.
+func (n *node) withEnd(streams []Stream) []Stream {
+	own := slices.DeleteFunc(slices.Clone(streams), func(s Stream) bool { return s.Name == EndStream })
+	if len(own) < len(streams) {
+		n.failf(nil, "declares the stream %q, which every spout has already, to tell of its end; choose another name", EndStream)
+	}
+	return append(own, endStream())
+}
 
 // parsePort reads "ref" or "ref.stream". Without a stream, it means any.
 func parsePort(text string) Port {
@@ -29,11 +40,22 @@ func (c *compiler) checkAfter() {
 			continue
 		}
 		at, after := []string{"after"}, n.component.Spout.After
-		switch parent := c.byRef[after.Component]; {
-		case parent == nil:
-			n.failf(at, "starts after the unknown component %q%s", after.Component, hint(c, after.Component, "components", c.byRef))
-		case parent.declared && after.Stream != "" && !slices.ContainsFunc(parent.component.Streams, func(s Stream) bool { return s.Name == after.Stream }):
-			n.failf(at, "starts after the stream %q, which %q does not declare", after.Stream, after.Component)
+		parent := c.byRef[after.Component]
+		if parent == nil {
+			if n.sound(at...) {
+				n.failf(at, "starts after the unknown component %s%s", words.Quote(after.Component), hint(c, after.Component, "components", c.byRef))
+			}
+			continue
+		}
+		var streams []string
+		for _, stream := range parent.component.Streams {
+			streams = append(streams, stream.Name)
+		}
+		switch {
+		case parent == n:
+			n.failf(at, "starts after itself, and so never would")
+		case parent.declared && after.Stream != "" && !slices.Contains(streams, after.Stream):
+			n.failf(at, "starts after the stream %s, which %q does not declare%s", words.Quote(after.Stream), after.Component, words.Hint(after.Stream, "streams", streams))
 		case c.waitsFor(parent, n, map[*node]bool{}):
 			n.failf(at, "starts after %q, which depends on it in turn", after.Component)
 		}

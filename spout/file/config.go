@@ -41,7 +41,7 @@ type Config struct {
 
 // SpoutInfo implements topology.SpoutConfig.
 func (Config) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "file", OnHost: true, Doc: doc, Positional: true, Single: true, MaxPending: 16384}
+	return topology.SpoutInfo{Type: "file", OnHost: true, Doc: doc, Positional: true, Single: true, MaxPending: 16384, CatchesUp: true}
 }
 
 // Streams implements topology.SpoutConfig.

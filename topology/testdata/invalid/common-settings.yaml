@@ -18,7 +18,7 @@ bolts:
 # Messages:
 # 3:20: spout "a" cannot have a parallelism above 1, because a spout of type lines reads its source alone
 # 3:36: spout "a": max_pending: must be at least 1, not 0
-# 3:52: spout "a": inputs: unknown setting; the settings are "path", "type", "title", "integration", "parallelism", "placement", "dead_letter", "max_pending" and "id"
+# 3:52: spout "a": inputs: unknown setting; the settings are "path", "type", "title", "integration", "parallelism", "placement", "dead_letter", "max_pending", "id", "until" and "after"
 # 4:20: spout "b" has dead_letter: false, but no bolt reads b.error, so its failures would be lost
 # 4:40: spout "b": id: jq `.a |`: unexpected EOF
 # 4:64: spout "b": placement.zone: cannot use ${VAR}, because it is read before any worker's variables are
@@ -28,6 +28,6 @@ bolts:
 # 12:5: bolt "c": dead_letter: must be true or false, not "no"
 # 13:5: bolt "c": timeout: must be a duration with a unit, such as 500ms, 30s, 5m or 2h, not 30
 # 14:26: bolt "c" has a retry.max_backoff that is less than its retry.backoff
-# 15:5: bolt "c": join: unknown setting; the settings are "type", "title", "integration", "parallelism", "placement", "dead_letter", "inputs", "retry", "timeout", "concurrency", "rate_limit", "script", "script_file", "batch_size", "parameters", "response" and "read_only"
+# 15:5: bolt "c": join: unknown setting; the settings are "type", "title", "integration", "parallelism", "placement", "dead_letter", "inputs", "retry", "timeout", "concurrency", "rate_limit", "checks", "script", "script_file", "batch_size", "parameters", "response" and "read_only"
 # 16:31: bolt "d": parallelism: must be a whole number; ${VAR} works only in settings that are text
 # 16:60: bolt "d": retry.attempts: must be at least 1, not 0

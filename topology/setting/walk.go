@@ -1,0 +1,43 @@
+package setting
+
+import (
+	"iter"
+	"reflect"
+	"slices"
+	"strconv"
+)
+
+// Customs yields each [Custom] setting of a config, at any depth, with its path as
+// in a [Problem]. Config is a struct or a pointer to one.
+func Customs(config any) iter.Seq2[[]string, Custom] {
+	return func(yield func([]string, Custom) bool) { customs(reflect.ValueOf(config), nil, yield) }
+}
+
+func customs(v reflect.Value, path []string, yield func([]string, Custom) bool) (more bool) {
+	if v = reflect.Indirect(v); !v.IsValid() {
+		return true
+	}
+	more = true
+	below := func(step string, part reflect.Value) {
+		more = more && customs(part, append(slices.Clip(path), step), yield)
+	}
+	switch kindOf(v.Type()) {
+	case KindCustom:
+		addressable := reflect.New(v.Type())
+		addressable.Elem().Set(v)
+		return yield(path, addressable.Interface().(Custom))
+	case KindObject:
+		for _, f := range fieldsOf(v.Type()) {
+			below(f.name, v.FieldByIndex(f.index))
+		}
+	case KindList:
+		for i := range v.Len() {
+			below(strconv.Itoa(i), v.Index(i))
+		}
+	case KindMap:
+		for key, member := range v.Seq2() {
+			below(key.String(), member)
+		}
+	}
+	return more
+}
