@@ -85,8 +85,8 @@ func Check(format string, schema Schema, registry Registry, writing bool) error 
 		return errors.New("a schema's import_paths need its file")
 	case !writing && (schema.Subject != "" || schema.Register):
 		return errors.New("a schema's subject and register are for writing; a record that is read names its own schema")
-	case !writing && schema.Message != "" && !hasFile:
-		return errors.New("a schema's message needs its file here; a record from a registry names its own message")
+	case !writing && hasRegistry && (hasFile || schema.Message != ""):
+		return errors.New("with a registry each record names its own schema; remove the schema, or remove the registry to read bare records with a file")
 	case schema.Subject != "" && !hasRegistry:
 		return errors.New("a schema's subject needs a registry")
 	case schema.Register && (!hasFile || !hasRegistry):

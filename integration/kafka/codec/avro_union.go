@@ -1,0 +1,186 @@
+package codec
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/avro/atype"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// typeMember names a record's branch, where its fields alone do not.
+const typeMember = "$type"
+
+func (t *avroType) branchOfKind(kind string) *avroType {
+	for _, branch := range t.branches {
+		if branch.kind == kind {
+			return branch
+		}
+	}
+	return nil
+}
+
+func (t *avroType) isCalled(name string) bool {
+	return t.name == name || strings.HasSuffix(t.name, "."+name)
+}
+
+func (t *avroType) appendUnion(dst []byte, native any, depth int) ([]byte, error) {
+	tagged, _ := native.(map[string]any)
+	for _, branch := range t.branches {
+		if inner, ok := tagged[branch.tag]; ok {
+			return t.appendBranch(dst, branch, inner, depth)
+		}
+	}
+	return append(dst, "null"...), nil
+}
+
+// appendBranch writes a union's value bare, in a way that leads [avroType.branchFor] back to its branch.
+func (t *avroType) appendBranch(dst []byte, branch *avroType, native any, depth int) ([]byte, error) {
+	if branch.kind == atype.Record && slices.ContainsFunc(t.branches, branch.looksLike) {
+		dst = value.AppendString(appendName(append(dst, '{'), typeMember), branch.name)
+		return branch.appendFields(dst, native, depth)
+	}
+	start := len(dst)
+	dst, err := branch.appendJSON(dst, native, depth)
+	if err == nil && (branch.kind == atype.Float || branch.kind == atype.Double) && !bytes.ContainsAny(dst[start:], `.e"`) &&
+		cmp.Or(t.branchOfKind(atype.Int), t.branchOfKind(atype.Long)) != nil {
+		dst = append(dst, ".0"...)
+	}
+	return dst, err
+}
+
+// looksLike reports whether an object of the record t could also be one of other.
+func (t *avroType) looksLike(other *avroType) bool {
+	if other == t || other.kind != atype.Record || len(other.fields) != len(t.fields) {
+		return other.kind == atype.Map
+	}
+	return !slices.ContainsFunc(t.fields, func(f avroField) bool {
+		_, shared := other.position[f.name]
+		return !shared
+	})
+}
+
+func (t *avroType) nativeBranch(v value.Value, depth int) (any, error) {
+	native, err := t.native(v, depth)
+	if err != nil || t.kind == atype.Null {
+		return nil, err
+	}
+	return map[string]any{t.tag: native}, nil
+}
+
+// branchFor chooses the branch of a union for v. It never looks below v's own
+// members, so nested unions cost no more than nested records.
+func (t *avroType) branchFor(v value.Value) (branch *avroType, err error) {
+	null := t.branchOfKind(atype.Null)
+	switch {
+	case v.IsNull():
+		branch = null
+	case null != nil && len(t.branches) == 2:
+		if branch = t.branches[0]; branch == null {
+			branch = t.branches[1]
+		}
+	case v.Kind() == value.KindArray:
+		branch = t.branchOfKind(atype.Array)
+	default:
+		if branch = t.scalarBranch(v); branch == nil && v.Kind() == value.KindObject {
+			branch, err = t.objectBranch(v)
+		}
+	}
+	if branch == nil && err == nil {
+		err = mismatch("one of "+names(t.branches), v)
+	}
+	return branch, err
+}
+
+// scalarBranch prefers a branch that would read back as v is spelled, then one
+// that would read back equal, then any that takes v.
+func (t *avroType) scalarBranch(v value.Value) (best *avroType) {
+	bestScore := 0
+	for _, branch := range t.branches {
+		if branch.kind == atype.Record || branch.items != nil {
+			continue
+		}
+		native, err := branch.native(v, 0)
+		if err != nil {
+			continue
+		}
+		text, err := t.appendBranch(nil, branch, native, 0)
+		if err != nil {
+			continue
+		}
+		score := 2
+		if back := value.Trusted(string(text)); back == v {
+			score = 6
+		} else if value.Equal(back, v) {
+			score = 4
+		}
+		if branch.kind == atype.String || branch.kind == atype.Bytes && branch.logical == nil || branch.kind == atype.Float {
+			score-- // these give way to a branch that says more
+		}
+		if score > bestScore {
+			best, bestScore = branch, score
+		}
+	}
+	return best
+}
+
+func (t *avroType) objectBranch(v value.Value) (*avroType, error) {
+	wanted, isNamed := v.Get(typeMember).Text()
+	var records, fitting, exact []*avroType
+	for _, branch := range t.branches {
+		if branch.kind != atype.Record || isNamed && !branch.isCalled(wanted) {
+			continue
+		}
+		records = append(records, branch)
+		if fits, whole := branch.fits(v); isNamed && branch.name == wanted || !isNamed && whole {
+			exact = append(exact, branch)
+		} else if fits {
+			fitting = append(fitting, branch)
+		}
+	}
+	if asMap := t.branchOfKind(atype.Map); asMap != nil && (!isNamed || len(records) == 0) {
+		return asMap, nil
+	}
+	for _, candidates := range [][]*avroType{exact, fitting} {
+		if len(candidates) > 1 {
+			return nil, fmt.Errorf("it fits each of %s; say which in a member %q", names(candidates), typeMember)
+		} else if len(candidates) == 1 {
+			return candidates[0], nil
+		}
+	}
+	if len(records) == 1 {
+		return records[0], nil // its error will name the field
+	}
+	return nil, mismatch("one of "+names(t.branches), v)
+}
+
+// fits reports whether v has only fields of the record and all that it requires,
+// and whether it has all the others too.
+func (t *avroType) fits(v value.Value) (fits, whole bool) {
+	given := make([]bool, len(t.fields))
+	for name := range v.Members() {
+		if i, known := t.position[name]; known {
+			given[i] = true
+		} else if name != typeMember {
+			return false, false
+		}
+	}
+	for i, f := range t.fields {
+		if !given[i] && !f.optional() {
+			return false, false
+		}
+	}
+	return true, !slices.Contains(given, false)
+}
+
+func names(types []*avroType) string {
+	list := make([]string, len(types))
+	for i, t := range types {
+		list[i] = cmp.Or(t.name, t.kind)
+	}
+	return strings.Join(list, ", ")
+}

@@ -1,0 +1,95 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// jsonSchema checks what is written, since a frame promises that it fits. Reading
+// needs nothing of the schema, so it is compiled for the first write.
+type jsonSchema struct {
+	plain
+	compiled func() (*jsonschema.Schema, error)
+}
+
+func newJSONSchema(src *source) jsonSchema {
+	return jsonSchema{plain(formatJSON), sync.OnceValues(func() (*jsonschema.Schema, error) {
+		const root = "registry:///schema"
+		document, err := jsonschema.UnmarshalJSON(strings.NewReader(src.text))
+		if err != nil {
+			return nil, err
+		}
+		compiler := jsonschema.NewCompiler()
+		compiler.DefaultDraft(jsonschema.Draft7)
+		compiler.UseLoader(references(src.dependencies()))
+		if err := compiler.AddResource(root, document); err != nil {
+			return nil, err
+		}
+		return compiler.Compile(root)
+	})}
+}
+
+func (s jsonSchema) encode(dst []byte, v value.Value) ([]byte, error) {
+	schema, err := s.compiled()
+	if err != nil {
+		return nil, fmt.Errorf("the JSON Schema is not valid: %w", err)
+	}
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(v.JSON()))
+	if err == nil {
+		err = checkNumbers(document)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := schema.Validate(document); err != nil {
+		_, causes, _ := strings.Cut(err.Error(), "\n") // the first line only names the schema
+		return nil, fmt.Errorf("it does not fit the JSON Schema: %.500s", strings.Join(strings.Fields(strings.TrimPrefix(causes, "- ")), " "))
+	}
+	return s.plain.encode(dst, v)
+}
+
+// checkNumbers refuses the numbers that the validator would take long to expand.
+func checkNumbers(document any) (err error) {
+	switch d := document.(type) {
+	case fmt.Stringer: // a json.Number
+		return checkDigits(d.String())
+	case []any:
+		for _, element := range d {
+			if err = checkNumbers(element); err != nil {
+				break
+			}
+		}
+	case map[string]any:
+		for _, member := range d {
+			if err = checkNumbers(member); err != nil {
+				break
+			}
+		}
+	}
+	return err
+}
+
+// references resolves $ref from the registry alone, never from a file or the network.
+type references []*source
+
+// Load implements [jsonschema.URLLoader]. A relative name arrives joined to its schema's $id.
+func (r references) Load(url string) (any, error) {
+	var best *source
+	for _, src := range r {
+		matches := url == src.name || strings.HasSuffix(url, path.Clean("/"+src.name))
+		if matches && (best == nil || len(src.name) > len(best.name)) {
+			best = src
+		}
+	}
+	if best == nil {
+		return nil, errors.New("it is not among the schema's references in the registry")
+	}
+	return jsonschema.UnmarshalJSON(strings.NewReader(best.text))
+}

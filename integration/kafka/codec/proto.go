@@ -1,0 +1,178 @@
+package codec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bufbuild/protocompile"
+	"github.com/twmb/franz-go/pkg/sr"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+// protoMessage is the payload of one Protobuf message type.
+type protoMessage struct {
+	descriptor protoreflect.MessageDescriptor
+}
+
+func (p protoMessage) decode(data []byte) (value.Value, error) {
+	message := dynamicpb.NewMessage(p.descriptor)
+	// The library counts a map's entry as a level too.
+	if err := (proto.UnmarshalOptions{RecursionLimit: 2*maxDepth + 1}).Unmarshal(data, message); err != nil {
+		return value.Null, fmt.Errorf("it is not the Protobuf message %s: %w", p.descriptor.FullName(), err)
+	}
+	text, err := appendMessage(nil, message, 0)
+	return value.Trusted(string(text)), err
+}
+
+func (p protoMessage) encode(dst []byte, v value.Value) ([]byte, error) {
+	message := dynamicpb.NewMessage(p.descriptor)
+	if err := fillMessage(message, v, 0); err != nil {
+		return nil, err
+	}
+	// A key must give the same bytes each time, to reach the same partition.
+	return proto.MarshalOptions{Deterministic: true}.MarshalAppend(dst, message)
+}
+
+// compileProto compiles the file name. The function read, which is called
+// concurrently, gives it and its imports; the well-known types are built in.
+func compileProto(name string, read func(name string) (string, error)) (protoreflect.FileDescriptor, error) {
+	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(protocompile.ResolverFunc(func(name string) (protocompile.SearchResult, error) {
+		text, err := read(name)
+		return protocompile.SearchResult{Source: strings.NewReader(text)}, err
+	}))}
+	files, err := compiler.Compile(context.Background(), name)
+	if err != nil {
+		return nil, err
+	}
+	return files[0], nil
+}
+
+func compileProtoSource(root *source) (protoreflect.FileDescriptor, error) {
+	sources := append(root.dependencies(), root)
+	return compileProto(root.name, func(name string) (string, error) {
+		if i := slices.IndexFunc(sources, func(s *source) bool { return s.name == name }); i >= 0 {
+			return sources[i].text, nil
+		}
+		return "", fmt.Errorf("the import %q is not among the schema's references in the registry", name)
+	})
+}
+
+func compileProtoFile(schema Schema) (*compiled, error) {
+	text, err := os.ReadFile(schema.File)
+	if err != nil {
+		return nil, err
+	}
+	root := &source{name: filepath.Base(schema.File), kind: sr.TypeProtobuf, text: string(text)}
+	for _, folder := range schema.ImportPaths {
+		if name, err := filepath.Rel(folder, schema.File); err == nil && filepath.IsLocal(name) {
+			root.name = filepath.ToSlash(name)
+			break
+		}
+	}
+	var mu sync.Mutex
+	sources := map[string]*source{root.name: root}
+	file, err := compileProto(root.name, func(name string) (string, error) {
+		if name == root.name {
+			return root.text, nil
+		}
+		text, err := readImport(name, append(slices.Clip(schema.ImportPaths), filepath.Dir(schema.File)))
+		if err == nil && !strings.HasPrefix(name, "google/protobuf/") { // a registry has these built in
+			mu.Lock()
+			defer mu.Unlock()
+			sources[name] = &source{name: name, kind: sr.TypeProtobuf, text: text}
+		}
+		return text, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	linkImports(file, sources)
+	return &compiled{source: root, file: file}, nil
+}
+
+func readImport(name string, folders []string) (string, error) {
+	for _, folder := range folders {
+		if text, err := os.ReadFile(filepath.Join(folder, name)); !errors.Is(err, fs.ErrNotExist) {
+			return string(text), err
+		}
+	}
+	return "", fmt.Errorf("the import %q is not in %s; add its folder to import_paths", name, strings.Join(folders, " or "))
+}
+
+func linkImports(file protoreflect.FileDescriptor, sources map[string]*source) {
+	src := sources[file.Path()]
+	if len(src.imports) > 0 {
+		return
+	}
+	for i := range file.Imports().Len() {
+		if imported := file.Imports().Get(i); sources[imported.Path()] != nil {
+			src.imports = append(src.imports, sources[imported.Path()])
+			linkImports(imported.FileDescriptor, sources)
+		}
+	}
+}
+
+// declared returns the messages that the text declares, which is what a frame's
+// indexes count: the entries of maps are not among them.
+func declared(all protoreflect.MessageDescriptors) (messages []protoreflect.MessageDescriptor) {
+	for i := range all.Len() {
+		if message := all.Get(i); !message.IsMapEntry() {
+			messages = append(messages, message)
+		}
+	}
+	return messages
+}
+
+func messageAt(file protoreflect.FileDescriptor, index []int) (message protoreflect.MessageDescriptor, err error) {
+	all := file.Messages()
+	for _, i := range index {
+		messages := declared(all)
+		if i < 0 || i >= len(messages) {
+			return nil, fmt.Errorf("it has no message at the indexes %v", index)
+		}
+		message = messages[i]
+		all = message.Messages()
+	}
+	return message, nil
+}
+
+// messageNamed takes a name with or without its package, or none if the file has
+// one message at its top.
+func messageNamed(file protoreflect.FileDescriptor, name string) (protoreflect.MessageDescriptor, []int, error) {
+	if name == "" && file.Messages().Len() == 1 {
+		return file.Messages().Get(0), []int{0}, nil
+	}
+	var known []string
+	var search func(protoreflect.MessageDescriptors, []int) (protoreflect.MessageDescriptor, []int)
+	search = func(all protoreflect.MessageDescriptors, parent []int) (protoreflect.MessageDescriptor, []int) {
+		for i, message := range declared(all) {
+			full, index := string(message.FullName()), append(slices.Clip(parent), i)
+			if full == name || full == string(file.Package())+"."+name {
+				return message, index
+			}
+			known = append(known, full)
+			if message, index := search(message.Messages(), index); message != nil {
+				return message, index
+			}
+		}
+		return nil, nil
+	}
+	switch message, index := search(file.Messages(), nil); {
+	case message != nil:
+		return message, index, nil
+	case len(known) == 0:
+		return nil, nil, errors.New("it declares no message")
+	}
+	return nil, nil, fmt.Errorf("set the schema's message to one of %.500s", strings.Join(known, ", "))
+}

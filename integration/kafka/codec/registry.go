@@ -1,0 +1,204 @@
+package codec
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/galestream/gale/topology"
+)
+
+const (
+	requestTimeout = 10 * time.Second
+	maxAnswer      = 16 << 20
+	maxReferences  = 1000
+)
+
+// errNotFound is the registry's own word that it has no such schema or subject.
+var errNotFound = errors.New("the schema registry does not have it")
+
+// registry asks a schema registry once, and classifies the failure.
+type registry struct {
+	client    *sr.Client
+	transport *http.Transport
+	host      string
+	secrets   []string
+}
+
+func newRegistry(config Registry) (*registry, error) {
+	if problems := config.Check(); len(problems) > 0 {
+		return nil, problems
+	}
+	address, _ := url.Parse(config.URL) // Check has parsed it
+	if user := address.User; user != nil {
+		// The client's errors quote the URL.
+		config.Username = user.Username()
+		config.Password, _ = user.Password()
+		address.User = nil
+	}
+	tls, err := config.TLS.Client()
+	if err != nil {
+		return nil, err
+	}
+	r := &registry{host: address.Host, transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tls, IdleConnTimeout: 30 * time.Second}}
+	options := []sr.ClientOpt{sr.URLs(address.String()), sr.UserAgent("gale"), sr.HTTPClient(&http.Client{
+		Transport:     bounded{r.transport},
+		Timeout:       requestTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	})}
+	if config.Username != "" {
+		options = append(options, sr.BasicAuth(config.Username, config.Password))
+		r.secrets = append(r.secrets, base64.StdEncoding.EncodeToString([]byte(config.Username+":"+config.Password)))
+	}
+	if config.Password != "" {
+		r.secrets = append(r.secrets, config.Password)
+	}
+	r.client, err = sr.NewClient(options...)
+	return r, err
+}
+
+// bounded limits answers, which the client reads whole.
+type bounded struct{ http.RoundTripper }
+
+func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := b.RoundTripper.RoundTrip(request)
+	if err == nil {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswer)
+	}
+	return response, err
+}
+
+func (r *registry) byID(ctx context.Context, id schemaID) (schema sr.Schema, err error) {
+	if id.guid == "" {
+		schema, err = r.client.SchemaByID(ctx, id.number)
+		return schema, r.check(schema, err)
+	}
+	found, err := r.client.SchemaByGUID(ctx, id.guid)
+	if refusal, ok := errors.AsType[*sr.ResponseError](err); ok && refusal.StatusCode == http.StatusNotFound {
+		// A registry that is older than GUIDs answers as a wrong address does.
+		if _, err := r.client.SupportedTypes(ctx); err == nil {
+			return schema, errNotFound
+		}
+	}
+	return found.Schema, r.check(found.Schema, err)
+}
+
+func (r *registry) latest(ctx context.Context, subject string) (sr.SubjectSchema, error) {
+	found, err := r.client.SchemaByVersion(ctx, subject, -1)
+	if err = r.check(found.Schema, err); errors.Is(err, errNotFound) {
+		err = fmt.Errorf("%w; register a schema there, or name another subject", err)
+	}
+	return found, err
+}
+
+// resolve fetches all that root refers to.
+func (r *registry) resolve(ctx context.Context, root sr.Schema) (*source, error) {
+	seen := map[sr.SchemaReference]*source{} // nil while its own references are being fetched
+	var visit func(name string, schema sr.Schema) (*source, error)
+	visit = func(name string, schema sr.Schema) (*source, error) {
+		src := &source{name: name, kind: schema.Type, text: schema.Schema}
+		for _, ref := range schema.References {
+			child, known := seen[ref]
+			if known && child == nil || len(seen) > maxReferences {
+				return nil, fmt.Errorf("the schema's references form a cycle, or are more than %d", maxReferences)
+			}
+			if !known {
+				seen[ref] = nil
+				// Old records outlive the versions that their schemas refer to.
+				found, err := r.client.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), ref.Subject, ref.Version)
+				if err := r.check(found.Schema, err); err != nil {
+					return nil, fmt.Errorf("its reference to version %d of subject %q: %w", ref.Version, ref.Subject, err)
+				}
+				if child, err = visit(ref.Name, found.Schema); err != nil {
+					return nil, err
+				}
+				seen[ref] = child
+			}
+			src.imports = append(src.imports, child)
+		}
+		return src, nil
+	}
+	return visit("(registry)", root)
+}
+
+// find looks a local schema up under subject, and each of its imports under the
+// import's path, which is where Confluent's serializers put them.
+func (r *registry) find(ctx context.Context, subject string, root *source, register bool) (sr.SubjectSchema, error) {
+	versions := map[*source]int{}
+	registered := func(src *source) sr.Schema {
+		schema := sr.Schema{Schema: src.text, Type: src.kind}
+		for _, child := range src.imports {
+			schema.References = append(schema.References, sr.SchemaReference{Name: child.name, Subject: child.name, Version: versions[child]})
+		}
+		return schema
+	}
+	for _, src := range root.dependencies() {
+		found, err := r.findOne(ctx, src.name, registered(src), register)
+		if err != nil {
+			return found, fmt.Errorf("the subject of its import %q: %w", src.name, err)
+		}
+		versions[src] = found.Version
+	}
+	return r.findOne(ctx, subject, registered(root), register)
+}
+
+func (r *registry) findOne(ctx context.Context, subject string, schema sr.Schema, register bool) (sr.SubjectSchema, error) {
+	found, err := r.client.LookupSchema(ctx, subject, schema)
+	switch err = r.check(found.Schema, err); {
+	case !errors.Is(err, errNotFound):
+		return found, err
+	case !register:
+		return found, errors.New("the schema file is not registered there; register it, or set register: true")
+	}
+	found, err = r.client.CreateSchema(ctx, subject, schema)
+	if err = r.check(found.Schema, err); errors.Is(err, errNotFound) {
+		err = r.unavailable("does not show the schema that it has just registered")
+	}
+	return found, err
+}
+
+// check classifies the outcome of a request. Only the registry's own verdict on a
+// schema is permanent: a bare 404 or a web page means a wrong address or a proxy,
+// and is no fault of the record.
+func (r *registry) check(answer sr.Schema, err error) error {
+	refusal, refused := errors.AsType[*sr.ResponseError](err)
+	switch {
+	case err == nil && answer.Schema != "":
+		return nil
+	case err == nil:
+		return r.unavailable("answers without a schema; check its url")
+	case !refused:
+		return r.unavailable("gives no usable answer: " + r.scrub(err.Error()))
+	}
+	switch status := refusal.StatusCode; {
+	case status == http.StatusNotFound && refusal.ErrorCode/100 == http.StatusNotFound:
+		return errNotFound
+	case status == http.StatusConflict, status == http.StatusUnprocessableEntity:
+		return fmt.Errorf("the schema registry refuses it: %s", r.scrub(refusal.Error()))
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return r.unavailable(fmt.Sprintf("refuses the login (HTTP %d); check its username and password, and their rights", status))
+	case status < http.StatusInternalServerError && status != http.StatusTooManyRequests:
+		return r.unavailable(fmt.Sprintf("answers HTTP %d; check its url", status))
+	default:
+		return r.unavailable(fmt.Sprintf("answers HTTP %d", status))
+	}
+}
+
+func (r *registry) unavailable(reason string) error {
+	return topology.Unavailable(fmt.Errorf("the schema registry at %s %s", r.host, reason))
+}
+
+// scrub makes the other side's words fit for an error.
+func (r *registry) scrub(text string) string {
+	for _, secret := range r.secrets {
+		text = strings.ReplaceAll(text, secret, "***")
+	}
+	return fmt.Sprintf("%.500s", text)
+}
