@@ -127,7 +127,7 @@ func (t timeType) count(v value.Value) (int64, error) {
 type decimalType struct{ precision, scale, size int }
 
 func (d decimalType) appendJSON(dst []byte, native any) ([]byte, error) {
-	return appendDecimal(dst, native.([]byte), d.scale)
+	return appendDecimal(dst, native.([]byte), min(d.precision, maxDigits), d.scale)
 }
 
 func (d decimalType) native(v value.Value) (any, error) {
@@ -152,7 +152,7 @@ func (bigDecimalType) appendJSON(dst []byte, native any) ([]byte, error) {
 	if size, n := binary.Varint(data); n > 0 && size >= 0 && size < int64(len(data)-n) {
 		unscaled, rest := data[n:][:size], data[n:][size:]
 		if scale, n := binary.Varint(rest); n == len(rest) && -maxDigits <= scale && scale <= maxDigits {
-			return appendDecimal(dst, unscaled, int(scale))
+			return appendDecimal(dst, unscaled, maxDigits, int(scale))
 		}
 	}
 	return nil, errors.New("it is not a valid big-decimal, or its scale is too large")
@@ -174,7 +174,7 @@ func (bigDecimalType) native(v value.Value) (any, error) {
 	return binary.AppendVarint(append(binary.AppendVarint(nil, int64(len(data))), data...), int64(len(fraction)-exponent)), nil
 }
 
-func appendDecimal(dst, data []byte, scale int) ([]byte, error) {
+func appendDecimal(dst, data []byte, precision, scale int) ([]byte, error) {
 	if len(data) > maxDigits {
 		return nil, errTooLong
 	}
@@ -185,8 +185,8 @@ func appendDecimal(dst, data []byte, scale int) ([]byte, error) {
 	}
 	text := n.Abs(n).String()
 	switch {
-	case len(text) > maxDigits:
-		return nil, errTooLong
+	case len(text) > precision:
+		return nil, fmt.Errorf("the decimal has more than %d digits", precision)
 	case scale < 0:
 		return fmt.Appendf(dst, "%se%d", text, -scale), nil
 	case scale == 0:

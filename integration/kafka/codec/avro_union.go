@@ -112,14 +112,17 @@ func (t *avroType) scalarBranch(v value.Value) (best *avroType) {
 		if err != nil {
 			continue
 		}
-		score := 2
+		score := 3
 		if back := value.Trusted(string(text)); back == v {
-			score = 6
+			score = 9
 		} else if value.Equal(back, v) {
-			score = 4
+			score = 6
 		}
-		if branch.kind == atype.String || branch.kind == atype.Bytes && branch.logical == nil || branch.kind == atype.Float {
-			score-- // these give way to a branch that says more
+		// A string gives way to an enum, a time or bytes, bytes to a fixed, and a float to a double.
+		if branch.kind == atype.String {
+			score -= 2
+		} else if branch.kind == atype.Bytes && branch.logical == nil || branch.kind == atype.Float {
+			score--
 		}
 		if score > bestScore {
 			best, bestScore = branch, score

@@ -27,12 +27,22 @@ type protoMessage struct {
 
 func (p protoMessage) decode(data []byte) (value.Value, error) {
 	message := dynamicpb.NewMessage(p.descriptor)
-	// The library counts a map's entry as a level too.
-	if err := (proto.UnmarshalOptions{RecursionLimit: 2*maxDepth + 1}).Unmarshal(data, message); err != nil {
+	if err := unmarshal(data, message); err != nil {
 		return value.Null, fmt.Errorf("it is not the Protobuf message %s: %w", p.descriptor.FullName(), err)
 	}
 	text, err := appendMessage(nil, message, 0)
 	return value.Trusted(string(text)), err
+}
+
+func unmarshal(data []byte, message proto.Message) (err error) {
+	// The library panics on a map's entry that repeats its key as another wire type.
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = fmt.Errorf("it is malformed: %v", recovered)
+		}
+	}()
+	// It counts a map's entry as a level too.
+	return proto.UnmarshalOptions{RecursionLimit: 2*maxDepth + 1}.Unmarshal(data, message)
 }
 
 func (p protoMessage) encode(dst []byte, v value.Value) ([]byte, error) {

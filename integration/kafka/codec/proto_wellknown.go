@@ -58,7 +58,10 @@ func appendWellKnown(dst []byte, m protoreflect.Message, depth int) (_ []byte, d
 		dst, err = appendField(dst, fields.Get(0), m.Get(fields.Get(0)), depth+1)
 	case shapeAnyJSON:
 		f := m.WhichOneof(m.Descriptor().Oneofs().Get(0))
-		if f == nil || f.Enum() != nil {
+		if f == nil {
+			return nil, true, errors.New("a google.protobuf.Value must have one of its fields set")
+		}
+		if f.Enum() != nil {
 			return append(dst, "null"...), true, nil
 		}
 		if x, ok := m.Get(f).Interface().(float64); ok && (math.IsNaN(x) || math.IsInf(x, 0)) {

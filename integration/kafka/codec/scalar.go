@@ -20,6 +20,8 @@ const (
 	maxDecoded = 64 << 20
 	// maxDigits bounds the digits and the exponent of a number that is computed with.
 	maxDigits = 2000
+	// quietNaN is the NaN that Avro prescribes and other languages write. Go's is another.
+	quietNaN = 0x7ff8 << 48
 )
 
 var (
@@ -120,6 +122,9 @@ func floatOf(v value.Value, bits int) (float64, error) {
 	text := v.Plain()
 	if v.Kind() != value.KindNumber && text != "NaN" && text != "Infinity" && text != "-Infinity" {
 		return 0, mismatch("a number", v)
+	}
+	if text == "NaN" {
+		return math.Float64frombits(quietNaN), nil
 	}
 	f, err := strconv.ParseFloat(text, bits)
 	if err != nil {
