@@ -34,10 +34,10 @@ type consumer struct {
 // regulate starts, stops or replaces the consumer, as the room for messages demands.
 func (s *session) regulate() error {
 	s.mu.Lock()
-	draining, misfits := s.draining, s.window.misfits(s.ledger.held) || len(s.surplus) > 0
+	over, misfits := s.draining || s.caughtUp, s.window.misfits(s.ledger.held) || len(s.surplus) > 0
 	s.mu.Unlock()
 	switch {
-	case draining:
+	case over:
 		return s.stop()
 	case !misfits:
 		return nil
@@ -201,7 +201,7 @@ func (s *session) refuse(d *amqp.Delivery) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open, s.lastTag = append(s.open, d.DeliveryTag), d.DeliveryTag
-	s.surplus = append(s.surplus, d.DeliveryTag)
+	s.surplus, s.lastRefused = append(s.surplus, d.DeliveryTag), d.DeliveryTag
 	s.window.observe(len(d.Body))
 	s.attention.raise()
 }

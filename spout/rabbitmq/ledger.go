@@ -37,6 +37,8 @@ type ledger struct {
 	// Messages up to due are parked or about to be. Parking always takes the
 	// oldest ones, so that a later run gets them in order.
 	due uint64
+	// nearLimit is the last message that a quorum queue may delete if it gets it back.
+	nearLimit uint64
 
 	// Finished messages, of which the broker and the stored queue are yet to be told.
 	doneTags, doneStored []uint64
@@ -59,7 +61,7 @@ func (l *ledger) delivered(e *entry, parkNow bool) {
 	e.ID = l.ids.Child(topology.ID{}, e.Ref)
 	l.waiting.PushBack(e)
 	if parkNow {
-		l.due = e.Ref
+		l.due, l.nearLimit = e.Ref, e.Ref
 	}
 }
 
@@ -114,14 +116,22 @@ func (l *ledger) remove(e *entry) {
 
 // toPark returns, in order, the broker's messages that are due, as is any that
 // arrived by cutoff. A drain may never ask for what it has not had, so then that is left out.
-func (l *ledger) toPark(cutoff time.Time, draining bool) (messages []topology.Message) {
+func (l *ledger) toPark(cutoff time.Time, draining bool) []topology.Message {
 	for ref, e := range l.entries {
 		if e.stored == nil && ref > l.due && !e.arrived.After(cutoff) {
 			l.due = ref
 		}
 	}
+	if draining {
+		return l.unparked(min(l.due, l.lastHanded))
+	}
+	return l.unparked(l.due)
+}
+
+// unparked returns, in order, the broker's messages up to the ref last.
+func (l *ledger) unparked(last uint64) (messages []topology.Message) {
 	for ref, e := range l.entries {
-		if e.stored == nil && ref <= l.due && (!draining || ref <= l.lastHanded) {
+		if e.stored == nil && ref <= last {
 			messages = append(messages, e.Message)
 		}
 	}

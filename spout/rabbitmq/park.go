@@ -59,3 +59,25 @@ func (s *session) park() error {
 	}
 	return nil
 }
+
+// parkLast stores, as the spout closes, the unfinished messages that are near the
+// delivery limit. Runs that each take a few messages and give back the rest would
+// otherwise have the queue delete those.
+func (s *session) parkLast() {
+	s.mu.Lock()
+	left := s.ledger.unparked(s.ledger.nearLimit)
+	s.mu.Unlock()
+	if len(left) == 0 {
+		return
+	}
+	about := []zap.Field{zap.String("queue", s.config.Queue), zap.Int("messages", len(left))}
+	refs, err := s.task.Queue.Keep(s.abandoned, left)
+	if err != nil {
+		s.task.Log.Warn("cannot park messages that are near the delivery limit; they go back to the queue", append(about, zap.Error(err))...)
+		return
+	}
+	s.task.Log.Info("parked messages that are near the delivery limit in Gale's store, for the next run", about...)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ledger.parked(left, refs)
+}

@@ -47,7 +47,10 @@ type session struct {
 	// holding keeps acks back, and with them further deliveries.
 	holding bool
 	// surplus is the deliveries that found no room in memory, to be given back.
-	surplus []uint64
+	surplus     []uint64
+	lastRefused uint64
+	// caughtUp says that the backlog is received, and no consumer starts again.
+	caughtUp bool
 }
 
 // serve runs a session until it fails or the spout is closed.
@@ -89,6 +92,11 @@ func (s *session) run() error {
 	s.task.Report.Healthy()
 	ticker := s.task.Clock.NewTicker(min(s.config.ParkAfter/4, time.Second))
 	defer ticker.Stop()
+	var look <-chan time.Time
+	if s.task.UntilCaughtUp {
+		// The first look waits too, for what an earlier connection held to be requeued.
+		look = time.Tick(requeueTime)
+	}
 	for {
 		var cancelled <-chan struct{}
 		if s.consumer != nil {
@@ -104,6 +112,10 @@ func (s *session) run() error {
 			return lost(err)
 		case <-cancelled:
 			return errCancelled
+		case <-look:
+			if err := s.catchUp(); err != nil {
+				return err
+			}
 		case <-ticker.Chan():
 		case <-s.attention:
 		}
@@ -166,6 +178,7 @@ func (s *session) finish() error {
 	if err := s.stop(); err != nil {
 		return err
 	}
+	s.parkLast()
 	s.sendAcks()
 	s.wire.Lock()
 	defer s.wire.Unlock()

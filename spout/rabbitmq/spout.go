@@ -100,6 +100,8 @@ func (s *spout) take(ctx context.Context, buf []topology.Message) (int, error) {
 		err := s.failure
 		s.failure = nil
 		return 0, topology.Unavailable(err)
+	case s.session != nil && s.session.caughtUp:
+		return 0, io.EOF
 	case !s.connected:
 		s.connected = true
 		s.sessions.Go(s.runSession)
