@@ -58,8 +58,8 @@ func appendWellKnown(dst []byte, m protoreflect.Message, depth int) (_ []byte, d
 		dst, err = appendField(dst, fields.Get(0), m.Get(fields.Get(0)), depth+1)
 	case shapeAnyJSON:
 		f := m.WhichOneof(m.Descriptor().Oneofs().Get(0))
-		if f == nil {
-			return nil, true, errors.New("a google.protobuf.Value must have one of its fields set")
+		if f == nil || f.Enum() != nil && m.Get(f).Enum() != 0 {
+			return nil, true, errors.New("a google.protobuf.Value must have one of its fields set, and null_value can only be 0")
 		}
 		if f.Enum() != nil {
 			return append(dst, "null"...), true, nil
