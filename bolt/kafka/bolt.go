@@ -1,0 +1,119 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+
+	"github.com/galestream/gale/integration/kafka"
+	"github.com/galestream/gale/topology"
+)
+
+// roundBytes ends a batch early, so that large records are not all made at once.
+const roundBytes = 8 << 20
+
+type bolt struct {
+	config Config
+	// turn is held by the one Execute that runs, and guards the rest.
+	turn     chan struct{}
+	codecs   *kafka.Codecs
+	producer producer
+	// stranded are the messages that had no answer when their tuples were failed.
+	// Only the client can send them again without the risk of a duplicate, so a
+	// tuple that comes back takes the outcome of its earlier message.
+	stranded map[topology.ID][]*message
+}
+
+// Execute implements [topology.Bolt].
+func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
+	select {
+	case b.turn <- struct{}{}:
+		defer func() { <-b.turn }()
+	case <-ctx.Done():
+		return b.producer.cluster.Unavailable(ctx.Err())
+	}
+	// Nothing new may pass what is stranded, or pile up behind it.
+	if err := b.producer.flush(ctx); err != nil {
+		return err
+	}
+	// A tuple that became a dead letter meanwhile never comes back for its message.
+	if len(b.stranded) > 8*maxBatch {
+		clear(b.stranded)
+	}
+	b.producer.prune()
+	round := b.prepare(ctx, batch)
+	err := b.producer.send(ctx, round)
+	for _, m := range round {
+		switch {
+		case m.waiting.Load():
+			id := batch.Tuple(m.index).ID
+			b.stranded[id] = append(b.stranded[id], m)
+			batch.Fail(m.index, err)
+		case m.err != nil:
+			batch.Fail(m.index, b.producer.explain(ctx, m, err))
+		default:
+			b.emit(batch, m.index, m)
+		}
+	}
+	return nil
+}
+
+func (b *bolt) emit(batch *topology.Batch, i int, m *message) {
+	batch.Emit(i, topology.DefaultStream, b.codecs.Written(&m.record, m.key, m.value))
+}
+
+// prepare returns the messages to send.
+func (b *bolt) prepare(ctx context.Context, batch *topology.Batch) []*message {
+	round, bytes := make([]*message, 0, batch.Len()), 0
+	for i, t := range batch.All() {
+		if m := b.writtenEarlier(t.ID); m != nil {
+			b.emit(batch, i, m)
+			continue
+		}
+		m, err := b.message(ctx, t)
+		if err == nil {
+			err = b.admit(ctx, m)
+		}
+		if errors.Is(err, context.Canceled) {
+			err = topology.Unavailable(err)
+		}
+		if err != nil {
+			if batch.Fail(i, err); topology.Classify(err).Kind != topology.KindPermanent {
+				break // or a later record with its key could pass it
+			}
+			continue
+		}
+		m.index, round = i, append(round, m)
+		if bytes += m.size(); bytes >= roundBytes {
+			break
+		}
+	}
+	return round
+}
+
+func (b *bolt) admit(ctx context.Context, m *message) error {
+	_, constant := b.config.Topic.Constant()
+	return b.producer.admit(ctx, m, !constant)
+}
+
+// writtenEarlier returns a tuple's stranded message, if that got through after all.
+func (b *bolt) writtenEarlier(id topology.ID) *message {
+	earlier := b.stranded[id]
+	if len(earlier) == 0 {
+		return nil
+	}
+	if b.stranded[id] = earlier[1:]; len(earlier) == 1 {
+		delete(b.stranded, id)
+	}
+	if earlier[0].err != nil {
+		return nil
+	}
+	return earlier[0]
+}
+
+// Close implements io.Closer.
+func (b *bolt) Close() error {
+	b.producer.discardClient()
+	b.producer.admin.Close()
+	b.codecs.Close()
+	return nil
+}

@@ -1,0 +1,184 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/galestream/gale/integration/kafka"
+	"github.com/galestream/gale/topology"
+)
+
+// patience is how long records may go unanswered before the cluster is asked if it is there.
+const patience = time.Second
+
+var compressions = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
+	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+}
+
+// producer sends messages. It is not safe for concurrent use.
+type producer struct {
+	cluster     *kafka.Cluster
+	task        *topology.Task
+	admin       *kgo.Client
+	compression kgo.CompressionCodec
+
+	client *kgo.Client // nil until it is needed
+	// promises counts the waiting messages. The client's own count leaves out those that it fails at once.
+	promises sync.WaitGroup
+	topics   map[string]topic
+	// limits has the batch size by topic, for the client's goroutines.
+	limits sync.Map
+	// outdated says that a topic is no longer as the client knows it. Making a client
+	// forget one topic would upset its sequence numbers, so it is replaced.
+	outdated bool
+}
+
+func (p *producer) discardClient() {
+	if p.client != nil {
+		p.client.Close()
+	}
+	p.client, p.outdated = nil, false
+	p.limits.Clear()
+}
+
+func (p *producer) connect() (err error) {
+	if p.outdated {
+		p.discardClient()
+	}
+	if p.client == nil {
+		p.client, err = p.cluster.Client(p.task,
+			kgo.RequiredAcks(kgo.AllISRAcks()), kgo.RecordPartitioner(partitioner{}), kgo.ProducerBatchCompression(p.compression),
+			// A refused batch fails all that is buffered behind it. Nothing leaves
+			// before the whole round is buffered, so no record passes a failed one.
+			kgo.ManualFlushing(),
+			kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
+				if limit, ok := p.limits.Load(topic); ok {
+					return int32(min(max(limit.(int), 512), 2*topology.MaxTupleBytes))
+				}
+				return defaultLimit
+			}))
+	}
+	return err
+}
+
+// send writes admitted messages in order, once the client has nothing else. Only
+// with an error may some still be waiting.
+func (p *producer) send(ctx context.Context, round []*message) error {
+	if len(round) == 0 {
+		return nil
+	}
+	if err := p.connect(); err != nil {
+		for _, m := range round {
+			m.err = err
+		}
+		return p.cluster.Unavailable(err)
+	}
+	// What has not left when this ends is never sent.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for i, m := range round {
+		if topic := m.record.Topic; i == 0 || topic != round[i-1].record.Topic {
+			p.limits.Store(topic, p.topics[topic].limit)
+		}
+		m.record.Partition, m.record.Context = m.partition, nil
+		m.waiting.Store(true)
+		p.promises.Add(1)
+		p.client.Produce(ctx, &m.record, func(_ *kgo.Record, err error) {
+			m.err = err
+			m.waiting.Store(false)
+			p.promises.Done()
+		})
+	}
+	if err := p.flush(ctx); err != nil || len(round) == 1 {
+		return err
+	}
+	return p.isolate(ctx, round)
+}
+
+// isolate finds out which records a batch was refused for, by sending it in halves.
+func (p *producer) isolate(ctx context.Context, round []*message) error {
+	var suspects []*message
+	for _, m := range round {
+		if refused(m.err) {
+			m.err, suspects = errHeldBack, append(suspects, m)
+		}
+	}
+	for half := range slices.Chunk(suspects, max((len(suspects)+1)/2, 1)) {
+		if err := p.send(ctx, half); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(half, func(m *message) bool { return m.err != nil && !refused(m.err) }) {
+			break
+		}
+	}
+	return nil
+}
+
+var errHeldBack = errors.New("an earlier record has yet to be written")
+
+// refused reports whether err is the fault of some record in the batch.
+func refused(err error) bool {
+	return err != nil && (tooLarge(err) || errors.Is(err, kerr.InvalidRecord) || errors.Is(err, kerr.InvalidTimestamp))
+}
+
+func tooLarge(err error) bool {
+	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
+}
+
+// flush returns once no message is waiting, or says why that is not worth waiting for.
+func (p *producer) flush(ctx context.Context) error {
+	for p.client != nil && p.client.BufferedProduceRecords() > 0 {
+		short, cancel := context.WithTimeout(ctx, patience)
+		err := p.client.Flush(short)
+		if cancel(); err == nil {
+			break
+		}
+		short, cancel = context.WithTimeout(ctx, kafka.RequestLimit)
+		err = cmp.Or(ctx.Err(), p.admin.Ping(short))
+		if cancel(); err != nil {
+			return p.cluster.Unavailable(err)
+		}
+	}
+	p.promises.Wait()
+	return nil
+}
+
+// explain classifies a message's failure. outage is what send returned.
+func (p *producer) explain(ctx context.Context, m *message, outage error) error {
+	name := m.record.Topic
+	switch {
+	case tooLarge(m.err):
+		// The limit may have been lowered. If the cluster does not say, the known one stands.
+		if t, err := p.describe(ctx, name, false); err == nil && t.shape != p.topics[name].shape {
+			p.topics[name], p.outdated = t, true
+		}
+		return p.topics[name].tooLarge(m)
+	case refused(m.err) && m.record.Key == nil:
+		return fmt.Errorf("topic %q refused the record, which has no key, as a compacted topic does: %w", name, m.err)
+	case refused(m.err):
+		return fmt.Errorf("topic %q refused the record: %w", name, m.err)
+	case outage != nil:
+		return outage
+	}
+	// The topic may have been deleted, or made anew.
+	delete(p.topics, name)
+	p.outdated = true
+	return p.cluster.Unavailable(fmt.Errorf("writing to topic %q: %w", name, m.err))
+}
+
+// prune forgets the topics once there are too many.
+func (p *producer) prune() {
+	if len(p.topics) > maxTopics {
+		clear(p.topics)
+		p.outdated = true
+	}
+}

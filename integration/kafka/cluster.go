@@ -1,0 +1,109 @@
+package kafka
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/galestream/gale/topology"
+)
+
+// RequestLimit is how long a broker may take over a question that it can answer at once.
+const RequestLimit = 10 * time.Second
+
+// Cluster is an open kafka integration. Each task has clients of its own.
+type Cluster struct{ config Config }
+
+// Close implements [topology.Connection]. Clients belong to those who made them.
+func (*Cluster) Close() error { return nil }
+
+// Client returns a client that is named for the task. It connects when it needs to.
+func (c *Cluster) Client(task *topology.Task, options ...kgo.Opt) (*kgo.Client, error) {
+	all := []kgo.Opt{
+		kgo.SeedBrokers(addresses(c.config.Brokers...)...), kgo.Dialer(c.dial),
+		kgo.ClientID(fmt.Sprintf("gale.%s.%s.%d", task.Topology, task.Component, task.Index)),
+		kgo.MetadataMinAge(250 * time.Millisecond),
+		kgo.RetryBackoffFn(func(tries int) time.Duration { return min(time.Duration(tries)*50*time.Millisecond, time.Second) }),
+		kgo.DisableClientMetrics(), // whose last push delays Close
+	}
+	if c.config.SASL != nil {
+		all = append(all, kgo.SASL(c.config.SASL.mechanism()))
+	}
+	return kgo.NewClient(append(all, options...)...)
+}
+
+// Admin returns a client for questions. It soon gives up, where one that produces
+// or consumes retries in silence, so it is how a task learns of an outage.
+func (c *Cluster) Admin(task *topology.Task) (*kgo.Client, error) {
+	return c.Client(task, kgo.RetryTimeout(time.Second))
+}
+
+func (c *Cluster) dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	dialer := &net.Dialer{Timeout: RequestLimit / 2}
+	if c.config.TLS == nil {
+		return dialer.DialContext(ctx, network, addr)
+	}
+	// The files are read each time, so that a renewed certificate is picked up.
+	config, err := c.config.TLS.Client()
+	if err != nil {
+		return nil, err
+	}
+	return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, network, addr)
+}
+
+// Unavailable says that the cluster could not be used, and why.
+func (c *Cluster) Unavailable(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("no answer in time: %w", err)
+	}
+	return topology.Unavailable(fmt.Errorf("the Kafka cluster at %s: %w", strings.Join(c.config.Brokers, ","), err))
+}
+
+// Metadata asks about topics, past every cache. With create, a broker that creates
+// topics on demand does so.
+func Metadata(ctx context.Context, client *kgo.Client, create bool, topics ...string) ([]kmsg.MetadataResponseTopic, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.AllowAutoTopicCreation = create
+	for _, topic := range topics {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
+	}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	if len(response.Topics) != len(topics) {
+		return nil, fmt.Errorf("the broker described %d of %d topics", len(response.Topics), len(topics))
+	}
+	return response.Topics, nil
+}
+
+// TopicError says why a topic cannot be used, or is nil.
+func TopicError(topic kmsg.MetadataResponseTopic) error {
+	switch err := kerr.ErrorForCode(topic.ErrorCode); {
+	case err == nil:
+		return nil
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
+		return fmt.Errorf("topic %q does not exist", *topic.Topic)
+	default:
+		return fmt.Errorf("topic %q: %w", *topic.Topic, err)
+	}
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+// CheckTopic says why no topic can have this name.
+func CheckTopic(name string) error {
+	if !topicName.MatchString(name) || name == "." || name == ".." {
+		return fmt.Errorf("%.60q cannot name a topic; use up to 249 letters, digits, dots, hyphens and underscores", name)
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+// Package kafka owns the connections to a Kafka cluster, and the form that a record
+// has in a tuple.
+package kafka
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/galestream/gale/integration/tlsconfig"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/setting"
+)
+
+// Type is the name of this integration in topology files.
+const Type = "kafka"
+
+//go:embed doc.md
+var doc string
+
+// Config is the settings of a kafka integration.
+type Config struct {
+	Brokers []string          `gale:"brokers,required" doc:"Some of the cluster's brokers, each as host:port. An entry may hold several, with commas between them."`
+	TLS     *tlsconfig.Config `gale:"tls" doc:"Turns TLS on. An empty map trusts the system's authorities."`
+	SASL    *SASL             `gale:"sasl" doc:"The login."`
+}
+
+// SASL is a login.
+type SASL struct {
+	Mechanism string `gale:"mechanism" default:"PLAIN" doc:"PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512, in either case."`
+	Username  string `gale:"username,required" doc:"The user name or API key."`
+	Password  string `gale:"password,required,secret" doc:"The password or API secret."`
+}
+
+// IntegrationInfo implements [topology.IntegrationConfig].
+func (Config) IntegrationInfo() topology.IntegrationInfo {
+	return topology.IntegrationInfo{Type: Type, Doc: doc}
+}
+
+// Check implements [setting.Checker]. It quotes no address, which may be a URL with a password.
+func (c Config) Check() (problems setting.Problems) {
+	for i, entry := range c.Brokers {
+		for _, addr := range addresses(entry) {
+			host, port, _ := net.SplitHostPort(addr)
+			if n, err := strconv.ParseUint(port, 10, 16); !setting.HasVariable(entry) && (err != nil || n == 0 || host == "" || strings.ContainsAny(host, "/@ ")) {
+				problems.Addf(fmt.Sprintf("brokers.%d", i), "must be host:port, such as localhost:9092, with no scheme or login; those go under tls and sasl")
+				break
+			}
+		}
+	}
+	return problems
+}
+
+func addresses(entries ...string) (all []string) {
+	for addr := range strings.SplitSeq(strings.Join(entries, ","), ",") {
+		all = append(all, strings.TrimSpace(addr))
+	}
+	return all
+}
+
+// Check implements [setting.Checker].
+func (s SASL) Check() (problems setting.Problems) {
+	if s.mechanism() == nil {
+		problems.Addf("mechanism", "must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512")
+	}
+	return problems
+}
+
+func (s SASL) mechanism() sasl.Mechanism {
+	switch strings.ToUpper(s.Mechanism) {
+	case "PLAIN", "":
+		return plain.Auth{User: s.Username, Pass: s.Password}.AsMechanism()
+	case "SCRAM-SHA-256":
+		return scram.Auth{User: s.Username, Pass: s.Password}.AsSha256Mechanism()
+	case "SCRAM-SHA-512":
+		return scram.Auth{User: s.Username, Pass: s.Password}.AsSha512Mechanism()
+	}
+	return nil
+}
+
+// Open implements [topology.IntegrationConfig]. It returns a [*Cluster].
+func (c Config) Open(context.Context) (topology.Connection, error) {
+	if c.TLS != nil {
+		if _, err := c.TLS.Client(); err != nil {
+			return nil, err
+		}
+	}
+	return &Cluster{config: c}, nil
+}

@@ -1,0 +1,171 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/galestream/gale/integration/kafka/codec"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/setting"
+	"github.com/galestream/gale/topology/value"
+)
+
+// Formats is the settings that say what the bytes of keys and values mean.
+type Formats struct {
+	Format    string         `gale:"format" default:"json" enum:"json,text,bytes,avro,protobuf" doc:"The format of values."`
+	KeyFormat string         `gale:"key_format" default:"text" enum:"json,text,bytes,avro,protobuf" doc:"The format of keys. With text, a key that is not UTF-8 is bytes."`
+	Schema    codec.Schema   `gale:"schema" doc:"The schema of values."`
+	KeySchema codec.Schema   `gale:"key_schema" doc:"The schema of keys."`
+	Registry  codec.Registry `gale:"registry" doc:"A Confluent schema registry."`
+}
+
+// Problems checks the settings for reading, or for writing.
+func (f Formats) Problems(writing bool) (problems setting.Problems) {
+	if err := codec.Check(f.Format, f.Schema, f.Registry, writing); err != nil {
+		problems.Addf("format", "%v", err)
+	}
+	if err := codec.Check(f.KeyFormat, f.KeySchema, f.Registry, writing); err != nil {
+		problems.Addf("key_format", "%v", err)
+	}
+	return problems
+}
+
+// Codecs turns records into fields, and keys and values into records. It is not
+// safe for concurrent use.
+type Codecs struct {
+	key, value side
+	scratch    []byte
+}
+
+// side is the keys or the values.
+type side struct {
+	codec  *codec.Codec
+	format topology.Format
+	isKey  bool
+	// bare says that no schema is involved, so that bytes go straight into the fields.
+	bare bool
+}
+
+// Codecs reads the schemas' files.
+func (f Formats) Codecs() (*Codecs, error) {
+	key, err := f.side(f.KeyFormat, f.KeySchema, true)
+	if err != nil {
+		return nil, fmt.Errorf("key_schema: %w", err)
+	}
+	values, err := f.side(f.Format, f.Schema, false)
+	if err != nil {
+		key.codec.Close()
+		return nil, fmt.Errorf("schema: %w", err)
+	}
+	return &Codecs{key: key, value: values}, nil
+}
+
+func (f Formats) side(format string, schema codec.Schema, isKey bool) (s side, err error) {
+	s = side{format: topology.Format(format), isKey: isKey}
+	s.bare = s.isText() || s.format == topology.FormatJSON && f.Registry.URL == ""
+	s.codec, err = codec.Open(format, schema, f.Registry)
+	return s, err
+}
+
+func (s *side) isText() bool {
+	return s.format == topology.FormatText || s.format == topology.FormatBytes
+}
+
+// Close releases the connections to the registry.
+func (c *Codecs) Close() {
+	c.key.codec.Close()
+	c.value.codec.Close()
+}
+
+// Decode returns a record's fields. With an error they hold its raw key and value.
+func (c *Codecs) Decode(ctx context.Context, r *kgo.Record) (value.Value, error) {
+	fail := func(part string, err error) (value.Value, error) {
+		return rawFields(r), fmt.Errorf("topic %q, partition %d, offset %d: the %s: %w", r.Topic, r.Partition, r.Offset, part, err)
+	}
+	text, err := c.key.decode(ctx, append(c.scratch[:0], beforeKey...), r, r.Key)
+	if err != nil {
+		return fail("key", err)
+	}
+	nullKey := c.key.format == topology.FormatJSON && string(text[len(beforeKey):]) == "null"
+	text = append(text, beforeValue...)
+	start := len(text)
+	if text, err = c.value.decode(ctx, text, r, r.Value); err != nil {
+		return fail("value", err)
+	}
+	if text = appendRest(text, r, nullKey, string(text[start:]) == "null"); len(text) > topology.MaxTupleBytes {
+		return fail("record", fmt.Errorf("it takes %d bytes as a tuple, and the limit is %d", len(text), topology.MaxTupleBytes))
+	}
+	return c.finish(text), nil
+}
+
+func (c *Codecs) finish(text []byte) value.Value {
+	if cap(text) <= 1<<20 {
+		c.scratch = text
+	}
+	return value.Trusted(string(text))
+}
+
+func (s *side) decode(ctx context.Context, dst []byte, r *kgo.Record, data []byte) ([]byte, error) {
+	switch {
+	case data == nil, len(data) == 0 && s.format == topology.FormatJSON:
+		return append(dst, "null"...), nil
+	case s.isKey && s.format == topology.FormatText:
+		return appendText(dst, data), nil
+	case s.bare:
+		return s.format.Append(dst, data)
+	}
+	v, err := s.codec.Decode(ctx, codec.Side{Topic: r.Topic, Key: s.isKey}, data, func(name string) []byte {
+		for _, h := range slices.Backward(r.Headers) {
+			if h.Key == name {
+				return h.Value
+			}
+		}
+		return nil
+	})
+	return append(dst, v.JSON()...), err
+}
+
+// EncodeKey returns the bytes of a key, which are nil for none. from is the record
+// that the key may have come from, or null.
+func (c *Codecs) EncodeKey(ctx context.Context, topic string, key, from value.Value) ([]byte, error) {
+	switch {
+	case !key.IsNull():
+		return c.key.codec.Encode(ctx, codec.Side{Topic: topic, Key: true}, key)
+	case c.key.format == topology.FormatJSON:
+		return content(from.Get("rawKey")), nil
+	}
+	return nil, nil
+}
+
+// EncodeValue is [Codecs.EncodeKey] for a value that is no tombstone.
+func (c *Codecs) EncodeValue(ctx context.Context, topic string, v, from value.Value) ([]byte, error) {
+	if v.IsNull() && (c.value.isText() || c.value.format == topology.FormatJSON) {
+		if from.Get("empty").Truthy() {
+			return []byte{}, nil
+		} else if c.value.isText() {
+			return nil, fmt.Errorf("it is null, which format %s cannot write; to delete a key, set tombstone", c.value.format)
+		}
+	}
+	return c.value.codec.Encode(ctx, codec.Side{Topic: topic}, v)
+}
+
+// Written returns the fields of a record that was made of this key and value.
+func (c *Codecs) Written(r *kgo.Record, key, v value.Value) value.Value {
+	text := c.key.written(append(c.scratch[:0], beforeKey...), r.Key, key)
+	text = c.value.written(append(text, beforeValue...), r.Value, v)
+	return c.finish(appendRest(text, r, key.IsNull(), v.IsNull() && !c.value.isText()))
+}
+
+// written appends text and bytes as a spout would read them, and all else as it was given.
+func (s *side) written(dst, data []byte, given value.Value) []byte {
+	switch {
+	case s.format == topology.FormatText:
+		return appendText(dst, data)
+	case s.format == topology.FormatBytes, data == nil:
+		return appendBytes(dst, data)
+	}
+	return append(dst, given.JSON()...)
+}

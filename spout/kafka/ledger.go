@@ -1,0 +1,165 @@
+package kafka
+
+import (
+	"fmt"
+
+	"github.com/gammazero/deque"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/galestream/gale/topology"
+)
+
+// place names a partition.
+type place struct {
+	topic     string
+	partition int32
+}
+
+// position is the offset to read next, with the leader epoch of the record before it.
+type position = kgo.EpochOffset
+
+// partition is one unbroken reading of a partition. Refs name the reading, so one
+// that was replaced can no longer move the commit.
+type partition struct {
+	place
+	number  uint64
+	topicID [16]byte
+	// lineage is shared by all readings since the group's offset was last set from outside.
+	lineage uint64
+	id      topology.ID
+	// owned says that the group has given it to this task, and taken says that it is taking it back.
+	owned, taken bool
+
+	next position
+	// open is the records from the first that is unfinished. first counts those before it.
+	open  deque.Deque[entry]
+	first uint64
+	// saved says that the group has the lineage, and the offset committed, before which
+	// this reading gave committedCount records.
+	saved          bool
+	committed      int64
+	committedCount uint64
+}
+
+type entry struct {
+	// from is where to read from to get the record again.
+	from position
+	done bool
+}
+
+// finished is the end of the finished prefix.
+func (p *partition) finished() position {
+	if p.open.Len() > 0 {
+		return p.open.Front().from
+	}
+	return p.next
+}
+
+func (p *partition) dirty() bool { return !p.saved || p.finished().Offset != p.committed }
+
+// A ref is a reading's number and, in this many bits, a record's count within it.
+const countBits, countMask = 40, 1<<40 - 1
+
+// give notes a record that is handed over, and returns its ref.
+func (p *partition) give(r *kgo.Record) uint64 {
+	ref := p.number<<countBits | (p.first+uint64(p.open.Len()))&countMask
+	p.open.PushBack(entry{from: p.next})
+	p.pass(r)
+	return ref
+}
+
+func (p *partition) pass(r *kgo.Record) {
+	p.next = position{Epoch: r.LeaderEpoch, Offset: r.Offset + 1}
+}
+
+// note is the metadata of a commit. A tool that resets offsets drops it, or leaves
+// one that names another offset.
+type note struct {
+	topicID [16]byte
+	lineage uint64
+	offset  int64
+}
+
+const noteFormat = "gale1 %x %x %d"
+
+func (n note) String() string { return fmt.Sprintf(noteFormat, n.topicID[:], n.lineage, n.offset) }
+
+func parseNote(text string) (n note, ok bool) {
+	var id []byte
+	_, err := fmt.Sscanf(text, noteFormat, &id, &n.lineage, &n.offset)
+	return n, copy(n.topicID[:], id) == len(n.topicID) && err == nil
+}
+
+// ledger is the latest reading of each partition that the task has had. It does no I/O.
+type ledger struct {
+	byPlace  map[place]*partition
+	byNumber map[uint64]*partition
+	readings uint64
+}
+
+func newLedger() ledger {
+	return ledger{byPlace: map[place]*partition{}, byNumber: map[uint64]*partition{}}
+}
+
+// resume takes a partition at the group's commit. If nobody has got further with it
+// than this task, the earlier reading goes on, so that what is in flight is not repeated.
+func (l *ledger) resume(at place, n note, epoch int32) *partition {
+	p := l.byPlace[at]
+	if p == nil || p.lineage != n.lineage || n.offset < p.committed || n.offset > p.finished().Offset {
+		p = l.begin(at, n.topicID, n.lineage, position{Epoch: epoch, Offset: n.offset})
+	}
+	p.owned, p.saved = true, true
+	return p
+}
+
+// restart takes a partition at a position that no earlier reading led to.
+func (l *ledger) restart(at place, topicID [16]byte, from position) *partition {
+	return l.begin(at, topicID, topology.NewID().Lo, from)
+}
+
+func (l *ledger) begin(at place, topicID [16]byte, lineage uint64, from position) *partition {
+	if old := l.byPlace[at]; old != nil {
+		delete(l.byNumber, old.number)
+	}
+	l.readings++
+	p := &partition{
+		place: at, number: l.readings % (1 << (64 - countBits)), topicID: topicID, lineage: lineage,
+		id:    topology.ID{Lo: lineage}.Named(fmt.Sprintf("%x %s %d", topicID[:], at.topic, at.partition)),
+		owned: true, next: from, committed: from.Offset,
+	}
+	l.byPlace[at], l.byNumber[p.number] = p, p
+	return p
+}
+
+// finish notes that records are done.
+func (l *ledger) finish(refs []uint64) {
+	var p *partition
+	for _, ref := range refs {
+		if p == nil || p.number != ref>>countBits {
+			if p = l.byNumber[ref>>countBits]; p == nil {
+				continue
+			}
+		}
+		if i := (ref - p.first) & countMask; i < uint64(p.open.Len()) {
+			p.open.Set(int(i), entry{from: p.open.At(int(i)).from, done: true})
+		}
+		for p.open.Len() > 0 && p.open.Front().done {
+			p.open.PopFront()
+			p.first++
+		}
+	}
+}
+
+// load counts the records of owned partitions that are past the commit, and those of
+// them that a commit would cover. saved says that each of those partitions is.
+func (l *ledger) load() (uncommitted, finished int, saved bool) {
+	saved = true
+	for _, p := range l.byPlace {
+		if p.owned {
+			finished += int(p.first - p.committedCount)
+			uncommitted += int(p.first-p.committedCount) + p.open.Len()
+			saved = saved && p.saved
+		}
+	}
+	return uncommitted, finished, saved
+}

@@ -1,0 +1,98 @@
+package kafka
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+)
+
+// start is where to begin in a partition for which the group has no offset.
+type start struct {
+	latest bool
+	offset int64
+	time   time.Time
+}
+
+func parseStart(text string) (start, error) {
+	if text == "earliest" || text == "latest" {
+		return start{latest: text == "latest"}, nil
+	}
+	if offset, err := strconv.ParseInt(text, 10, 64); err == nil && offset >= 0 {
+		return start{offset: offset}, nil
+	}
+	for _, layout := range [...]string{time.RFC3339, time.DateOnly} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return start{time: t}, nil
+		}
+	}
+	return start{}, fmt.Errorf("must be earliest, latest, an offset, or a time such as 2026-01-02T15:04:05Z, not %.60q", text)
+}
+
+// pin is what "latest" means: the ends of the partitions at one moment. A partition
+// that it does not have is newer, and is read from its start.
+type pin struct {
+	// Ends is by [extent.name]. It is nil if the cluster could not be asked.
+	Ends map[string]int64 `json:"ends"`
+	Time time.Time        `json:"time"`
+}
+
+func pinOf(l layout) *pin {
+	p := &pin{Ends: map[string]int64{}}
+	for at, e := range l {
+		p.Ends[e.name(at)] = e.end
+	}
+	return p
+}
+
+// pinLatest fixes "latest" for a spout that is first read later. The pin is kept
+// for the whole run, since the task may be opened again in between.
+func (s *spout) pinLatest(ctx context.Context) error {
+	data, err := s.task.Checkpoint.Load(ctx)
+	if err != nil {
+		return err
+	}
+	if data != nil && json.Unmarshal(data, &s.pin) == nil { // another type of spout may have left it
+		return nil
+	}
+	s.pin = &pin{Time: s.task.Clock.Now().Add(-time.Second)} // allowing for the producers' clocks
+	short, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	if l, _ := s.survey(short); l != nil && l.err() == nil {
+		s.pin = pinOf(l)
+	}
+	if data, err = json.Marshal(s.pin); err != nil {
+		return err
+	}
+	return s.task.Checkpoint.Save(ctx, data)
+}
+
+// startOffsets applies the setting start to the partitions of l.
+func (s *spout) startOffsets(ctx context.Context, l layout) (_ map[place]int64, err error) {
+	since := s.start.time
+	if s.start.latest {
+		since = s.pin.Time
+	}
+	var byTime kadm.ListedOffsets
+	if !since.IsZero() {
+		if byTime, err = kadm.NewClient(s.admin).ListOffsetsAfterMilli(ctx, max(since.UnixMilli(), 0), l.topics()...); err != nil {
+			return nil, err
+		}
+	}
+	offsets := map[place]int64{}
+	for at, e := range l {
+		offset := s.start.offset
+		if !since.IsZero() {
+			if offset, err = listed(byTime, at); err != nil {
+				return nil, err
+			}
+		} else if s.start.latest {
+			offset = s.pin.Ends[e.name(at)]
+		}
+		offsets[at] = min(max(offset, e.start), e.end)
+	}
+	return offsets, nil
+}

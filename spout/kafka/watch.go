@@ -1,0 +1,166 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/galestream/gale/integration/kafka"
+)
+
+// The pause between looks at the cluster is short while the task is waiting for the group.
+const shortPause, longPause = 50 * time.Millisecond, time.Second
+
+// watcher looks at the cluster for what the consuming client does not tell: an
+// outage, a missing topic, the lag, and how far the group has come.
+type watcher struct {
+	*session
+	settled  bool
+	topicIDs map[string][16]byte
+	// reached is where each owned partition was at the last look.
+	reached map[place]int64
+}
+
+func (s *session) watch() {
+	w := watcher{session: s, topicIDs: map[string][16]byte{}}
+	for pause := shortPause; s.life.Err() == nil; pause = min(pause+pause/4, longPause) {
+		ctx, cancel := context.WithTimeout(s.life, kafka.RequestLimit)
+		err := w.look(ctx)
+		cancel()
+		var waiting bool
+		s.update(func() { s.surveyErr, waiting = err, s.waitsForOthers() })
+		if w.settled && !waiting {
+			pause = longPause
+		}
+		if s.awaitWithin(s.life, pause, func() bool { return !waiting && s.waitsForOthers() }) {
+			pause = shortPause
+		}
+	}
+}
+
+func (w *watcher) look(ctx context.Context) error {
+	l, missing := w.survey(ctx)
+	if l == nil {
+		return missing
+	}
+	incomplete := cmp.Or(missing, l.err())
+	if w.pin == nil && l.err() == nil {
+		w.pin = pinOf(l)
+	}
+	if w.goal == nil && incomplete != nil {
+		return incomplete
+	}
+	w.update(func() {
+		if w.goal == nil {
+			w.goal = l
+		}
+		w.settled = w.settled && len(l) == len(w.layout)
+		w.layout = l
+		w.reportLag()
+	})
+	if err := w.replaced(); err != nil {
+		w.fail(err)
+		return err
+	}
+	var err error
+	if !w.settled {
+		w.settled, err = w.settle(ctx, l)
+	}
+	return cmp.Or(incomplete, err, w.passGaps(ctx), w.follow(ctx))
+}
+
+// replaced says which topic was deleted and made again. The client never reads the new one.
+func (w *watcher) replaced() error {
+	for at, e := range w.layout {
+		if id, known := w.topicIDs[at.topic]; known && id != e.topicID {
+			return fmt.Errorf("topic %q was deleted and created again", at.topic)
+		}
+		w.topicIDs[at.topic] = e.topicID
+	}
+	return nil
+}
+
+// passGaps moves partitions that have stalled short of their end over what cannot be read.
+func (w *watcher) passGaps(ctx context.Context) error {
+	stalled, reached := map[*partition]int64{}, map[place]int64{}
+	w.mu.Lock()
+	for at, p := range w.ledger.byPlace {
+		if p.owned && len(w.backlog) == 0 && p.next.Offset < w.layout[at].end {
+			if before, ok := w.reached[at]; ok && before == p.next.Offset {
+				stalled[p] = before
+			}
+			reached[at] = p.next.Offset
+		}
+	}
+	w.mu.Unlock()
+	w.reached = reached
+	for p, from := range stalled {
+		to, err := w.nextVisible(ctx, p.place, w.layout[p.place], from)
+		if err != nil {
+			return err
+		}
+		w.update(func() {
+			if p.next.Offset == from && to > from {
+				p.next = position{Epoch: -1, Offset: to}
+			}
+		})
+	}
+	return nil
+}
+
+// follow learns how far the group has come in the partitions of other members.
+func (w *watcher) follow(ctx context.Context) error {
+	if !w.task.UntilCaughtUp {
+		return nil
+	}
+	offsets, err := kadm.NewClient(w.admin).FetchOffsets(ctx, w.config.Group)
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return fmt.Errorf("group %q: %w", w.config.Group, err)
+	}
+	progress := map[place]int64{}
+	offsets.Each(func(o kadm.OffsetResponse) { progress[place{o.Topic, o.Partition}] = o.At })
+	w.update(func() { w.progress = progress })
+	return nil
+}
+
+// behind says whether the goal has yet to be reached in this task's partitions, and
+// in the others. Those count by their commits, so that no task ends while a
+// rebalance could still give it something to read. mu is held.
+func (s *session) behind() (own, others bool) {
+	for at, goal := range s.goal {
+		now, exists := s.layout[at]
+		end := goal.end
+		if exists && now.err == nil {
+			end = min(end, now.end) // the broker may have lost records
+		}
+		switch p := s.ledger.byPlace[at]; {
+		case end <= goal.start, exists && now.topicID != goal.topicID:
+		case p != nil && p.owned:
+			own = own || p.next.Offset < end
+		default:
+			others = others || s.progress[at] < end
+		}
+	}
+	return own, others
+}
+
+func (s *session) caughtUp() bool {
+	if !s.task.UntilCaughtUp {
+		return false
+	}
+	own, others := s.behind()
+	return !own && !others
+}
+
+func (s *session) waitsForOthers() bool {
+	if !s.task.UntilCaughtUp {
+		return false
+	}
+	own, others := s.behind()
+	return !own && others
+}
