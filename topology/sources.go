@@ -71,6 +71,9 @@ func (n *node) checkReferences(parents parentFields) {
 			where = " at " + r.line
 		}
 		switch fields, isParent := parents[r.Parent]; {
+		case r.Own && isParent:
+			n.failf(r.Path, `reads %q of .source alone, which is the tuple's own field; write %s or $source for the parent's event, or .["source"] for the field`, r.Parent, written)
+		case r.Own:
 		case !isParent:
 			n.failf(r.Path, "uses %s%s, but %s", words.Quote(written), where, n.whyNoParent(r, parents))
 		case fields != nil && r.Field != "" && !slices.Contains(fields, r.Field):

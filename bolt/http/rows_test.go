@@ -60,6 +60,7 @@ func TestRowsAndInto(t *testing.T) {
 		body, want string
 	}{
 		{items, 200, two, `{"n":12345678901234567890.10} {"n":2}`},
+		{`"rows": ".httpResponse.body.items[0] + {x: .source.parent.x}", "next": "select(.source.parent.x != 1) | error"`, 200, two, `{"n":12345678901234567890.10,"x":1.0}`},
 		{`"rows": {"js": "row.httpResponse.body.items[1]"}`, 200, two, `{"n":2}`},
 		{items, 200, `{"items":[]}`, ``},
 		{items, 204, ``, ``},

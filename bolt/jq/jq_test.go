@@ -98,3 +98,11 @@ func TestBadSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestStreamSeesTheInputAsItsSource(t *testing.T) {
+	bolt := open(t, `{"query":"{id: .source.parent.id}","stream":"{{ .source.parent.kind }}","streams":{"a":null,"b":null}}`)
+	o := topologytest.Execute(t.Context(), bolt, `{"id":7,"kind":"b"}`)[0]
+	if o.Err != nil || len(o.Emitted) != 1 || o.Emitted[0].Stream+o.Emitted[0].Fields.JSON() != `b{"id":7}` {
+		t.Errorf("got %+v", o)
+	}
+}

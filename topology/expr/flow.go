@@ -14,6 +14,8 @@ type holds uint8
 const (
 	theTuple holds = 1 << iota
 	another
+	// ownSource marks another that is the tuple's own field, read as .source alone.
+	ownSource
 	// asPath marks an input that is used for its place, as on the left of an
 	// assignment. A parent's event has no place in the tuple.
 	asPath
@@ -180,11 +182,16 @@ func (f *flow) term(t *gojq.Term, in holds, env *names) holds {
 	} else {
 		out = f.atom(t, in, env)
 	}
+	fromSource := in&asPath == 0 && len(suffixes) > 0 && suffixes[0].Index != nil && suffixes[0].Index.Name == "source"
 	switch {
 	case isVariable(t) && t.Func.Name == "$source" && env.find("$source", 0) == nil:
 		f.mention(t, "$source", suffixes, theTuple)
-	case in&asPath == 0 && len(leadingNames(suffixes)) > 1 && suffixes[0].Index != nil && suffixes[0].Index.Name == "source":
-		f.mention(t, ".source", suffixes[1:], out&^asPath)
+	case fromSource && len(leadingNames(suffixes)) > 1:
+		f.mention(t, ".source", suffixes[1:], out&(theTuple|another))
+	case fromSource && len(suffixes) == 1 && out&theTuple != 0:
+		return another | ownSource
+	case out&ownSource != 0 && len(leadingNames(suffixes)) > 0:
+		f.mention(t, ".source", suffixes, ownSource)
 	}
 	for _, s := range suffixes {
 		if !s.Optional {

@@ -12,6 +12,9 @@ type Reference struct {
 	Root string
 	// Parent is the component, and Field the member of its event, or "" if none is written out.
 	Parent, Field string
+	// Own marks what only looks like one, such as .source | .name. It reads the
+	// tuple's own field, which is hardly meant if name is a parent.
+	Own bool
 	// Path leads to the code within a map or list of values.
 	Path []string
 	// Line counts from 1 in a script, and is zero elsewhere.

@@ -14,7 +14,7 @@ import (
 // since a query may bind that name itself.
 const sourceVariable = "$__gale_source"
 
-// mention is a term that reads $source, or .source.REF of some value.
+// mention is a term that reads $source, .source.REF of some value, or a member of the tuple's own source.
 type mention struct {
 	term *gojq.Term
 	// root is as in a [Reference], and rest the suffixes that follow it.
@@ -31,6 +31,9 @@ func bindSource(tree *gojq.Query) (references []Reference, _ error) {
 		names := leadingNames(m.rest)
 		if m.of == theTuple|another {
 			return nil, fmt.Errorf(`.source.%s is read from what is sometimes the tuple and sometimes not; write $source.%[1]s for a parent's event, or .["source"].%[1]s for a member`, names[0])
+		}
+		if m.of == ownSource {
+			references = append(references, Reference{Root: m.root, Parent: names[0], Own: true})
 		}
 		if m.of != theTuple {
 			continue

@@ -12,6 +12,7 @@ bolts:
       - {stream: b, when: .source.orders.bdy or .source.orders.total or $source.other.key}
       - {stream: c, when: .source.ip}
       - {stream: d, when: .source.orders.records}
+      - {stream: e, when: (.source | .orders.body) or (.source | .ip) or (.source as $s | $s.other)}
     checks:
       - .source.route.body
       - {js: "context.source['nobody']?.body"}
@@ -39,10 +40,12 @@ bolts:
 # 12:21: bolt "route" uses "$source.other.key", but what it reads of "other" has only the field "record"; did you mean "$source.other.record.key"?
 # 13:21: bolt "route" uses ".source.ip", but it has no such parent; the parents are "orders" and "other"; for a member of the tuple's own field named source, begin with .["source"]
 # 14:21: bolt "route" uses ".source.orders.records", but what it reads of "orders" has only the field "body"; did you mean ".source.orders.body.records"?
-# 16:9: bolt "route" uses ".source.route", but a bolt is not its own parent; in its checks and its script, its output is the row itself
-# 17:9: bolt "route" uses "context.source.nobody", but it has no such parent; the parents are "orders" and "other"
-# 18:5: bolt "route" uses "context.source.orders.headers" at # 20, but what it reads of "orders" has only the field "body"; did you mean "context.source.orders.body.headers"?
-# 29:16: bolt "text" uses ".source.orders", but "orders" is not a direct parent; it reads only "route", so pass the value on from there
-# 30:46: bolt "called" uses "context.source.orders", but it has no inputs, and so no parents
-# 31:64: bolt "unsure": text: jq `(., .body) | .source.orders`: .source.orders is read from what is sometimes the tuple and sometimes not; write $source.orders for a parent's event, or .["source"].orders for a member
-# 32:56: bolt "follows" reads "ordes", which is no spout or bolt; did you mean "orders"?
+# 15:21: bolt "route" reads "orders" of .source alone, which is the tuple's own field; write .source.orders or $source for the parent's event, or .["source"] for the field
+# 15:21: bolt "route" reads "other" of .source alone, which is the tuple's own field; write .source.other or $source for the parent's event, or .["source"] for the field
+# 17:9: bolt "route" uses ".source.route", but a bolt is not its own parent; in its checks and its script, its output is the row itself
+# 18:9: bolt "route" uses "context.source.nobody", but it has no such parent; the parents are "orders" and "other"
+# 19:5: bolt "route" uses "context.source.orders.headers" at # 21, but what it reads of "orders" has only the field "body"; did you mean "context.source.orders.body.headers"?
+# 30:16: bolt "text" uses ".source.orders", but "orders" is not a direct parent; it reads only "route", so pass the value on from there
+# 31:46: bolt "called" uses "context.source.orders", but it has no inputs, and so no parents
+# 32:64: bolt "unsure": text: jq `(., .body) | .source.orders`: .source.orders is read from what is sometimes the tuple and sometimes not; write $source.orders for a parent's event, or .["source"].orders for a member
+# 33:56: bolt "follows" reads "ordes", which is no spout or bolt; did you mean "orders"?
