@@ -172,7 +172,11 @@ func (b *Batch) Call(ctx context.Context, i int, call Call) *Response {
 		b.calls = map[ID]uint64{}
 	}
 	call.ID, call.Join = id.Child(ID{}, b.calls[id]), !b.host.Called
+	call.Executors = b.tuples[i].Origin.Executors
 	b.calls[id]++
+	if b.host.Emitted != nil {
+		b.host.Emitted.Add(1)
+	}
 	response := b.host.Caller.Call(ctx, call)
 	for _, e := range response.Onward {
 		e.Input = i

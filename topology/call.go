@@ -49,6 +49,8 @@ type Call struct {
 	RowLimit  int `json:"rowLimit,omitempty"`
 	BatchSize int `json:"batchSize,omitempty"`
 
+	// Executors is that of the [Origin] of the caller's tuple. [Batch.Call] sets it.
+	Executors string `json:"executors,omitempty"`
 	// ID is the id of the bolt's tuple. If it is zero, the tuple gets a fresh one.
 	ID ID `json:"-"`
 	// Join says that the caller will send the rows on within its own tree, if the

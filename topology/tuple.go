@@ -41,6 +41,8 @@ type Origin struct {
 	// Position is the message's [Message.Ref] in a source with positions, and
 	// zero in any other.
 	Position uint64
+	// Executors are the bolts whose executed rows it descends from, separated by spaces.
+	Executors string
 }
 
 // Tuple is one event on its way to one bolt.

@@ -137,7 +137,7 @@ func TestCallsAnswerAndFailAsValues(t *testing.T) {
 		{topology.Call{Bolt: "flaky"}, ``, `502 RETRY`},
 		{topology.Call{Bolt: "via_down"}, ``, `503 UNAVAILABLE calling test/via_down: calling test/down: connection refused`},
 		{topology.Call{Bolt: "ping"}, ``, `508 CYCLE calling test/ping: calling test/pong: calling test/ping: the calls form a cycle: test/ping -> test/pong -> test/ping`},
-		{topology.Call{Bolt: "child", Mode: execute}, ``, `"child" cannot execute its own ancestor, whose rows would come back to it: test/child -> test/echo`},
+		{topology.Call{Bolt: "child", Mode: execute}, ``, `the rows would come back to "child", of which it is an ancestor: test/child -> test/echo`},
 	} {
 		if got := summary(c.call(test.call, test.parameters)); !strings.Contains(got, test.want) {
 			t.Errorf("%+v with %s:\n got %s\nwant %s", test.call, test.parameters, got, test.want)
@@ -365,4 +365,61 @@ func BenchmarkCall(b *testing.B) {
 		b.ReportMetric(float64(times[len(times)/2].Nanoseconds())/1000, name+"-p50-µs")
 		b.ReportMetric(float64(times[len(times)*99/100].Nanoseconds())/1000, name+"-p99-µs")
 	}
+}
+
+func TestExecutesThatComeBackThroughSubscribersAreACycle(t *testing.T) {
+	b, _ := newTopology(&broker{total: 1})
+	b.SetBolt("a", calling("to_s", topology.CallExecute)).ShuffleGrouping("in").ShuffleGrouping("to_a")
+	b.SetBolt("to_s", relay())
+	b.SetBolt("s", calling("to_a", topology.CallExecute)).ShuffleGrouping("to_s")
+	b.SetBolt("to_a", relay())
+	r := newRig(t, worker.Options{})
+	r.run(b)
+	if dead := r.dead(); len(dead) != 1 || !strings.Contains(dead[0].Reason, "test/a -> test/s -> test/to_a") {
+		t.Errorf("dead letters: %+v", dead)
+	}
+}
+
+func TestCallerOutwaitsItsRequestsTimeoutForSlowSubscribers(t *testing.T) {
+	out := sink{answer: func(context.Context, int, *topology.Tuple) error { time.Sleep(3 * time.Second); return nil }}
+	b := topology.NewBuilder("test")
+	b.SetBolt("echo", relay()).Response(topology.CallMono)
+	b.SetBolt("out", out.config()).ShuffleGrouping("echo")
+	c := newRig(t, worker.Options{}).serve(b)
+	c.Timeout = 2 * time.Second
+	r := c.Call(t.Context(), topology.Call{Bolt: "test/echo", Mode: topology.CallExecute, Parameters: value.MustParse(`{"n":0}`)}, call.Context{})
+	if out.wantOnce(t, 1); r.Result.JSON() != `{"n":0}` {
+		t.Error(summary(r))
+	}
+}
+
+func TestScriptOnManyRowsRetriesARowInPlaceAndExecutesOnce(t *testing.T) {
+	var calls atomic.Int64
+	var written, out sink
+	q := newQuery()
+	b, _ := newTopology(&broker{total: 1})
+	b.SetBolt("ask", asking(200)).ShuffleGrouping("in")
+	b.SetBolt("flaky", topology.Func(func(context.Context, *topology.Tuple, topology.Emitter) error {
+		return map[int64]error{0: topology.Retry(errors.New("500")), 7: errDown}[calls.Add(1)%20]
+	}, anyFields))
+	b.SetBolt("write", written.config())
+	b.SetBolt("query", q).ShuffleGrouping("ask").Retry(quickRetry).Script(`
+		function processRow(rowNo, row) {
+			const r = bolt.withName("flaky").list()
+			if (!r.ok) throw r.error
+			return row
+		}
+		function process(rows) {
+			for (const row of rows) {
+				if (row.n === 199) throw new Error("a bad row")
+				bolt.withName("write").withParameter("n", row.n).execute()
+			}
+			return rows
+		}`)
+	b.SetBolt("out", out.config()).ShuffleGrouping("query")
+	if result := newRig(t, worker.Options{}).run(b); result.DeadLetters != 1 || q.runs.Load() != 1 {
+		t.Errorf("%d dead letters, and the query ran %d times", result.DeadLetters, q.runs.Load())
+	}
+	out.wantOnce(t, 199)
+	written.wantOnce(t, 199)
 }

@@ -104,7 +104,14 @@ func (ce *callee) answer(ctx context.Context, request *call.Request) (answer cal
 		if !in.calls.begin() {
 			return answer, errMoving
 		}
-		defer in.calls.outside.Done()
+		// The drain also waits for the caller to have every page.
+		release := sync.OnceFunc(in.calls.outside.Done)
+		unwatch := context.AfterFunc(in.work, release)
+		defer func() {
+			if answer.Sent = func() { unwatch(); release() }; err != nil {
+				answer.Sent()
+			}
+		}()
 	}
 	tuple := topology.Tuple{ID: topology.NewID(), Parent: &topology.Port{Stream: "call"}, Fields: fields}
 	if request.Key != "" {
@@ -120,9 +127,7 @@ func (ce *callee) answer(ctx context.Context, request *call.Request) (answer cal
 		return answer, err
 	}
 	if executes && !request.Joined {
-		if err := ce.sendOn(ctx, tuple, got.rows); err != nil {
-			return answer, err
-		}
+		answer.Ready = ce.sendOn(tuple, got.rows)
 	}
 	answer.Meta = topology.CallMeta{Rows: len(got.rows), Batches: got.batches, Truncated: got.truncated}
 	answer.Results, answer.Mono = make([]value.Value, len(got.rows)), request.Joined && mode == topology.CallMono
@@ -141,9 +146,9 @@ func (ce *callee) answer(ctx context.Context, request *call.Request) (answer cal
 func (ce *callee) admit(request *call.Request, mode topology.CallMode) error {
 	c := ce.c
 	executes := request.Mode == topology.CallExecute
+	chain := slices.Clip(request.Chain)
 	cycle := func(format string, args ...any) error {
-		chain := strings.Join(append(slices.Clip(request.Chain), c.qualified()), " -> ")
-		return refused{topology.ErrorCycle, fmt.Errorf("%s: %s", fmt.Sprintf(format, args...), chain)}
+		return refused{topology.ErrorCycle, fmt.Errorf("%s: %s", fmt.Sprintf(format, args...), strings.Join(append(chain, c.qualified()), " -> "))}
 	}
 	switch {
 	case mode != topology.CallList && mode != topology.CallMono:
@@ -161,10 +166,18 @@ func (ce *callee) admit(request *call.Request, mode topology.CallMode) error {
 	case !executes && c.writes():
 		return bad("it writes, so only execute may call it; if it does not, give it read_only: true")
 	}
-	for _, link := range request.Chain {
+	var earlier []string
+	for ref := range strings.FieldsSeq(request.Executors) {
+		if len(chain) > 0 { // they are in the topology of the first caller
+			name, _, _ := strings.Cut(chain[0], "/")
+			earlier = append(earlier, name+"/"+ref)
+		}
+	}
+	chain = append(earlier, chain...)
+	for _, link := range chain {
 		name, ref, _ := strings.Cut(link, "/")
-		if caller := c.in.component(ref); executes && name == c.in.plan.Name && caller != nil && caller.descendsFrom(c) {
-			return cycle("%q cannot execute its own ancestor, whose rows would come back to it", ref)
+		if caller := c.in.component(ref); executes && name == c.in.plan.Name && caller != nil && caller != c && caller.descendsFrom(c) {
+			return cycle("the rows would come back to %q, of which it is an ancestor", ref)
 		}
 	}
 	return nil
@@ -184,14 +197,14 @@ type collected struct {
 func (got *collected) add(emissions []topology.Emission) error {
 	for i := range emissions {
 		e := &emissions[i]
-		if err := cmp.Or(e.Err, got.callee.task.out.checkEmission(e)); err != nil {
-			return err // a result with a row missing would be a wrong one
-		}
 		if got.truncated = len(got.rows) == got.limit; got.truncated {
 			if got.callee.c.writes() {
 				return nil // stopping it could undo what it wrote
 			}
 			return errEnough
+		}
+		if err := cmp.Or(e.Err, got.callee.task.out.checkEmission(e)); err != nil {
+			return err // a result with a row missing would be a wrong one
 		}
 		if got.bytes += e.Fields.Size(); got.bytes > maxResultBytes {
 			return bad("its rows take more than %d MiB; give a lower row limit", maxResultBytes>>20)
@@ -246,8 +259,8 @@ func (ce *callee) run(ctx context.Context, request *call.Request, tuple topology
 	return err
 }
 
-// sendOn emits rows as a tree of their own, and waits for it.
-func (ce *callee) sendOn(ctx context.Context, tuple topology.Tuple, rows []topology.Emission) error {
+// sendOn emits rows as a tree of their own. The channel is closed when that is complete.
+func (ce *callee) sendOn(tuple topology.Tuple, rows []topology.Emission) <-chan struct{} {
 	in := ce.c.in
 	complete := make(chan struct{})
 	root := backlog.Entry{Tuple: tuple, Born: in.opts.Clock.Now().UnixMilli()}
@@ -260,23 +273,21 @@ func (ce *callee) sendOn(ctx context.Context, tuple topology.Tuple, rows []topol
 		release()
 		close(complete)
 	})
-	ce.emitting.Lock()
-	if ce.out == nil {
-		ce.out = newOutputs(ce.c, ce.task.index)
-	}
-	number := ce.c.numbering()
-	for i := range rows {
-		ce.out.pass(&root, &rows[i], number.of(&rows[i]))
-	}
-	ce.out.done(&root)
-	ce.out.flush()
-	ce.emitting.Unlock()
-	select {
-	case <-complete:
-		return nil
-	case <-ctx.Done():
-		return fmt.Errorf("its rows are still on their way to its subscribers: %w", ctx.Err())
-	}
+	// The subscribers' queues may be full, and the caller is to hear meanwhile that all is well.
+	in.owned.Go(func() {
+		ce.emitting.Lock()
+		defer ce.emitting.Unlock()
+		if ce.out == nil {
+			ce.out = newOutputs(ce.c, ce.task.index)
+		}
+		number := ce.c.numbering()
+		for i := range rows {
+			ce.out.pass(&root, &rows[i], number.of(&rows[i]))
+		}
+		ce.out.done(&root)
+		ce.out.flush()
+	})
+	return complete
 }
 
 // borrow returns an instance of the bolt that uses the named integration, or its own.

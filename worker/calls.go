@@ -99,10 +99,11 @@ type withinCall struct{}
 // Call implements [topology.Caller].
 func (c *component) Call(ctx context.Context, request topology.Call) *topology.Response {
 	from, _ := ctx.Value(withinCall{}).(call.Context)
+	client := call.Client{Conn: c.in.nc, Store: c.in.store, Plan: c.in.whole}
 	if c.Bolt != nil {
-		from.Chain = append(slices.Clip(from.Chain), c.qualified())
+		from.Chain, client.Timeout = append(slices.Clip(from.Chain), c.qualified()), c.Bolt.Timeout
 	}
-	return call.Client{Conn: c.in.nc, Store: c.in.store, Plan: c.in.whole}.Call(ctx, request, from)
+	return client.Call(ctx, request, from)
 }
 
 func (c *component) qualified() string { return c.in.plan.Name + "/" + c.Ref }

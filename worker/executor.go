@@ -174,7 +174,9 @@ func (x *executor) finish(outcome invocation, took time.Duration) bool {
 		t.mu.Unlock()
 		return false
 	}
-	x.executing = false
+	if x.executing = false; outcome.timedOut { // the batch may have been too large for its time
+		x.turn.Isolate()
+	}
 	c.retried.Add(int64(t.backlog.Settle(now, &x.turn, results)))
 	t.updateHealth()
 	t.mu.Unlock()

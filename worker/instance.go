@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/galestream/gale/internal/ack"
+	"github.com/galestream/gale/internal/beacon"
 	"github.com/galestream/gale/internal/deadletter"
 	"github.com/galestream/gale/internal/natsconn"
 	"github.com/galestream/gale/internal/resume"
@@ -95,7 +96,9 @@ type instance struct {
 	halted                                 atomic.Bool // dispatch has ended
 	aborted                                atomic.Bool // nothing is parked
 
-	parkedSent phase           // ends when the spouts may start without overtaking anything
+	parkedSent phase                 // ends when the spouts may start without overtaking anything
+	parkedLeft atomic.Pointer[[]int] // by component, once they are sent
+	parkedNews beacon.Beacon
 	failed     context.Context // ends with the error that stops the topology
 	fail       context.CancelCauseFunc
 	finished   chan struct{} // closed, if it runs alone, when all input is over and processed

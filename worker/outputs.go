@@ -141,7 +141,10 @@ func (o *outputs) pass(parent *backlog.Entry, e *topology.Emission, n uint64) {
 	case e.Err != nil:
 		o.reject(parent, e, n)
 	case e.Component != "":
+		before := parent.Origin.Executors
+		parent.Origin.Executors = strings.TrimSpace(before + " " + o.c.Ref)
 		o.emit(parent, o.executed(topology.Port{Component: e.Component, Stream: e.Stream}), e.Fields, e.Task, n)
+		parent.Origin.Executors = before
 	default:
 		o.emit(parent, o.stream(e.Stream), e.Fields, e.Task, n)
 	}

@@ -112,6 +112,8 @@ func (in *instance) chargeParked(parked []int) {
 	for _, t := range in.spouts {
 		t.source.setDebt(int(math.Ceil(debts[t.c]*float64(t.c.Spout.MaxPending) - 1e-6)))
 	}
+	in.parkedLeft.Store(new(slices.Clone(parked)))
+	in.parkedNews.Notify()
 	in.parkedSent.end()
 }
 

@@ -98,6 +98,7 @@ func (x *executor) settleStored(result *topology.Result, emissions []topology.Em
 	window := topology.DefaultMaxPending
 	if trigger != nil {
 		window = min(trigger.Spout.MaxPending, 1<<(rootBits-1))
+		c.awaitParkedBelow(window / 2)
 	}
 	switch {
 	case s.whole && !x.sendStored(window), c.in.life.Err() != nil:
@@ -108,6 +109,25 @@ func (x *executor) settleStored(result *topology.Result, emissions []topology.Em
 		c.persist("deleting stored rows", func() error { return s.rows.Delete(c.in.life) })
 	}
 	return nil
+}
+
+// awaitParkedBelow waits until no bolt downstream has more parked tuples left than
+// that. Otherwise each restart during an outage would send another windowful.
+func (c *component) awaitParkedBelow(most int) {
+	for in := c.in; in.dispatch.Err() == nil; {
+		news, left := in.parkedNews.Changed(), in.parkedLeft.Load()
+		few := left != nil
+		for at := 0; few && at < len(*left); at++ {
+			few = (*left)[at] <= most || in.components[at] == c || !in.components[at].descendsFrom(c)
+		}
+		if few {
+			return
+		}
+		select {
+		case <-news:
+		case <-in.dispatch.Done():
+		}
+	}
 }
 
 // sendStored sends the rows that are not done, and waits for their trees. It

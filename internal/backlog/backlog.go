@@ -48,6 +48,13 @@ type Turn struct {
 	first   uint64 // the number of the first entry's try, among all tries of the task
 }
 
+// Isolate makes each of the turn's tuples that runs again do so in a batch of its own.
+func (t *Turn) Isolate() {
+	for i := range t.Entries {
+		t.Entries[i].alone = true
+	}
+}
+
 // Backlog is the tuples of one task.
 type Backlog struct {
 	concurrent bool

@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,16 +28,13 @@ type Client struct {
 	Store *store.Store
 	// Plan is the caller's own topology, if it has one.
 	Plan *topology.Plan
+	// Timeout limits each request whose context has no deadline. Zero means the default.
+	Timeout time.Duration
 }
 
 // Call is [topology.Caller.Call], within the calls that from describes.
 func (c Client) Call(ctx context.Context, call topology.Call, from Context) *topology.Response {
 	start := time.Now()
-	if _, limited := ctx.Deadline(); !limited {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, DefaultTimeout)
-		defer cancel()
-	}
 	if from.TraceID == "" {
 		from.TraceID = topology.NewID().String()
 	}
@@ -45,7 +43,16 @@ func (c Client) Call(ctx context.Context, call topology.Call, from Context) *top
 	return response
 }
 
-func (c Client) call(ctx context.Context, call topology.Call, from Context) *topology.Response {
+func (c Client) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if _, limited := ctx.Deadline(); limited {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, cmp.Or(c.Timeout, DefaultTimeout))
+}
+
+func (c Client) call(whole context.Context, call topology.Call, from Context) *topology.Response {
+	ctx, cancel := c.limit(whole)
+	defer cancel()
 	name, ref, failed := c.resolve(ctx, call.Bolt)
 	if failed != nil {
 		return failed
@@ -63,7 +70,7 @@ func (c Client) call(ctx context.Context, call topology.Call, from Context) *top
 		return &request
 	}, func() bool { return p.Moving })
 	if err == nil {
-		err = c.gather(ctx, &p)
+		err = c.gather(whole, &p)
 	}
 	if err != nil {
 		return unanswered(name+"/"+ref, err)
@@ -97,13 +104,18 @@ func (c Client) gather(ctx context.Context, first *page) error {
 		if p.Next == "" {
 			return nil
 		}
-		reply, err := c.Conn.RequestWithContext(ctx, p.Next, nil)
+		request, cancel := c.limit(ctx)
+		reply, err := c.Conn.RequestWithContext(request, p.Next, nil)
+		cancel()
 		if p = (page{}); err == nil {
 			err = json.Unmarshal(reply.Data, &p)
 		}
 		if err != nil || !p.OK {
 			*first = p
 			return err
+		}
+		if !p.Result.IsNull() {
+			first.Result = p.Result
 		}
 		first.Results, first.Streams = append(first.Results, p.Results...), append(first.Streams, p.Streams...)
 	}

@@ -44,6 +44,12 @@ type Answer struct {
 	Mono bool `json:"mono,omitempty"`
 	// Moving says that the call was not begun, and another worker will take it soon.
 	Moving bool `json:"moving,omitempty"`
+
+	// Ready, if set, is closed when the answer may be given. Until then the caller
+	// gets empty pages, so that it can wait for any time, and on this worker.
+	Ready <-chan struct{} `json:"-"`
+	// Sent, if set, is called when the last page is sent or has expired.
+	Sent func() `json:"-"`
 }
 
 // page is one reply. Every page repeats the status and the meta.

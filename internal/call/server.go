@@ -22,8 +22,11 @@ const (
 	queueGroup = "gale"
 	// A result whose next page nobody asks for is dropped after this long.
 	pagePatience = 30 * time.Second
-	// Past this many calls under way, a worker refuses more for a topology.
-	maxCalls = 4096
+	// Past this many calls under way, or bytes of pages that nobody has asked for, a
+	// worker refuses more for a topology.
+	maxCalls       = 4096
+	maxKeptBytes   = 512 << 20
+	emptyPageEvery = 250 * time.Millisecond
 )
 
 // Handler runs one call. Its context has the call's deadline.
@@ -35,20 +38,23 @@ type Server struct {
 	nc      *nats.Conn
 	pages   string // the prefix of their subjects
 	service micro.Service
+	subs    []*nats.Subscription
 
 	mu      sync.Mutex
 	unsent  map[string]*unsent // by subject
 	count   int
+	kept    int // bytes in unsent
 	closed  bool
 	running sync.WaitGroup
 }
 
 // Serve registers a handler for each bolt, by reference, with the NATS services
-// API. The calls end with ctx. The subscriptions end with nc.
+// API. The calls end with ctx.
 func Serve(ctx context.Context, nc *nats.Conn, st *store.Store, plan *topology.Plan, handlers map[string]Handler) (*Server, error) {
 	s := &Server{ctx: ctx, nc: nc, pages: st.Subject("page", nuid.Next(), ""), unsent: map[string]*unsent{}}
-	_, pagesErr := nc.Subscribe(s.pages+"*", s.nextPage)
-	_, lookupErr := nc.QueueSubscribe(lookupSubject(st, plan.Name), queueGroup, func(msg *nats.Msg) { answerLookup(plan, msg) })
+	pages, pagesErr := nc.Subscribe(s.pages+"*", s.nextPage)
+	lookups, lookupErr := nc.QueueSubscribe(lookupSubject(st, plan.Name), queueGroup, func(msg *nats.Msg) { answerLookup(plan, msg) })
+	s.subs = []*nats.Subscription{pages, lookups}
 	var err error
 	s.service, err = micro.AddService(nc, micro.Config{
 		Name: "gale", Version: "1.0.0", Description: "Calls to the bolts of " + plan.Name, QueueGroup: queueGroup,
@@ -90,28 +96,37 @@ func find(plan *topology.Plan, name string) lookup {
 // Close stops taking calls, and waits a moment for the answers of those that its
 // context has cut short.
 func (s *Server) Close() {
-	_ = s.service.Stop() // the connection is about to close anyway
 	s.mu.Lock()
 	s.closed = true
 	for _, u := range s.unsent {
 		u.expiry.Stop()
 	}
 	s.mu.Unlock()
+	// A request that NATS hands to a connection that is closing gets no answer, and
+	// its caller would wait out its deadline. All of this is best effort.
+	_ = s.service.Stop()
+	for _, sub := range s.subs {
+		_ = sub.Drain()
+	}
 	answered := make(chan struct{})
-	go func() { // it outlasts Close only if a bolt ignores its context
-		defer close(answered)
-		s.running.Wait()
-	}()
-	select {
-	case <-answered:
-	case <-time.After(time.Second):
+	_ = s.nc.FlushTimeout(time.Second)
+	if s.nc.Barrier(func() {
+		go func() { // it outlasts Close only if a bolt ignores its context
+			defer close(answered)
+			s.running.Wait()
+		}()
+	}) == nil {
+		select {
+		case <-answered:
+		case <-time.After(time.Second):
+		}
 	}
 }
 
 func (s *Server) accept(bolt string, handle Handler, data []byte, reply string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed || s.count == maxCalls {
+	if s.closed || s.count == maxCalls || s.kept > maxKeptBytes {
 		s.publish(reply, page{Answer: Answer{Response: *topology.Failed(bolt, topology.ErrorUnavailable, "its worker is stopping, or has too many calls"), Moving: s.closed}})
 		return
 	}
@@ -157,19 +172,58 @@ func millisSince(start time.Time) float64 { return float64(time.Since(start).Mic
 type unsent struct {
 	Answer
 	offset int // into the first row, while that goes in fragments
+	size   int
 	expiry *time.Timer
 }
 
-// send replies with the next page.
+// send replies with the next page, which may take a while to be ready.
 func (s *Server) send(reply string, u *unsent) {
-	p := u.take(int(s.nc.MaxPayload()) / 2)
-	if len(u.Results) > 0 || !u.Result.IsNull() {
+	ready := true
+	if u.Ready != nil {
+		select {
+		case <-u.Ready:
+		case <-time.After(emptyPageEvery):
+			ready = false
+		case <-s.ctx.Done():
+			u.Answer = Answer{Response: *topology.Failed("a bolt", topology.ErrorUnavailable, "its worker stopped"), Sent: u.Sent}
+		}
+	}
+	p := page{Answer: Answer{Response: topology.Response{Status: u.Status, OK: true, Meta: u.Meta}}}
+	if ready {
+		p = u.take(int(s.nc.MaxPayload()) / 2)
+	} else if u.Results != nil {
+		p.Results = []value.Value{}
+	}
+	if !ready || len(u.Results) > 0 || !u.Result.IsNull() {
 		p.Next = s.pages + nuid.Next()
-		s.mu.Lock()
-		s.unsent[p.Next], u.expiry = u, time.AfterFunc(pagePatience, func() { s.claim(p.Next) })
-		s.mu.Unlock()
+		s.keep(p.Next, u)
+	} else {
+		defer u.finish()
 	}
 	s.publish(reply, p)
+}
+
+func (u *unsent) finish() {
+	if u.Sent != nil {
+		u.Sent()
+	}
+}
+
+func (s *Server) keep(subject string, u *unsent) {
+	if u.size == 0 { // it stays counted whole, since its rows share one array
+		u.size = u.Result.Size()
+		for _, row := range u.Results {
+			u.size += row.Size()
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unsent[subject], s.kept = u, s.kept+u.size
+	u.expiry = time.AfterFunc(pagePatience, func() {
+		if s.claim(subject) != nil {
+			u.finish()
+		}
+	})
 }
 
 // take removes a page of about size bytes.
@@ -207,13 +261,21 @@ func (s *Server) claim(subject string) *unsent {
 	u := s.unsent[subject]
 	if delete(s.unsent, subject); u != nil {
 		u.expiry.Stop()
+		s.kept -= u.size
 	}
 	return u
 }
 
 func (s *Server) nextPage(msg *nats.Msg) {
 	if u := s.claim(msg.Subject); u != nil {
-		s.send(msg.Reply, u)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if !s.closed {
+			s.running.Go(func() { s.send(msg.Reply, u) })
+			return
+		}
+		u.finish()
+		s.publish(msg.Reply, page{Answer: Answer{Response: *topology.Failed("a bolt", topology.ErrorUnavailable, "its worker stopped")}})
 	} else {
 		s.publish(msg.Reply, page{Answer: Answer{Response: *topology.Failed("a bolt", topology.ErrorTimeout, "that page was already taken, or has expired")}})
 	}

@@ -86,6 +86,7 @@ const (
 	flagNewParent = 1
 	flagRow       = 2
 	flagSource    = 4
+	flagExecutors = 8
 )
 
 func tupleFlags(t *topology.Tuple) (flags byte) {
@@ -95,6 +96,9 @@ func tupleFlags(t *topology.Tuple) (flags byte) {
 	if !t.Source.IsNull() {
 		flags |= flagSource
 	}
+	if t.Origin.Executors != "" {
+		flags |= flagExecutors
+	}
 	return flags
 }
 
@@ -102,11 +106,17 @@ func appendContent(dst []byte, t *topology.Tuple) []byte {
 	if dst = appendText(dst, t.Fields.JSON()); !t.Source.IsNull() {
 		dst = appendText(dst, t.Source.JSON())
 	}
+	if t.Origin.Executors != "" {
+		dst = appendText(dst, t.Origin.Executors)
+	}
 	return dst
 }
 
 func (r *reader) content(flags byte, t *topology.Tuple) {
 	if t.Row, t.Fields = flags&flagRow != 0, value.Trusted(r.text()); flags&flagSource != 0 {
 		t.Source = value.Trusted(r.text())
+	}
+	if flags&flagExecutors != 0 {
+		t.Origin.Executors = r.text()
 	}
 }

@@ -92,7 +92,7 @@ func DecodeTuples(dst []backlog.Entry, data []byte) ([]backlog.Entry, error) {
 	var parent *topology.Port
 	for r.more() {
 		flags := r.byte()
-		if flags >= flagSource<<1 {
+		if flags >= flagExecutors<<1 {
 			r.fail(errDamaged)
 		}
 		if flags&flagNewParent != 0 {

@@ -10,8 +10,8 @@ import (
 
 const storedFormat = 1
 
-// Stored is a tuple at rest: queued, parked or dead. Of its Origin only the ID
-// is kept, because its source has let go of it.
+// Stored is a tuple at rest: queued, parked or dead. Its Origin has no Source
+// or Position, because its source has let go of it.
 type Stored struct {
 	topology.Tuple
 	// Task is the task that had it.

@@ -26,7 +26,7 @@ type Config struct {
 
 // SpoutInfo implements [topology.SpoutConfig].
 func (Config) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "cron", Doc: doc, Single: true, Positional: true, Triggers: true, MaxPending: 1}
+	return topology.SpoutInfo{Type: "cron", Doc: doc, Single: true, Positional: true, Triggers: true}
 }
 
 // Streams implements [topology.SpoutConfig].

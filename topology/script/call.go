@@ -18,16 +18,23 @@ type calls struct {
 	onward  []topology.Emission
 	// made counts the calls by id, and recent has those since the mark.
 	made   map[topology.ID]uint64
-	recent []topology.ID
+	recent []made
+	// executed has the answers to the executes that were undone, by their full ids.
+	executed map[topology.ID]topology.Response
 }
 
-func (c *calls) call(ctx context.Context, host topology.Host, id topology.ID, call topology.Call) (*topology.Response, []topology.Emission) {
-	lent := topology.Host{Called: host.Called}
+type made struct {
+	id, full topology.ID
+	executed *topology.Response // set for an execute that succeeded
+}
+
+func (c *calls) call(ctx context.Context, host topology.Host, origin topology.Origin, id topology.ID, call topology.Call) (*topology.Response, []topology.Emission) {
+	lent := topology.Host{Called: host.Called, Emitted: host.Emitted}
 	if c.caller, c.onward = host.Caller, nil; c.caller != nil {
 		lent.Caller = c
 	}
 	// The name keeps these apart from the calls of the bolt itself.
-	c.scratch.Reset([]topology.Tuple{{ID: id.Named("script")}}, lent)
+	c.scratch.Reset([]topology.Tuple{{ID: id.Named("script"), Origin: origin}}, lent)
 	response := c.scratch.Call(ctx, 0, call)
 	return response, c.onward
 }
@@ -40,19 +47,34 @@ func (c *calls) Call(ctx context.Context, call topology.Call) *topology.Response
 	id := call.ID
 	call.ID = id.Child(topology.ID{}, c.made[id])
 	c.made[id]++
-	c.recent = append(c.recent, id)
-	response := c.caller.Call(ctx, call)
+	m := made{id: id, full: call.ID}
+	var response *topology.Response
+	if earlier, ok := c.executed[call.ID]; ok && call.Mode == topology.CallExecute {
+		response = &earlier
+		delete(c.executed, call.ID)
+	} else {
+		response = c.caller.Call(ctx, call)
+	}
+	if call.Mode == topology.CallExecute && response.OK {
+		m.executed = new(*response)
+	}
+	c.recent = append(c.recent, m)
 	c.onward, response.Onward = response.Onward, nil
 	return response
 }
 
 func (c *calls) mark() { c.recent = c.recent[:0] }
 
-// undo gives the ids since the mark to the halves of a batch, which make those
-// calls again. So a destination can tell that they are repeats.
+// undo gives the ids since the mark to a retry, or to the halves of a batch, which
+// make those calls again. An execute that had succeeded is then only answered again.
 func (c *calls) undo() {
-	for _, id := range c.recent {
-		c.made[id]--
+	for _, m := range c.recent {
+		if c.made[m.id]--; m.executed != nil {
+			if c.executed == nil {
+				c.executed = map[topology.ID]topology.Response{}
+			}
+			c.executed[m.full] = *m.executed
+		}
 	}
 }
 

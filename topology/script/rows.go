@@ -3,6 +3,7 @@ package script
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -52,6 +53,8 @@ type rows struct {
 	written, overflowed bool
 	held                []topology.Emission
 	heldBytes           int
+	// many says that there is more than one row.
+	many bool
 	// final says that no retry will come, so rows are rejected whatever failed them.
 	final bool
 }
@@ -130,6 +133,7 @@ func (r *rows) accept(emissions []topology.Emission) {
 }
 
 func (r *rows) feed(emissions ...topology.Emission) {
+	r.many = r.many || r.count+int64(len(emissions)) > 1
 	for _, e := range emissions {
 		switch {
 		case r.failure != nil:
@@ -152,7 +156,11 @@ func (r *rows) take(it item) {
 		r.countBatch()
 	}
 	r.count++
-	switch err := r.processRow(r.count-1, &it); {
+	err := r.persist(func() error {
+		r.calls.mark()
+		return r.processRow(r.count-1, &it)
+	})
+	switch {
 	case err != nil:
 		r.fail([]item{it}, err)
 	case r.batches:
@@ -181,6 +189,35 @@ func (r *rows) finish() {
 
 func (r *rows) succeed(items []item, sent []topology.Emission) {
 	r.results += r.sendBatch(items, sent)
+}
+
+var errGaveUp = errors.New("gave up")
+
+// An outage that outlasts this many tries is left to the input, which then waits.
+const outageTries = 3
+
+// persist retries one row or batch in place. Failing the input would begin a long
+// result again at each passing failure, and might never get to its end.
+func (r *rows) persist(try func() error) error {
+	policy := r.plan.Retry
+	for attempt, wait := 1, policy.Backoff; ; attempt, wait = attempt+1, min(2*wait, policy.MaxBackoff) {
+		err := try()
+		if err == nil || !r.many || r.written || r.host.Called || r.ctx.Err() != nil || r.host.Halt != nil && r.host.Halt.Load() {
+			return err
+		}
+		switch kind := topology.Classify(err).Kind; {
+		case kind == topology.KindPermanent, kind == topology.KindUnavailable && attempt >= outageTries:
+			return err
+		case kind == topology.KindRetry && attempt >= policy.Attempts:
+			return topology.Permanent(fmt.Errorf("%w (%w after attempt %d)", err, errGaveUp, attempt))
+		}
+		r.calls.undo()
+		select {
+		case <-time.After(wait):
+		case <-r.ctx.Done():
+			return err
+		}
+	}
 }
 
 func (r *rows) fail(items []item, err error) {

@@ -101,7 +101,7 @@ const lookup = `function processRow(n, row) { const r = bolt.withName("db").list
 func TestOutageFailsTheInputAndStopsItsQuery(t *testing.T) {
 	inner := &counter{}
 	s := open(t, &subject{inner: inner, size: 10, source: lookup, answer: failing(topology.ErrorUnavailable)})
-	if want(t, s.run(t.Context(), tuples(`{"n":1000}`)), "unavailable: t.yaml:10: calling db: no"); inner.emitted != 10 || len(s.calls) != 1 {
+	if want(t, s.run(t.Context(), tuples(`{"n":1000}`)), "unavailable: t.yaml:10: calling db: no"); inner.emitted != 10 || len(s.calls) != 3 { // a few tries in place
 		t.Errorf("%d rows and %d calls", inner.emitted, len(s.calls))
 	}
 }

@@ -82,6 +82,8 @@ type settler interface {
 	succeed(items []item, sent []topology.Emission)
 	// fail is given one bad item, or those that met a failure which may pass.
 	fail(items []item, err error)
+	// persist runs try, and may repeat it after a failure that may pass.
+	persist(try func() error) error
 }
 
 // process runs that function on a batch. After a permanent failure it halves the
@@ -93,14 +95,19 @@ func (s *session) process(items []item, to settler) {
 	for len(sizes) > 0 {
 		size := sizes[len(sizes)-1]
 		sizes = sizes[:len(sizes)-1]
-		s.calls.mark()
-		switch sent, err := s.processPart(items[:size], caller); {
+		var sent []topology.Emission
+		err := to.persist(func() (err error) {
+			s.calls.mark()
+			sent, err = s.processPart(items[:size], caller)
+			return err
+		})
+		switch {
 		case err == nil:
 			to.succeed(items[:size], sent)
 		case s.mayPass(err):
 			to.fail(items, err)
 			return
-		case size == 1:
+		case size == 1 || errors.Is(err, errGaveUp):
 			to.fail(items[:size], err)
 		default:
 			s.calls.undo()

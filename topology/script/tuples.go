@@ -96,3 +96,6 @@ func (ts *tuples) fail(items []item, err error) {
 		}
 	}
 }
+
+// persist leaves retries to the worker, which has each tuple by itself.
+func (ts *tuples) persist(try func() error) error { return try() }
