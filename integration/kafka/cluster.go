@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"regexp"
 	"strings"
@@ -64,6 +65,8 @@ func (c *Cluster) dial(ctx context.Context, network, addr string) (net.Conn, err
 func (c *Cluster) Unavailable(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("no answer in time: %w", err)
+	} else if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("the broker closed the connection: %w", err)
 	}
 	return topology.Unavailable(fmt.Errorf("the Kafka cluster at %s: %w", strings.Join(c.config.Brokers, ","), err))
 }
