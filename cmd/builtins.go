@@ -7,12 +7,14 @@ import (
 	filterbolt "github.com/galestream/gale/bolt/filter"
 	httpbolt "github.com/galestream/gale/bolt/http"
 	jqbolt "github.com/galestream/gale/bolt/jq"
+	kafkabolt "github.com/galestream/gale/bolt/kafka"
 	logbolt "github.com/galestream/gale/bolt/log"
 	rabbitmqbolt "github.com/galestream/gale/bolt/rabbitmq"
 	scriptbolt "github.com/galestream/gale/bolt/script"
 	smsbolt "github.com/galestream/gale/bolt/sms"
 	sqlbolt "github.com/galestream/gale/bolt/sql"
 	"github.com/galestream/gale/integration/http"
+	"github.com/galestream/gale/integration/kafka"
 	"github.com/galestream/gale/integration/rabbitmq"
 	"github.com/galestream/gale/integration/sms"
 	"github.com/galestream/gale/integration/smtp"
@@ -20,6 +22,7 @@ import (
 	"github.com/galestream/gale/spout/cron"
 	filespout "github.com/galestream/gale/spout/file"
 	httpspout "github.com/galestream/gale/spout/http"
+	kafkaspout "github.com/galestream/gale/spout/kafka"
 	rabbitmqspout "github.com/galestream/gale/spout/rabbitmq"
 	"github.com/galestream/gale/spout/start"
 	"github.com/galestream/gale/topology"
@@ -28,15 +31,15 @@ import (
 // Builtins returns a new registry with the types that come with Gale.
 func Builtins() *topology.Registry {
 	r := topology.NewRegistry()
-	for _, config := range []topology.IntegrationConfig{http.Config{}, rabbitmq.Config{}, sms.Config{}, smtp.Config{}, sql.Config{}} {
+	for _, config := range []topology.IntegrationConfig{http.Config{}, kafka.Config{}, rabbitmq.Config{}, sms.Config{}, smtp.Config{}, sql.Config{}} {
 		r.AddIntegration(config)
 	}
-	for _, config := range []topology.SpoutConfig{cron.Config{}, filespout.Config{}, httpspout.Config{}, rabbitmqspout.Config{}, start.Config{}} {
+	for _, config := range []topology.SpoutConfig{cron.Config{}, filespout.Config{}, httpspout.Config{}, kafkaspout.Config{}, rabbitmqspout.Config{}, start.Config{}} {
 		r.AddSpout(config)
 	}
 	for _, config := range []topology.BoltConfig{
 		discardbolt.Config{}, emailbolt.Config{}, filebolt.Config{}, filterbolt.Config{}, httpbolt.Config{},
-		jqbolt.Config{}, logbolt.Config{}, rabbitmqbolt.Config{}, scriptbolt.Config{}, smsbolt.Config{}, sqlbolt.Config{},
+		jqbolt.Config{}, kafkabolt.Config{}, logbolt.Config{}, rabbitmqbolt.Config{}, scriptbolt.Config{}, smsbolt.Config{}, sqlbolt.Config{},
 	} {
 		r.AddBolt(config)
 	}

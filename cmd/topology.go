@@ -29,6 +29,9 @@ func (a *app) planCommand(command *cobra.Command, run func(*cobra.Command, *topo
 
 func (a *app) plan(file string) (*topology.Plan, error) {
 	plan, err := a.compile(file)
+	if err == nil {
+		err = plan.Pack()
+	}
 	if err != nil {
 		return nil, exitError{exitUsage, err}
 	}

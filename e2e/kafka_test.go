@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -96,6 +97,8 @@ bolts:
   key: {type: file, inputs: [publish], placement: {at: a}, path: key.txt, value: ` + three("publish.record.key.id") + `}
   read: {type: file, inputs: [consume], placement: {at: b}, path: read.txt, value: ` + three("consume.record.value.id") + `}
 `)
+			check(t, errors.Join(os.Remove(f.dir+"/key.avsc"), os.Remove(f.dir+"/key.proto"))) // the workers have what submit packed
+			f.run(0, "scale", "t", "publish=2")
 			f.awaitStatus("t", "has finished", func(t inspect.Topology) bool { return t.State == "finished" })
 			for _, name := range []string{"id.txt", "key.txt", "read.txt"} {
 				if got, want := fmt.Sprint(f.lines(name)), `[{"jq":9007199254740993,"js":9007199254740993,"template":"9007199254740993!"}]`; got != want {

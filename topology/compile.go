@@ -168,6 +168,7 @@ func (n *node) spout() {
 		return
 	}
 	info := r.config.SpoutInfo()
+	n.component.unopened = r.unopened
 	n.connect(common.Integration, info.Integration)
 	n.noteReferences(r.config)
 	if info.Single && n.component.Parallelism > 1 {
@@ -201,6 +202,7 @@ func (n *node) bolt() {
 		return
 	}
 	info := r.config.BoltInfo()
+	n.component.unopened = r.unopened
 	n.connect(common.Integration, info.Integration)
 	n.noteReferences(r.config)
 	for _, name := range []string{"concurrency", "rate_limit"} {

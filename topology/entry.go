@@ -130,6 +130,7 @@ type resolved[C any] struct {
 	// valid is false if a problem may have left the config incomplete.
 	valid     bool
 	configure Configure[C]
+	unopened  unopened
 }
 
 // resolve finds an entry's type, and checks the type's own settings. It returns
@@ -142,7 +143,7 @@ func resolve[C any](e *entry, types catalog[C], typeName string) (resolved[C], b
 	if !found && types.absent != nil {
 		return resolved[C]{types.absent(e.Name), true, func(setting.Env) (none C, _ []string, _ error) {
 			return none, nil, fmt.Errorf("this program has no %s type %q", e.noun, typeName)
-		}}, true
+		}, func(setting.ReadFile) any { return nil }}, true
 	}
 	if !found {
 		names := slices.Sorted(maps.Keys(types.byType))
@@ -156,7 +157,7 @@ func resolve[C any](e *entry, types catalog[C], typeName string) (resolved[C], b
 		return resolved[C]{}, false
 	}
 
-	options := setting.Options{Dir: e.spec.Dir, Others: e.common}
+	options := setting.Options{Dir: e.spec.Dir, Others: e.common, ReadFile: e.spec.readFile}
 	config, _, problems := setting.DecodeCopy(e.Settings, prototype, options)
 	e.report(problems)
 	own := settingNames(prototype)
@@ -170,5 +171,10 @@ func resolve[C any](e *entry, types catalog[C], typeName string) (resolved[C], b
 		config, secrets, problems := setting.DecodeCopy(e.Settings, prototype, options)
 		return config, secrets, e.errorsOf(problems).sorted()
 	}
-	return resolved[C]{config, !slices.ContainsFunc(problems, harms), configure}, true
+	return resolved[C]{config, !slices.ContainsFunc(problems, harms), configure, func(read setting.ReadFile) any {
+		options := options
+		options.ReadFile = read
+		config, _, _ := setting.DecodeCopy(e.Settings, prototype, options) // its problems are reported
+		return config
+	}}, true
 }

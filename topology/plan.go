@@ -59,6 +59,8 @@ type Component struct {
 
 	Spout *SpoutPlan
 	Bolt  *BoltPlan
+
+	unopened unopened
 }
 
 // Configure decodes a config with the variables that env finds, and also returns

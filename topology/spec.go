@@ -28,7 +28,8 @@ type Spec struct {
 	// JSON Pointer: "/bolts/route/inputs/0".
 	Positions map[string]Position `json:"positions,omitempty"`
 
-	// Files has the text of each script_file, by its path as written.
+	// Files has the text of each script_file, by its path as written, and of what
+	// [Plan.Pack] has read.
 	Files map[string]string `json:"files,omitempty"`
 	// Unreadable says why each of the others could not be read. Compile refuses them.
 	Unreadable map[string]string `json:"unreadable,omitempty"`

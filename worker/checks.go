@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/galestream/gale/topology"
-	"github.com/galestream/gale/topology/expr"
 )
 
 // applyChecks rejects the rows that fail one of the bolt's checks. The row becomes
@@ -15,7 +14,7 @@ func (c *component) applyChecks(inputs []topology.Tuple, emissions []topology.Em
 	}
 	for i := range emissions {
 		e := &emissions[i]
-		scope := expr.Scope{Fields: e.Fields, Source: inputs[e.Input].Scope().Sources()}
+		scope := inputs[e.Input].Scope().With(e.Fields)
 		for _, check := range c.Bolt.Checks {
 			if e.Err != nil || e.Component != "" {
 				break

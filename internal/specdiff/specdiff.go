@@ -38,6 +38,11 @@ func Between(before, after Side) (lines []string) {
 			lines = append(lines, fmt.Sprintf("+ %s (%s)", e.name, e.settings.Get("type").Plain()))
 		}
 	}
+	for _, path := range slices.Sorted(maps.Keys(after.Spec.Files)) {
+		if was, had := before.Spec.Files[path]; had && was != after.Spec.Files[path] {
+			lines = append(lines, "~ the text of "+path)
+		}
+	}
 	return lines
 }
 
@@ -51,7 +56,6 @@ type entry struct {
 	// decoded has its relative paths resolved, with the default of each variable.
 	decoded value.Value
 	secrets []string
-	script  string // the text of its script_file
 }
 
 func (s Side) entries() (all []*entry, byName map[string]*entry) {
@@ -59,7 +63,6 @@ func (s Side) entries() (all []*entry, byName map[string]*entry) {
 	add := func(noun string, entries []topology.Entry, common []setting.Field) {
 		for _, written := range entries {
 			e := &entry{name: noun + " " + written.Name, dir: s.Spec.Dir, settings: written.Settings, common: common, unknown: s.Plan == nil}
-			e.script = s.Spec.Files[e.settings.Get("script_file").Plain()]
 			all, byName[e.name] = append(all, e), e
 		}
 	}
@@ -112,9 +115,6 @@ func changes(old, next *entry) (lines []string) {
 		} else if moved && known && within(f, isPath) && (old.decoded.Get(name) != next.decoded.Get(name) || mayBeRelative(is)) {
 			lines = append(lines, fmt.Sprintf("~ %s: %s: starts from %s, not %s", next.name, name, next.dir, old.dir))
 		}
-	}
-	if old.script != next.script && next.script != "" {
-		lines = append(lines, fmt.Sprintf("~ %s: the text of %s", next.name, next.settings.Get("script_file").Plain()))
 	}
 	if moved && next.unknown {
 		lines = append(lines, fmt.Sprintf("~ %s: any relative path starts from %s, not %s", next.name, next.dir, old.dir))

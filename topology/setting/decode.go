@@ -20,6 +20,8 @@ type Options struct {
 	// Others are top-level settings that the caller reads itself. Decode passes
 	// over them, and suggests them for a near miss.
 	Others []string
+	// ReadFile is given to each field of its type.
+	ReadFile ReadFile
 }
 
 // Decode reads an object of settings into the struct that into points to. It
@@ -79,6 +81,11 @@ func (d *decoder) object(v value.Value, into reflect.Value, at place) {
 	if v.Kind() != value.KindObject && !v.IsNull() {
 		d.mismatch(v, at, "a map of settings")
 		return
+	}
+	for i := range into.NumField() {
+		if field := into.Field(i); field.Type() == reflect.TypeFor[ReadFile]() && field.CanSet() {
+			field.Set(reflect.ValueOf(d.ReadFile))
+		}
 	}
 	broken := d.broken
 	fields := fieldsOf(into.Type())

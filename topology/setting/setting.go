@@ -26,6 +26,7 @@ package setting
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/galestream/gale/topology/value"
@@ -33,6 +34,18 @@ import (
 
 // Env finds an environment variable, as os.LookupEnv does.
 type Env func(name string) (string, bool)
+
+// ReadFile reads a file that a submit may have packed. An exported field of this
+// type, without a tag, is filled in when its struct is decoded.
+type ReadFile func(path string) ([]byte, error)
+
+// Read calls r, or reads the disk if r is nil.
+func (r ReadFile) Read(path string) ([]byte, error) {
+	if r == nil {
+		return os.ReadFile(path)
+	}
+	return r(path)
+}
 
 // Size is a number of bytes, written as 512KiB, 16MiB or 1GB.
 type Size int64

@@ -34,6 +34,9 @@ type Schema struct {
 	Message     string   `gale:"message" doc:"The name of the Protobuf message, where the schema has several."`
 	Subject     string   `gale:"subject" doc:"The registry's subject to write with. The default is TOPIC-key or TOPIC-value."`
 	Register    bool     `gale:"register" doc:"Register the file under the subject if it is not there yet."`
+
+	// Files reads File and its imports.
+	Files setting.ReadFile
 }
 
 // Check implements [setting.Checker].

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -79,7 +78,7 @@ func compileProtoSource(root *source) (protoreflect.FileDescriptor, error) {
 }
 
 func compileProtoFile(schema Schema) (*compiled, error) {
-	text, err := os.ReadFile(schema.File)
+	text, err := schema.Files.Read(schema.File)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +95,7 @@ func compileProtoFile(schema Schema) (*compiled, error) {
 		if name == root.name {
 			return root.text, nil
 		}
-		text, err := readImport(name, append(slices.Clip(schema.ImportPaths), filepath.Dir(schema.File)))
+		text, err := readImport(schema, name, append(slices.Clip(schema.ImportPaths), filepath.Dir(schema.File)))
 		if err == nil && !strings.HasPrefix(name, "google/protobuf/") { // a registry has these built in
 			mu.Lock()
 			defer mu.Unlock()
@@ -111,9 +110,9 @@ func compileProtoFile(schema Schema) (*compiled, error) {
 	return &compiled{source: root, file: file}, nil
 }
 
-func readImport(name string, folders []string) (string, error) {
+func readImport(schema Schema, name string, folders []string) (string, error) {
 	for _, folder := range folders {
-		if text, err := os.ReadFile(filepath.Join(folder, name)); !errors.Is(err, fs.ErrNotExist) {
+		if text, err := schema.Files.Read(filepath.Join(folder, name)); !errors.Is(err, fs.ErrNotExist) {
 			return string(text), err
 		}
 	}

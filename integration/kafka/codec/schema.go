@@ -1,8 +1,6 @@
 package codec
 
 import (
-	"os"
-
 	"github.com/twmb/franz-go/pkg/sr"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -46,7 +44,7 @@ func compileFile(format string, schema Schema) (*compiled, error) {
 	if format == formatProtobuf {
 		return compileProtoFile(schema)
 	}
-	text, err := os.ReadFile(schema.File)
+	text, err := schema.Files.Read(schema.File)
 	if err != nil {
 		return nil, err
 	}
