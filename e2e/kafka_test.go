@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -162,7 +163,11 @@ func TestKafkaOnAFleetSurvivesAKillAndABrokerRestart(t *testing.T) {
 	}
 	repeats := max(tally(t, "the file", sent, f.lines("out.txt")), tally(t, "the copy", sent, copied))
 	if t.Logf("%d repeats; it ended with %s", repeats, f.lines("end.txt")); repeats > 2*3*1000 || len(f.lines("end.txt")) != 1 {
-		t.Error("want at most max_pending a task for each fault, and one end")
+		t.Fatal("want at most max_pending a task for each fault, and one end")
+	}
+	var end struct{ Records int }
+	if check(t, json.Unmarshal([]byte(f.lines("end.txt")[0]), &end)); end.Records > total || end.Records < total-2*3*1000 {
+		t.Errorf("the end counts %d records of %d; a repeat must not count twice", end.Records, total)
 	}
 }
 

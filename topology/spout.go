@@ -55,6 +55,9 @@ type SpoutInfo struct {
 	Triggers bool
 	// CatchesUp marks a spout that ends when it is caught up, if its [Task] says so.
 	CatchesUp bool
+	// CommitsLater marks a spout whose source may give a message again after Ack,
+	// until the spout has counted it in [Task.Committed].
+	CommitsLater bool
 }
 
 // Message is one item of a source.

@@ -43,7 +43,10 @@ type Task struct {
 	// the latest.
 	Waits bool
 	// Lag, which may be nil, takes how many messages this task has yet to finish.
-	Lag        func(messages int64)
+	Lag func(messages int64)
+	// Committed, which may be nil, takes how many more messages will not be given
+	// again, from a spout that commits later. It may block.
+	Committed  func(messages int64)
 	Checkpoint Checkpoint
 	Queue      Queue
 	Report     Reporter

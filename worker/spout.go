@@ -11,7 +11,6 @@ import (
 	"github.com/galestream/gale/internal/ack"
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/runstate"
-	"github.com/galestream/gale/internal/span"
 	"github.com/galestream/gale/topology"
 )
 
@@ -56,6 +55,9 @@ func (t *spoutTask) open() (err error) {
 	task.MaxPending, task.Queue, task.Report = c.Spout.MaxPending, t.queue, t
 	task.UntilCaughtUp, task.Waits, task.Lag = c.Spout.Until.CaughtUp, c.Spout.After != topology.Port{}, t.lag.Store
 	task.Checkpoint = runstate.NewCheckpoint(in.store, in.plan.Name, c.Ref, t.index, in.epoch, in.round)
+	if c.span != nil {
+		task.Committed = t.countDone
+	}
 	switch {
 	case t.listens:
 		task.Standby = c.standby.Store
@@ -103,8 +105,8 @@ func (t *spoutTask) run() {
 		if !c.persist("acknowledging messages", func() error { return safely(func() error { return t.spout.Ack(in.life, refs) }) }) {
 			return false
 		}
-		if c.acked.Add(int64(len(refs))); c.span != nil {
-			c.change(func(s *span.State) { s.Done += int64(len(refs)) })
+		if c.acked.Add(int64(len(refs))); c.span != nil && !c.Spout.Info.CommitsLater {
+			t.countDone(int64(len(refs)))
 		}
 		if c.Spout.Info.Positional {
 			progress.Floor = refs[len(refs)-1]

@@ -197,6 +197,11 @@ func (t *spoutTask) claim(n int) (granted int) {
 	return granted
 }
 
+// countDone notes messages that their source will not give again.
+func (t *spoutTask) countDone(messages int64) {
+	t.c.change(func(s *span.State) { s.Done += messages })
+}
+
 // fireEnd counts this task as ended. The last to do so emits the end tuple, and
 // waits for its tree. It reports false if the instance stopped first.
 func (t *spoutTask) fireEnd() bool {
@@ -206,7 +211,7 @@ func (t *spoutTask) fireEnd() bool {
 		return ok
 	}
 	reason := cmp.Or(state.Reason, "source")
-	if until.Records > 0 && state.Done >= until.Records {
+	if until.Records > 0 && state.Claimed >= until.Records {
 		reason = "records"
 	} else if until.CaughtUp && state.Reason == "" {
 		reason = "caught_up"

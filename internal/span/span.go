@@ -19,7 +19,7 @@ type State struct {
 	// Released says that the event which it waits for has come.
 	Released bool      `json:"released,omitempty"`
 	Began    time.Time `json:"began,omitzero"`
-	// Done counts the messages that their source was told are done.
+	// Done counts the messages that are done, and that their source will not give again.
 	Done int64 `json:"done,omitempty"`
 	// Reason is the condition that has ended its reading for good.
 	Reason string `json:"reason,omitempty"`

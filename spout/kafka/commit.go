@@ -61,9 +61,11 @@ func (s *session) commit() bool {
 	}
 
 	err := send(s.life, client, offsets, func(at place) string { return all[at].note.String() })
+	var gained uint64
 	s.update(func() {
 		if s.commitErr = nil; err == nil {
 			for _, c := range all {
+				gained += c.count - c.committedCount
 				c.saved, c.committed, c.committedCount = true, c.note.offset, c.count
 			}
 			s.reportLag()
@@ -71,6 +73,9 @@ func (s *session) commit() bool {
 			s.commitErr = fmt.Errorf("committing the offsets of group %q: %w", s.config.Group, err)
 		}
 	})
+	if gained > 0 && s.task.Committed != nil {
+		s.task.Committed(int64(gained))
+	}
 	return err == nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -222,5 +223,22 @@ func TestBadSettings(t *testing.T) {
 		if _, problems := setting.Decode(value.MustParse(settings), &Config{}, setting.Options{}); !strings.Contains(problems.Error(), want) {
 			t.Errorf("%s: got %q, want %q", settings, problems, want)
 		}
+	}
+}
+
+func TestOnlyCommittedRecordsAreCounted(t *testing.T) {
+	s := realSource(t, 1)
+	s.fill(t, 0, 10, 1)
+	var counted atomic.Int64
+	r := s.open(t, "", func(task *topology.Task) { task.Committed = func(n int64) { counted.Add(n) } })
+	var refs []uint64
+	for i, message := range r.take(10) {
+		if i != 4 {
+			refs = append(refs, message.Ref)
+		}
+	}
+	must(t, r.Ack(t.Context(), refs))
+	if r.close(); counted.Load() != 4 || s.committed(t) != 4 {
+		t.Errorf("it counted %d and committed %d, want the 4 before the unfinished one", counted.Load(), s.committed(t))
 	}
 }
