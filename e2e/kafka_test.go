@@ -49,6 +49,9 @@ func TestRoundTripExampleWorksAsACIStep(t *testing.T) {
 	s.write("t.yaml", string(file))
 	s.run(0, "run", "t.yaml")
 
+	kafka.Produce(t, records(topic, []string{`{"id":2,"total":-2}`})...) // between two runs
+	s.run(0, "run", "t.yaml")
+
 	s.write("t.yaml", strings.Replace(string(file), ".value.total > 0", ".value.total > 100", 1))
 	gale := s.start("run", "t.yaml")
 	gale.wait(3)
@@ -56,6 +59,13 @@ func TestRoundTripExampleWorksAsACIStep(t *testing.T) {
 
 	s.setenv("API_URL", "http://"+notFound(t))
 	s.run(3, "run", "t.yaml") // nothing is produced, and the consumer does not wait for ever
+
+	newOrderAPI(s, `{"id":3,"total":1}`)
+	gone := httptest.NewServer(nil)
+	gone.Close()
+	s.setenv("KAFKA_BROKER", gone.Listener.Addr().String())
+	s.write("t.yaml", strings.ReplaceAll(string(file), "max_wait: 1m", "max_wait: 100ms"))
+	s.run(3, "run", "t.yaml")
 }
 
 func notFound(t *testing.T) string {

@@ -110,7 +110,7 @@ func suggestField(parent, field string, fields []string) string {
 	if meant == "" && slices.Contains(fields, "body") {
 		meant = "body." + field
 	} else if meant == "" && len(fields) == 1 {
-		meant = fields[0] + "." + field
+		return "; did you mean a member of " + words.Quote(parent+"."+fields[0]) + "?"
 	}
 	if meant == "" {
 		return ""

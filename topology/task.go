@@ -33,6 +33,8 @@ type Task struct {
 
 	// The rest is for spouts.
 
+	// Run is the same in every task, through stops and handovers, until the run finishes.
+	Run ID
 	// MaxPending is the most messages that may be unacknowledged.
 	MaxPending int
 	// UntilCaughtUp asks Next to return io.EOF once all that the source held at

@@ -52,7 +52,7 @@ func (t *spoutTask) open() (err error) {
 	// Requests may stop coming, so the trouble passes by itself.
 	t.queue.Appended = func(err error) { c.health.setFor("storing", err, 15*time.Second) }
 	task := c.task(t.index)
-	task.MaxPending, task.Queue, task.Report = c.Spout.MaxPending, t.queue, t
+	task.Run, task.MaxPending, task.Queue, task.Report = in.epoch, c.Spout.MaxPending, t.queue, t
 	task.UntilCaughtUp, task.Waits, task.Lag = c.Spout.Until.CaughtUp, c.Spout.After != topology.Port{}, t.lag.Store
 	task.Checkpoint = runstate.NewCheckpoint(in.store, in.plan.Name, c.Ref, t.index, in.epoch, in.round)
 	if c.span != nil {

@@ -14,7 +14,7 @@ spouts:
     integration: kafka
     topics: ["${TOPIC:-orders}"]
     start: latest
-    after: publish # it still sees the record that started it
+    after: publish # it sees the record that started it, and none from before the run
     until: {records: 1, elapsed: 1m}
 
 bolts:
@@ -23,6 +23,7 @@ bolts:
     integration: api
     inputs: [begin]
     path: /orders/latest
+    retry: {max_wait: 1m} # an outage fails the run in the end
     checks: [.httpResponse.code == 200]
 
   publish:
@@ -32,6 +33,7 @@ bolts:
     topic: ${TOPIC:-orders}
     key: order-{{ .source.lookup.httpResponse.body.id }}
     value: {jq: .source.lookup.httpResponse.body}
+    retry: {max_wait: 1m}
     checks: [.record.offset >= 0]
 
   verify:

@@ -67,6 +67,8 @@ func (c *Cluster) Unavailable(err error) error {
 		err = fmt.Errorf("no answer in time: %w", err)
 	} else if errors.Is(err, io.EOF) {
 		err = fmt.Errorf("the broker closed the connection: %w", err)
+	} else if errors.Is(err, kerr.IllegalSaslState) {
+		err = fmt.Errorf("this port may take no login; remove sasl, or use the broker's SASL port: %w", err)
 	}
 	return topology.Unavailable(fmt.Errorf("the Kafka cluster at %s: %w", strings.Join(c.config.Brokers, ","), err))
 }

@@ -22,7 +22,7 @@ var doc string
 // Config is the settings of a kafka spout.
 type Config struct {
 	Topics []string `gale:"topics,required" doc:"The topics to read."`
-	Group  string   `gale:"group" doc:"The consumer group. Without it, TOPOLOGY.REFERENCE."`
+	Group  string   `gale:"group" doc:"The consumer group. Without it, TOPOLOGY.REFERENCE, or with after and start: latest, a new group for each run."`
 	Start  string   `gale:"start" default:"earliest" doc:"Where to begin in a partition for which the group has no offset: earliest, latest, an offset, or a time such as 2026-01-02T15:04:05Z."`
 	kafka.Formats
 	SessionTimeout time.Duration `gale:"session_timeout" default:"15s" min:"1s" max:"30m" doc:"How long the group keeps the partitions of a task that is silent and has not been replaced."`
@@ -58,13 +58,18 @@ func (c Config) Open(ctx context.Context, task *topology.Task) (topology.Spout, 
 		return nil, err
 	}
 	c.Topics = slices.Compact(slices.Sorted(slices.Values(c.Topics)))
-	if c.Group == "" {
-		c.Group = task.Topology + "." + task.Component
-	}
-	s := &spout{config: c, cluster: cluster, task: task, ledger: newLedger(), changed: make(chan struct{})}
-	if s.start, err = parseStart(c.Start); err != nil {
+	start, err := parseStart(c.Start)
+	if err != nil {
 		return nil, fmt.Errorf("start: %w", err)
 	}
+	if c.Group == "" {
+		c.Group = task.Topology + "." + task.Component
+		// An earlier run's offsets would give it the records that came between the runs.
+		if task.Waits && start.latest {
+			c.Group += "." + task.Run.String()
+		}
+	}
+	s := &spout{config: c, start: start, cluster: cluster, task: task, ledger: newLedger(), changed: make(chan struct{})}
 	if s.codecs, err = c.Codecs(); err != nil {
 		return nil, err
 	}

@@ -91,7 +91,7 @@ func (s *session) settle(ctx context.Context, l layout) (settled bool, err error
 		return false, s.join()
 	}
 	s.mu.Lock()
-	assigned := s.assigned
+	assigned, caughtUp := s.assigned, s.caughtUp()
 	s.mu.Unlock()
 	if !assigned || !r.stable || len(r.surplus) > 0 {
 		return false, nil
@@ -105,8 +105,8 @@ func (s *session) settle(ctx context.Context, l layout) (settled bool, err error
 		}
 	}
 	// Reading before the others have joined would put records in flight from
-	// partitions that are about to move.
-	if r.siblings < s.task.Parallelism && time.Since(s.began) < siblingWait {
+	// partitions that are about to move. With nothing left to read, the others may have left.
+	if r.siblings < s.task.Parallelism && !caughtUp && time.Since(s.began) < siblingWait {
 		return false, nil
 	}
 	s.update(func() { s.complete = true })

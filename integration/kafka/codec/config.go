@@ -21,7 +21,7 @@ const (
 
 // Registry is the settings of a Confluent schema registry. The zero Registry is none.
 type Registry struct {
-	URL      string           `gale:"url,url" doc:"The registry's address, such as https://registry.example.com."`
+	URL      string           `gale:"url,url" doc:"The registry's address, such as https://registry.example.com, with no query."`
 	Username string           `gale:"username" doc:"The user name or API key, for basic authentication."`
 	Password string           `gale:"password,secret" doc:"The password or API secret."`
 	TLS      tlsconfig.Config `gale:"tls" doc:"The TLS settings for https."`

@@ -182,6 +182,8 @@ func messageNamed(file protoreflect.FileDescriptor, name string) (protoreflect.M
 		return message, index, nil
 	case len(known) == 0:
 		return nil, nil, errors.New("it declares no message")
+	case name != "":
+		return nil, nil, fmt.Errorf("it declares no message %.100q; set the schema's message to one of %.500s", name, strings.Join(known, ", "))
 	}
 	return nil, nil, fmt.Errorf("set the schema's message to one of %.500s", strings.Join(known, ", "))
 }

@@ -37,7 +37,7 @@ bolts:
 # 11:21: bolt "route" uses ".source.ordres", but it has no such parent; did you mean "orders"?
 # 12:21: bolt "route" uses ".source.orders.bdy", but what it reads of "orders" has only the field "body"; did you mean ".source.orders.body"?
 # 12:21: bolt "route" uses ".source.orders.total", but what it reads of "orders" has only the field "body"; did you mean ".source.orders.body.total"?
-# 12:21: bolt "route" uses "$source.other.key", but what it reads of "other" has only the field "record"; did you mean "$source.other.record.key"?
+# 12:21: bolt "route" uses "$source.other.key", but what it reads of "other" has only the field "record"; did you mean a member of "$source.other.record"?
 # 13:21: bolt "route" uses ".source.ip", but it has no such parent; the parents are "orders" and "other"; for a member of the tuple's own field named source, begin with .["source"]
 # 14:21: bolt "route" uses ".source.orders.records", but what it reads of "orders" has only the field "body"; did you mean ".source.orders.body.records"?
 # 15:21: bolt "route" reads "orders" of .source alone, which is the tuple's own field; write .source.orders or $source for the parent's event, or .["source"] for the field
