@@ -111,7 +111,11 @@ func (t *boltTask) park() {
 		<-t.idle
 	}
 	acks := ackBuffer{in: in}
-	for in.life.Err() == nil && !in.aborted.Load() {
+	for {
+		// Past the lease, others may have delivered these tuples.
+		if in.permit.await(in.life.Done()); in.life.Err() != nil || in.aborted.Load() {
+			return
+		}
 		t.mu.Lock()
 		entries := t.backlog.Empty()
 		t.mu.Unlock()

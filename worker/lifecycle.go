@@ -161,8 +161,11 @@ func (in *instance) allEnded() bool {
 	return !slices.ContainsFunc(in.spouts, func(t *spoutTask) bool { return !t.ended.Load() })
 }
 
-// close releases what open took. It follows a drain, or an open that failed.
+// close releases what open took. It follows a drain, an open that failed, or the news
+// that others have gone on without this member. What it still holds has then come again
+// from its source, so parking it would repeat it, and out of order.
 func (in *instance) close() error {
+	in.aborted.Store(true)
 	in.halt()
 	in.life.end()
 	if in.peers != nil {
