@@ -197,9 +197,16 @@ func (t *spoutTask) claim(n int) (granted int) {
 	return granted
 }
 
-// countDone notes messages that their source will not give again.
+// countDone notes messages that their source will not give again. It outlasts the
+// instance by a moment, since a spout that is aborted still commits as it closes.
 func (t *spoutTask) countDone(messages int64) {
-	t.c.change(func(s *span.State) { s.Done += messages })
+	late := newPhase(context.Background())
+	defer late.end()
+	defer context.AfterFunc(t.c.in.life, func() { time.AfterFunc(leastToReturn, late.end) })()
+	t.c.persist("recording its progress", func() error {
+		_, err := t.c.span.Update(late, func(s *span.State) { s.Done += messages })
+		return err
+	})
 }
 
 // fireEnd counts this task as ended. The last to do so emits the end tuple, and
