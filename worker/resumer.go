@@ -50,7 +50,8 @@ func (r *resumer) open() (err error) {
 		least = min(least, c.Spout.MaxPending)
 	}
 	r.source.group = queue.RecordSize(least)
-	r.reader, err = queue.NewReader(r.in.resumeLog, resumeWindow, r.source.group)
+	// Every acknowledgement is saved, since it gives the tuple's room back to a spout.
+	r.reader, err = queue.NewReader(r.in.resumeLog, resumeWindow, 1)
 	return err
 }
 
