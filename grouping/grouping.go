@@ -164,5 +164,5 @@ func (r *Router) key(fields value.Value) uint64 {
 	for _, path := range r.paths {
 		r.scratch = fields.Get(path...).AppendCanonical(r.scratch)
 	}
-	return hashCanonical(r.scratch)
+	return Hash(r.scratch)
 }

@@ -18,10 +18,11 @@ func Key(values ...value.Value) uint64 {
 	for _, v := range values {
 		canonical = v.AppendCanonical(canonical)
 	}
-	return hashCanonical(canonical)
+	return Hash(canonical)
 }
 
-func hashCanonical(canonical []byte) uint64 { return max(xxh3.Hash(canonical), 1) }
+// Hash is [Key] for values that are in canonical form already.
+func Hash(canonical []byte) uint64 { return max(xxh3.Hash(canonical), 1) }
 
 // Group returns the key group of a key.
 func Group(key uint64) int { return int(key % Groups) }

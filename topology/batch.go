@@ -17,6 +17,7 @@ type Batch struct {
 	results   []Result
 	emissions []Emission
 	stalled   map[uint64]struct{} // keys with a tuple that will be run again
+	skipped   []bool              // empty if none is
 	host      Host
 	iterated  bool
 
@@ -45,6 +46,9 @@ type Host struct {
 	SpillAt int
 	// Emitted counts the emits, as a sign of life.
 	Emitted *atomic.Int64
+	// State is set for a bolt that keeps state.
+	State *Changes
+	first int // the index in State of the batch's first tuple
 }
 
 const spillBytes = 4 << 20
@@ -93,6 +97,9 @@ func (b *Batch) All() iter.Seq2[int, *Tuple] {
 			t := &b.tuples[i]
 			if b.spilled || b.host.Halt != nil && b.host.Halt.Load() {
 				return
+			}
+			if len(b.skipped) > 0 && b.skipped[i] {
+				continue
 			}
 			if len(b.stalled) > 0 {
 				if _, stalled := b.stalled[t.Key]; stalled {
@@ -189,8 +196,23 @@ func (b *Batch) Call(ctx context.Context, i int, call Call) *Response {
 // Bundles returns the tuples of each bundle by its first, for whoever runs a bolt.
 func (b *Batch) Bundles() map[int][]int { return b.bundles }
 
-// Host returns what the batch was lent, for a bolt that runs another.
+// Host returns what the batch was lent.
 func (b *Batch) Host() Host { return b.host }
+
+// Lend returns the host for a batch of tuple i alone, for a bolt that runs another.
+func (b *Batch) Lend(i int) Host {
+	host := b.host
+	host.first += i
+	return host
+}
+
+// Skip keeps tuple i from the bolt, and counts it as reached. It is for whoever runs a bolt.
+func (b *Batch) Skip(i int) {
+	if len(b.skipped) == 0 {
+		b.skipped = append(b.skipped, make([]bool, len(b.tuples))...)
+	}
+	b.skipped[i], b.results[i].Reached = true, true
+}
 
 // Drop counts tuple i as discarded on purpose.
 func (b *Batch) Drop(i int) { b.results[i].Dropped = true }
@@ -201,6 +223,9 @@ func (b *Batch) Fail(i int, err error) {
 		return
 	}
 	b.results[i] = Result{Reached: true, Err: err}
+	if b.host.State != nil {
+		b.host.State.undo(b.host.first + i)
+	}
 	if key := b.tuples[i].Key; key != 0 && Classify(err).Kind != KindPermanent {
 		if b.stalled == nil {
 			b.stalled = map[uint64]struct{}{}
@@ -219,7 +244,7 @@ func (b *Batch) Reset(tuples []Tuple, host Host) {
 	b.tuples, b.host, b.iterated = tuples, host, false
 	b.reached, b.bytes, b.spilled = 0, 0, false
 	b.results = append(b.results[:0], make([]Result, len(tuples))...)
-	b.emissions = b.emissions[:0]
+	b.emissions, b.skipped = b.emissions[:0], b.skipped[:0]
 }
 
 // Finish takes the error that Execute returned, and gives each tuple's result

@@ -2,6 +2,7 @@ package topology
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/galestream/gale/topology/value"
@@ -61,6 +62,8 @@ type BoltInfo struct {
 	// Scripted marks the type whose only work is its script. Its Bolt forwards
 	// each tuple on the default stream, and its Streams are what the script may emit.
 	Scripted bool
+	// Ticks marks a type whose Execute knows a tick; see [Tuple.IsTick].
+	Ticks bool
 }
 
 // Bolt processes tuples. If it is an io.Closer, it is closed when its task ends.
@@ -74,12 +77,6 @@ type Bolt interface {
 	// ends. If it panics, the tuples are run again one at a time, and the one
 	// that panics alone fails.
 	Execute(ctx context.Context, b *Batch) error
-}
-
-// Follower is a [Bolt] that wants to know how far the spouts upstream have come.
-type Follower interface {
-	// Follow is called between batches, with each source's latest progress.
-	Follow(Progress)
 }
 
 // BoltFunc makes a [Bolt] of a function that processes one tuple. An error or
@@ -134,6 +131,15 @@ func (e Emitter) Forward(stream string) { e.batch.Forward(e.input, stream) }
 func (e Emitter) Call(ctx context.Context, call Call) *Response {
 	return e.batch.Call(ctx, e.input, call)
 }
+
+// State is [Batch.State] for this tuple.
+func (e Emitter) State() State { return e.batch.State(e.input) }
+
+// StateOf is [Batch.StateOf] for this tuple.
+func (e Emitter) StateOf(key value.Value) State { return e.batch.StateOf(e.input, key) }
+
+// StateKeys is [Batch.StateKeys].
+func (e Emitter) StateKeys() iter.Seq[value.Value] { return e.batch.StateKeys() }
 
 // Drop is [Batch.Drop] for this tuple.
 func (e Emitter) Drop() { e.batch.Drop(e.input) }

@@ -15,7 +15,9 @@ type funcConfig struct {
 	streams []Stream
 }
 
-func (funcConfig) BoltInfo() BoltInfo { return BoltInfo{Type: "func", Doc: "Runs a Go function."} }
+func (funcConfig) BoltInfo() BoltInfo {
+	return BoltInfo{Type: "func", Doc: "Runs a Go function.", Ticks: true}
+}
 
 func (c funcConfig) Streams() []Stream { return c.streams }
 

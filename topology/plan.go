@@ -107,12 +107,51 @@ type BoltPlan struct {
 	// Response is CallList or CallMono.
 	Response CallMode
 	ReadOnly bool
+
+	// State and Join are nil, and Tick zero, if the bolt has none.
+	State *StatePlan
+	Join  *JoinPlan
+	Tick  time.Duration
 }
+
+// StatePlan is the keyed state of a bolt. Unless it has its own key, its inputs all
+// have the fields grouping, with as many fields each, or all the global one. With a
+// join, only the first input counts.
+type StatePlan struct {
+	Keeping
+	// TTL is how long a value lasts after it was set. Zero means for ever.
+	TTL time.Duration
+	// Afresh says that its spouts read their input again in a fresh run, which then
+	// begins without state.
+	Afresh bool
+	// Signature differs for state that has other keys, or another shape.
+	Signature string
+}
+
+// JoinPlan is the join of a bolt's inputs.
+type JoinPlan struct {
+	// Key, if set, pairs by value.
+	Key    expr.Selector
+	Within time.Duration
+	// Parents are the references, in the order of the inputs, each once.
+	Parents []string
+	// Families has the indexes of the Parents that descend from the same messages,
+	// each in one family. With a Key there is one.
+	Families [][]int
+	// Signature differs for a join of other parents, or by another key.
+	Signature string
+}
+
+// UnmatchedStream carries the events that a bolt's join found no partners for.
+const UnmatchedStream = "unmatched"
 
 // Input is a bolt's subscription to one stream.
 type Input struct {
 	From     Port
 	Grouping grouping.Spec
+	// Durable puts a stored queue on the edge, which takes no more at MaxBacklog bytes.
+	Durable    bool
+	MaxBacklog int64
 }
 
 // RetryPolicy says how a bolt treats failures that may pass.

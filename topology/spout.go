@@ -56,8 +56,30 @@ type SpoutInfo struct {
 	// CatchesUp marks a spout that ends when it is caught up, if its [Task] says so.
 	CatchesUp bool
 	// CommitsLater marks a spout whose source may give a message again after Ack,
-	// until the spout has counted it in [Task.Committed].
+	// until the spout has counted it in [Task.Committed]. It should be [Tracked].
 	CommitsLater bool
+	// Timed marks a spout whose messages have a Time.
+	Timed bool
+}
+
+// Track is how far one sequence of messages has come, such as a Kafka partition.
+type Track struct {
+	// ID is not zero. It changes if a position could come to mean another message.
+	ID uint64
+	// Floor is a position up to which every message is acknowledged for good.
+	Floor uint64
+	// Through is a moment, in Unix milliseconds by the task's clock, at which the
+	// track held nothing above Floor. It is zero if none is known.
+	Through int64
+}
+
+// Tracked is a [Spout] that gives each message a Track and a Position. The messages
+// of any other are one track, in the order of Next.
+type Tracked interface {
+	// Tracks returns those that the task has now. settled is false while it may
+	// have others that it does not know of yet. It runs beside the spout's other
+	// methods, also after Close, and must not wait.
+	Tracks() (tracks []Track, settled bool)
 }
 
 // Message is one item of a source.
@@ -67,6 +89,10 @@ type Message struct {
 	ID ID
 	// Ref is the spout's own handle for the message, which Ack gets back.
 	Ref uint64
+	// Track and Position, which is above zero, are set by a spout that is [Tracked].
+	Track, Position uint64
+	// Time is when it happened, in Unix milliseconds, if the source knows.
+	Time int64
 	// Stream is a declared stream. Empty means the default stream.
 	Stream string
 	// Fields is a JSON object.

@@ -39,11 +39,14 @@ func (p Port) String() string { return p.Component + "." + p.Stream }
 type Origin struct {
 	// ID is the same for every tuple derived from that message.
 	ID ID
-	// Source numbers the spout task that emitted it, as in [Progress].
-	Source uint32
-	// Position is the message's [Message.Ref] in a source with positions, and
-	// zero in any other.
-	Position uint64
+	// Track and Position are its place in its source; see [Track]. Both are zero for
+	// a tuple that was parked or replayed.
+	Track, Position uint64
+	// Time is the event time that its source gave it, in Unix milliseconds, or zero.
+	// At a bolt that goes by event time, it is the tuple's.
+	Time int64
+	// Named says that its id comes from its content, and so may come again at any position.
+	Named bool
 	// Executors are the bolts whose executed rows it descends from, separated by spaces.
 	Executors string
 }
@@ -79,16 +82,4 @@ func (t *Tuple) Scope() expr.Scope {
 		scope.Parent = t.Parent.Component
 	}
 	return scope
-}
-
-// Progress tells a bolt how far one spout task upstream of it has come.
-type Progress struct {
-	// Source numbers the spout task, as in [Origin].
-	Source uint32
-	// Floor is the last position that the source has committed. No tuple from
-	// that position or an earlier one will arrive again.
-	Floor uint64
-	// Ended says that the input is over and all of it has been processed. A
-	// drain is not an end.
-	Ended bool
 }

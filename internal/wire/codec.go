@@ -87,6 +87,9 @@ const (
 	flagRow       = 2
 	flagSource    = 4
 	flagExecutors = 8
+	flagTrack     = 16
+	flagTime      = 32
+	flagNamed     = 64
 )
 
 func tupleFlags(t *topology.Tuple) (flags byte) {
@@ -99,6 +102,15 @@ func tupleFlags(t *topology.Tuple) (flags byte) {
 	if t.Origin.Executors != "" {
 		flags |= flagExecutors
 	}
+	if t.Origin.Track != 0 {
+		flags |= flagTrack
+	}
+	if t.Origin.Time != 0 {
+		flags |= flagTime
+	}
+	if t.Origin.Named {
+		flags |= flagNamed
+	}
 	return flags
 }
 
@@ -109,6 +121,12 @@ func appendContent(dst []byte, t *topology.Tuple) []byte {
 	if t.Origin.Executors != "" {
 		dst = appendText(dst, t.Origin.Executors)
 	}
+	if t.Origin.Track != 0 {
+		dst = binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, t.Origin.Track), t.Origin.Position)
+	}
+	if t.Origin.Time != 0 {
+		dst = binary.AppendUvarint(dst, uint64(t.Origin.Time))
+	}
 	return dst
 }
 
@@ -118,5 +136,11 @@ func (r *reader) content(flags byte, t *topology.Tuple) {
 	}
 	if flags&flagExecutors != 0 {
 		t.Origin.Executors = r.text()
+	}
+	if flags&flagTrack != 0 {
+		t.Origin.Track, t.Origin.Position = r.uint64(), r.uvarint()
+	}
+	if t.Origin.Named = flags&flagNamed != 0; flags&flagTime != 0 {
+		t.Origin.Time = int64(r.uvarint())
 	}
 }

@@ -80,7 +80,7 @@ func EncodeTuples(entries []backlog.Entry) []byte {
 			data = appendText(appendText(append(data, tupleFlags(&e.Tuple)|flagNewParent), parent.Component), parent.Stream)
 		}
 		data = binary.LittleEndian.AppendUint64(appendID(appendID(data, e.ID), e.Origin.ID), e.Key)
-		data = appendNumbers(appendEdge(data, e.Edge), uint64(e.Origin.Source), e.Origin.Position, uint64(e.Born))
+		data = appendNumbers(appendEdge(data, e.Edge), uint64(e.Born))
 		data = appendContent(data, &e.Tuple)
 	}
 	return data
@@ -92,7 +92,7 @@ func DecodeTuples(dst []backlog.Entry, data []byte) ([]backlog.Entry, error) {
 	var parent *topology.Port
 	for r.more() {
 		flags := r.byte()
-		if flags >= flagExecutors<<1 {
+		if flags >= flagNamed<<1 {
 			r.fail(errDamaged)
 		}
 		if flags&flagNewParent != 0 {
@@ -102,72 +102,11 @@ func DecodeTuples(dst []backlog.Entry, data []byte) ([]backlog.Entry, error) {
 		}
 		var e backlog.Entry
 		e.Parent, e.ID, e.Origin.ID, e.Key, e.Edge = parent, r.id(), r.id(), r.uint64(), r.edge()
-		e.Origin.Source, e.Origin.Position, e.Born = r.uint32(), r.uvarint(), int64(r.uvarint())
+		e.Born = int64(r.uvarint())
 		r.content(flags, &e.Tuple)
 		dst = append(dst, e)
 	}
 	return dst, r.err
-}
-
-// Control is a message that never waits behind tuples. One of its parts is set.
-type Control struct {
-	// Acks are shares, all of one source.
-	Acks     []ack.Edge
-	Progress *topology.Progress
-	// Parked says that all parked tuples are sent, and how many of them are not
-	// yet done, by the place of their component in the plan.
-	Parked []int
-}
-
-const (
-	controlAcks = iota
-	controlProgress
-	controlEnded
-	controlParked
-)
-
-// EncodeControl encodes a control message.
-func EncodeControl(c Control) []byte {
-	switch {
-	case c.Parked != nil:
-		data := []byte{LinkFormat, controlParked}
-		for _, n := range c.Parked {
-			data = appendNumbers(data, uint64(n))
-		}
-		return data
-	case c.Progress != nil:
-		kind := byte(controlProgress)
-		if c.Progress.Ended {
-			kind = controlEnded
-		}
-		return appendNumbers([]byte{LinkFormat, kind}, uint64(c.Progress.Source), c.Progress.Floor)
-	}
-	data := append(make([]byte, 0, 2+12*len(c.Acks)), LinkFormat, controlAcks)
-	for _, e := range c.Acks {
-		data = appendEdge(data, e)
-	}
-	return data
-}
-
-// DecodeControl decodes a control message.
-func DecodeControl(data []byte) (c Control, err error) {
-	r := newReader(data, "the other worker's acknowledgements", LinkFormat)
-	switch kind := r.byte(); kind {
-	case controlParked:
-		c.Parked = []int{}
-		for r.more() {
-			c.Parked = append(c.Parked, int(r.uint32()))
-		}
-	case controlProgress, controlEnded:
-		c.Progress = &topology.Progress{Source: r.uint32(), Floor: r.uvarint(), Ended: kind == controlEnded}
-	case controlAcks:
-		for r.more() {
-			c.Acks = append(c.Acks, r.edge())
-		}
-	default:
-		r.fail(errDamaged)
-	}
-	return c, r.err
 }
 
 func appendNumbers(dst []byte, numbers ...uint64) []byte {

@@ -10,8 +10,7 @@ import (
 
 const storedFormat = 1
 
-// Stored is a tuple at rest: queued, parked or dead. Its Origin has no Source
-// or Position, because its source has let go of it.
+// Stored is a tuple at rest: queued, parked or dead.
 type Stored struct {
 	topology.Tuple
 	// Task is the task that had it.

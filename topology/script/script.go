@@ -70,13 +70,6 @@ func Wrap(inner topology.Bolt, c *topology.Component, writes bool, task *topolog
 		return nil, err
 	}
 	w.perRow, w.batches, w.idle = first.processRow != nil, first.process != nil, []*engine{first}
-	// The worker tracks progress only for a bolt that wants it.
-	if follower, ok := inner.(topology.Follower); ok {
-		return struct {
-			*bolt
-			topology.Follower
-		}{w, follower}, nil
-	}
 	return w, nil
 }
 

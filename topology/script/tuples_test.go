@@ -194,17 +194,15 @@ type attentive struct {
 	heard []string
 }
 
-func (a *attentive) Close() error             { a.heard = append(a.heard, "close"); return nil }
-func (a *attentive) Follow(topology.Progress) { a.heard = append(a.heard, "follow") }
+func (a *attentive) Close() error { a.heard = append(a.heard, "close"); return nil }
 
-func TestCloseAndFollowArePassedOn(t *testing.T) {
+func TestCloseIsPassedOn(t *testing.T) {
 	inner := &attentive{}
 	s := open(t, &subject{inner: inner, source: "const process = r => r"})
-	s.bolt.(topology.Follower).Follow(topology.Progress{})
 	if err := s.bolt.(interface{ Close() error }).Close(); err != nil {
 		t.Error(err)
 	}
-	want(t, inner.heard, "follow", "close")
+	want(t, inner.heard, "close")
 }
 
 func BenchmarkProcessRow(b *testing.B) {

@@ -1,0 +1,39 @@
+// Package progress says how far the sources of a topology have come, as seen from
+// each place downstream of them.
+//
+// A source is a task that starts trees: a spout's, or one that sends what it has
+// stored. What a spout says is true of the first store on each path. That store
+// passes it on once all that it held at the time is done.
+//
+// The package has no clock, no lock and no goroutine.
+package progress
+
+import "github.com/galestream/gale/topology"
+
+// Level is how near a source is to its end.
+type Level uint8
+
+const (
+	// Reading: more may come.
+	Reading Level = iota
+	// Drained: its messages are over and done. A spout's end tuple is still to come.
+	Drained
+	// Ended: that is done too.
+	Ended
+)
+
+// Report is what a source says of itself at one moment. It is never changed.
+type Report struct {
+	// Source is its number, and Seq rises with each of its reports.
+	Source uint32
+	Seq    uint64
+	// At is when it was made, in Unix milliseconds by the source's clock.
+	At    int64
+	Level Level
+	// Settled says that Tracks are all that it has, as they are not during a rebalance.
+	Settled bool
+	Tracks  []topology.Track
+	// Watermark is set by a bolt that goes by event time: what it emits from now on
+	// has no earlier time. Otherwise it is [topology.Beginning].
+	Watermark int64
+}
