@@ -1,0 +1,46 @@
+package join
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"strings"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+// event is a tuple that waits, until due.
+type event struct {
+	topology.Tuple
+	due int64
+}
+
+// A stored event is ["HEAD",FIELDS], so that its fields are neither escaped nor
+// scanned. HEAD is the base64 of its id, its origin's id, its key and its time, and
+// then of its parent, its stream and its executors, with a zero byte between them.
+const fixedBytes = 48
+
+func encode(t *topology.Tuple) value.Value {
+	head := appendID(appendID(make([]byte, 0, 128), t.ID), t.Origin.ID)
+	head = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(head, t.Key), uint64(t.Origin.Time))
+	head = append(append(head, t.Parent.Component...), 0)
+	head = append(append(head, t.Parent.Stream...), 0)
+	head = append(head, t.Origin.Executors...)
+	return value.Trusted(`["` + base64.RawStdEncoding.EncodeToString(head) + `",` + t.Fields.JSON() + "]")
+}
+
+// decode takes only what encode gave.
+func decode(stored value.Value) topology.Tuple {
+	text, fields, _ := strings.Cut(stored.JSON()[len(`["`):], `",`)
+	head, _ := base64.RawStdEncoding.DecodeString(text)
+	word := func(i int) uint64 { return binary.LittleEndian.Uint64(head[8*i:]) }
+	parent, rest, _ := strings.Cut(string(head[fixedBytes:]), "\x00")
+	stream, executors, _ := strings.Cut(rest, "\x00")
+	return topology.Tuple{
+		ID:     topology.ID{Hi: word(0), Lo: word(1)},
+		Origin: topology.Origin{ID: topology.ID{Hi: word(2), Lo: word(3)}, Time: int64(word(5)), Executors: executors},
+		Parent: &topology.Port{Component: parent, Stream: stream},
+		Key:    word(4),
+		Fields: value.Trusted(fields[:len(fields)-len("]")]),
+	}
+}

@@ -1,0 +1,46 @@
+package join
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+// together is the Hash of every key of a join of unrelated parents. Their order
+// exists only where all of them meet in one task.
+const together = 1
+
+// Key returns what a tuple is paired by. Its Hash routes the tuple to its task.
+// scratch is a buffer that the caller keeps between calls.
+func Key(ctx context.Context, plan *topology.JoinPlan, t *topology.Tuple, scratch *[]byte) (topology.StateKey, error) {
+	if t.Parent == nil || !slices.Contains(plan.Parents, t.Parent.Component) {
+		return topology.StateKey{}, fmt.Errorf("join: the tuple is not from one of the parents, which are %s", strings.Join(plan.Parents, ", "))
+	}
+	if plan.Key.IsSet() {
+		v, err := plan.Key.One(ctx, t.Scope())
+		if err == nil && v.IsNull() {
+			err = errors.New("it is null or missing, so the event cannot be paired")
+		}
+		if err != nil {
+			return topology.StateKey{}, fmt.Errorf("join.key, for an event of %q: %w", t.Parent.Component, err)
+		}
+		*scratch = v.AppendCanonical((*scratch)[:0])
+		return topology.NewStateKey(v, *scratch), nil
+	}
+	*scratch = appendID((*scratch)[:0], t.Origin.ID)
+	key := topology.NewStateKey(value.Null, *scratch)
+	if len(plan.Families) > 1 {
+		key.Hash = together
+	}
+	return key, nil
+}
+
+func appendID(dst []byte, id topology.ID) []byte {
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, id.Hi), id.Lo)
+}
