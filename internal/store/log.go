@@ -190,3 +190,17 @@ func (l *Log) Purge(ctx context.Context, topic string) error {
 		}
 	}
 }
+
+// Drop deletes the whole log, with its marks and those of its parts.
+func (l *Log) Drop(ctx context.Context) error {
+	// The marks go first: left behind, they would name the records of a new log.
+	for _, key := range []string{l.key, l.key + ".>"} {
+		if err := l.store.table.purge(ctx, key); err != nil {
+			return err
+		}
+	}
+	defer l.stream.handle.Store(nil)
+	return l.stream.use(ctx, func(ctx context.Context, _ jetstream.Stream) error {
+		return l.store.js.DeleteStream(ctx, l.stream.config.Name)
+	})
+}

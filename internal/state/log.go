@@ -1,0 +1,161 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/topology"
+)
+
+const (
+	// A snapshot is due when the log weighs twice the live state, and this much more.
+	slack = 1 << 20
+	// leastWeight is what a small record counts as, since each costs a request at recovery.
+	leastWeight = 4 << 10
+	// imageBytes is how much of a snapshot goes in one record, unless its changes are more.
+	imageBytes = 256 << 10
+)
+
+// Run says who opens a log.
+type Run struct {
+	Epoch topology.ID
+	// Round is the same for tasks that run together, and higher for those that follow them.
+	Round uint64
+	// Afresh discards the state that another Epoch left.
+	Afresh bool
+}
+
+// Log is a task's fenced log. Its methods are for one goroutine, and each record
+// must be written before the next is cut.
+type Log struct {
+	log     *store.Log
+	journal *store.Journal
+	run     Run
+	span    span
+
+	// weight is that of the records from the start of the last snapshot on.
+	weight int64
+	// untidy says that the log holds state of another parallelism or a discarded run.
+	untidy bool
+	// left is the groups that the snapshot under way has yet to take, and start is the
+	// sequence of its first record.
+	left  span
+	start uint64
+}
+
+// Open fences the earlier owners of a task's groups, and recovers their state. It
+// returns [store.ErrFenced] if a later round has any of them, and may be called again
+// after any other error.
+func Open(ctx context.Context, s *store.Store, topologyName, logName string, o Options, run Run) (*Log, *Table, error) {
+	p := newReplay(o)
+	l := &Log{log: s.Log(topologyName, logName), run: run, span: p.table.span}
+	if err := l.open(ctx, p); err != nil {
+		return nil, nil, fmt.Errorf("opening %s: %w", logName, err)
+	}
+	t := p.finish(run)
+	l.untidy = l.untidy || p.discarded
+	return l, t, nil
+}
+
+func (l *Log) open(ctx context.Context, p *replay) (err error) {
+	var rivals []string
+	l.journal, rivals, err = l.log.Journal(ctx, l.span.topic(), l.run.Round, func(topic string) bool {
+		other, err := parseTopic(topic)
+		return err != nil || other.overlaps(l.span) // read reports a bad one
+	})
+	if err != nil {
+		return err
+	}
+	l.untidy = len(rivals) > 0
+	if l.weight, err = read(ctx, l.log, append(rivals, l.span.topic()), p); err != nil {
+		return err
+	}
+	// A later round may have deleted records before they were read.
+	return l.journal.Check(ctx)
+}
+
+func read(ctx context.Context, log *store.Log, topics []string, p *replay) (weight int64, err error) {
+	writers := map[string]span{}
+	for _, topic := range topics {
+		if writers[topic], err = parseTopic(topic); err != nil {
+			return 0, err
+		}
+	}
+	err = log.Replay(ctx, topics, func(topic string, seq uint64, data []byte) error {
+		weight += weigh(data)
+		if err := p.apply(writers[topic], data); err != nil {
+			return fmt.Errorf("record %d: %w", seq, err)
+		}
+		return nil
+	})
+	return weight, err
+}
+
+func weigh(record []byte) int64 { return int64(max(len(record), leastWeight)) }
+
+// Describe reads a whole log, without fencing or writing. One that does not exist is empty.
+func Describe(ctx context.Context, s *store.Store, topologyName, logName string) (Stats, error) {
+	log, p := s.Log(topologyName, logName), newReplay(Options{Tasks: 1})
+	topics, err := log.Topics(ctx, "*")
+	if err == nil {
+		_, err = read(ctx, log, slices.Sorted(maps.Keys(topics)), p)
+	}
+	if err != nil {
+		return Stats{}, fmt.Errorf("reading %s: %w", logName, err)
+	}
+	return p.finish(Run{}).Stats(), nil
+}
+
+// Wants reports whether a snapshot is due or under way, so that a record should be
+// cut even if the table is not dirty.
+func (l *Log) Wants(t *Table) bool {
+	return l.left.first < l.left.end || l.untidy || l.weight > 2*t.stats.Bytes+slack
+}
+
+// Cut takes all that is pending in the table, if only the live clock, and during a
+// snapshot the images of the next few groups. It does no I/O.
+func (l *Log) Cut(t *Table) *Record {
+	begins := l.left.first == l.left.end && l.Wants(t)
+	if begins {
+		l.left, l.weight, l.untidy = l.span, 0, false
+	}
+	// Images keep pace with changes, or a busy log would outgrow its snapshots.
+	images := span{}
+	if l.left.first < l.left.end {
+		images = span{l.left.first, l.left.first}
+		for room := max(imageBytes, t.stats.PendingBytes); room > 0 && images.end < l.left.end; images.end++ {
+			room -= t.group(images.end).bytes
+		}
+		l.left.first = images.end
+	}
+	r := t.cut(l.run, images)
+	r.begins, r.ends = begins, images.end == l.span.end
+	l.weight += weigh(r.data)
+	return r
+}
+
+// Write makes a record durable, and deletes what a snapshot that it ends has replaced.
+// It does not touch the table. After an error it must be called again with the same
+// record, unless that is [store.ErrFenced]: then a later round owns the groups. Vital
+// lets it use the room that a full store keeps in reserve.
+func (l *Log) Write(ctx context.Context, r *Record, vital bool) error {
+	if !r.stored {
+		first, err := l.journal.Append(ctx, r.data, vital || r.frees)
+		if err != nil {
+			return err
+		}
+		if r.stored = true; r.begins {
+			l.start = first
+		}
+	}
+	if !r.ends {
+		return nil
+	}
+	if err := l.journal.SetBase(ctx, l.start); err != nil {
+		return err
+	}
+	return l.collect(ctx)
+}

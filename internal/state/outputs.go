@@ -1,0 +1,123 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/galestream/gale/internal/wire"
+)
+
+// Output is an emitted tuple. Refs rise from 1 in order of emission, those that were
+// recovered first, and mean nothing to another table.
+type Output struct {
+	wire.Stored
+	Ref uint64
+}
+
+// label names an output in the log for good: by the round that emitted it, and a
+// serial above any that its task recovered.
+type label struct {
+	round, serial uint64
+	group         int
+}
+
+func (a label) compare(b label) int {
+	return cmp.Or(cmp.Compare(a.round, b.round), cmp.Compare(a.serial, b.serial), cmp.Compare(a.group, b.group))
+}
+
+// labelBytes is about what a stored label takes.
+const labelBytes = 8
+
+type output struct {
+	Output
+	label label
+	done  bool
+}
+
+type outputs struct {
+	// list is in order of ref. Its first is not done, nor are at least half of the rest.
+	list          []output
+	round, serial uint64 // of the last label
+	// The last ref that was emitted, put in a record, made durable, given by Unsent,
+	// and durably done with all before it.
+	last, cut, durable, sent, finished uint64
+	// done is for the next record.
+	done []label
+}
+
+// after returns those with a higher ref.
+func (o *outputs) after(ref uint64) []output {
+	return o.list[sort.Search(len(o.list), func(i int) bool { return o.list[i].Ref > ref }):]
+}
+
+// Emit adds an output, which must have a Parent, to a group's state.
+func (t *Table) Emit(group int, tuple wire.Stored) {
+	o := &t.outputs
+	o.serial++
+	t.stats.PendingBytes += t.addOutput(label{o.round, o.serial, group}, &tuple)
+}
+
+func (t *Table) addOutput(l label, tuple *wire.Stored) (bytes int64) {
+	o := &t.outputs
+	o.last++
+	o.list = append(o.list, output{Output: Output{*tuple, o.last}, label: l})
+	return t.countOutput(l.group, tuple, 1)
+}
+
+func (t *Table) countOutput(group int, s *wire.Stored, sign int) (bytes int64) {
+	const fixed = 64 + labelBytes
+	size := fixed + s.Fields.Size() + s.Source.Size() + len(s.Reason) + len(s.Origin.Executors) + len(s.Parent.Component) + len(s.Parent.Stream)
+	bytes = int64(sign * size)
+	t.stats.Outputs += sign
+	t.stats.OutputBytes += bytes
+	t.grow(t.group(group), bytes)
+	return bytes
+}
+
+// Unsent appends, in order, at most that many outputs that are durable and were not
+// given before.
+func (t *Table) Unsent(dst []Output, most int) []Output {
+	o := &t.outputs
+	for rest := o.after(o.sent); most > 0 && len(rest) > 0 && rest[0].Ref <= o.durable; rest = rest[1:] {
+		if o.sent = rest[0].Ref; !rest[0].done {
+			dst = append(dst, rest[0].Output)
+			most--
+		}
+	}
+	return dst
+}
+
+// Done removes outputs from the state. It ignores a ref that is not durable, or is done.
+func (t *Table) Done(refs []uint64) {
+	o := &t.outputs
+	for _, ref := range refs {
+		rest := o.after(ref - 1)
+		if ref > o.durable || len(rest) == 0 || rest[0].Ref != ref || rest[0].done {
+			continue
+		}
+		out := &rest[0]
+		t.countOutput(out.label.group, &out.Stored, -1)
+		out.Stored, out.done = wire.Stored{}, true
+		o.done = append(o.done, out.label)
+		t.stats.PendingBytes += labelBytes
+	}
+	if len(o.list) > 2*t.stats.Outputs {
+		o.list = slices.DeleteFunc(o.list, func(out output) bool { return out.done })
+	}
+	for len(o.list) > 0 && o.list[0].done {
+		o.list = o.list[1:]
+	}
+}
+
+// LastRef returns the ref of the last output, recovered or emitted, or zero.
+func (t *Table) LastRef() uint64 { return t.outputs.last }
+
+// Finished returns a ref up to which every output is done, and durably so.
+func (t *Table) Finished() uint64 { return t.outputs.finished }
+
+// Written takes the news that a record is durable: its outputs may be sent, and its
+// done marks count.
+func (t *Table) Written(r *Record) {
+	t.outputs.durable, t.outputs.finished = r.lastRef, r.finished
+}

@@ -1,0 +1,149 @@
+package state
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology"
+)
+
+// A record is as follows. Ids take 16 bytes, tracks and the checksum 8, and other
+// numbers are varints. A list begins with its count, and a text with its length.
+//
+//	format, afresh, epoch, live time passed, watermark, latest
+//	floors:  list of track, floor
+//	changes: body
+//	done:    list of labels
+//	images:  first group, list of live clocks (one a group), body
+//	checksum of all that
+//
+// A body is:
+//
+//	cells:   list of group, id, text (see packed; empty deletes)
+//	ids:     list of group, id, track, until
+//	outputs: list of labels (group, round, serial), text (see wire.EncodeStored)
+const recordFormat = 1
+
+// Record is what one write makes durable.
+type Record struct {
+	data              []byte
+	lastRef, finished uint64
+	// frees says that it is mostly images, which will let more be deleted.
+	frees bool
+	// begins and ends say that it is the first and the last of a snapshot.
+	begins, ends bool
+	stored       bool
+}
+
+// cut takes all that is pending, and the images of some groups.
+func (t *Table) cut(run Run, images span) *Record {
+	o := &t.outputs
+	room := t.stats.PendingBytes + 128
+	for number := images.first; number < images.end; number++ {
+		room += t.group(number).bytes + binary.MaxVarintLen64
+	}
+	data := append(make([]byte, 0, room), recordFormat, 0)
+	if run.Afresh {
+		data[1] = 1
+	}
+	data = binary.AppendUvarint(appendID(data, run.Epoch), uint64(t.passed))
+	data = binary.AppendVarint(binary.AppendVarint(data, t.watermark), t.latest)
+	data = appendInt(data, len(t.floors))
+	for _, track := range slices.Sorted(maps.Keys(t.floors)) {
+		data = binary.AppendUvarint(binary.LittleEndian.AppendUint64(data, track), t.floors[track])
+	}
+	data = t.appendChanges(data)
+	changes := len(data)
+	data = t.appendImages(data, images)
+	r := &Record{lastRef: o.last, finished: o.last, frees: images.end > images.first && len(data) > 2*changes}
+	r.data = binary.LittleEndian.AppendUint64(data, xxh3.Hash(data))
+	if len(o.list) > 0 {
+		r.finished = o.list[0].Ref - 1
+	}
+
+	clear(t.changed)
+	clear(t.floors)
+	t.changed, t.consumed, o.done, o.cut = t.changed[:0], t.consumed[:0], o.done[:0], o.last
+	t.passed, t.stats.PendingBytes = 0, 0
+	return r
+}
+
+func (t *Table) appendChanges(data []byte) []byte {
+	data = appendInt(data, len(t.changed))
+	for _, c := range t.changed {
+		data = appendCell(data, c.group, c.id, c.data)
+	}
+	data = appendInt(data, len(t.consumed))
+	for _, c := range t.consumed {
+		data = appendLease(data, c.group, c.id, c.lease)
+	}
+	data = appendOutputs(data, t.outputs.after(t.outputs.cut), t.span)
+	return appendLabels(data, t.outputs.done)
+}
+
+func (t *Table) appendImages(data []byte, images span) []byte {
+	data = appendInt(appendInt(data, images.first), images.end-images.first)
+	cells, ids := 0, 0
+	for number := images.first; number < images.end; number++ {
+		g := t.group(number)
+		data = binary.AppendUvarint(data, uint64(t.now+g.skew-liveStart))
+		if cells, ids = cells+len(g.cells), ids+len(g.ids); g.bytes == 0 {
+			g.cells, g.ids = nil, nil // a map never gives back its room
+		}
+	}
+	data = appendInt(data, cells)
+	for number := images.first; number < images.end; number++ {
+		for id, c := range t.group(number).cells {
+			data = appendCell(data, number, id, c.data)
+		}
+	}
+	data = appendInt(data, ids)
+	for number := images.first; number < images.end; number++ {
+		for id, l := range t.group(number).ids {
+			data = appendLease(data, number, id, l)
+		}
+	}
+	if images.first == images.end {
+		return appendOutputs(data, nil, images)
+	}
+	return appendOutputs(data, t.outputs.list, images)
+}
+
+func appendCell(data []byte, group int, id topology.ID, cell string) []byte {
+	return append(appendInt(appendID(appendInt(data, group), id), len(cell)), cell...)
+}
+
+func appendLease(data []byte, group int, id topology.ID, l lease) []byte {
+	return binary.AppendUvarint(binary.LittleEndian.AppendUint64(appendID(appendInt(data, group), id), l.track), l.until)
+}
+
+// appendOutputs appends those of some groups that are not done.
+func appendOutputs(data []byte, list []output, of span) []byte {
+	wanted := func(out *output) bool { return !out.done && of.has(out.label.group) }
+	n := 0
+	for i := range list {
+		if wanted(&list[i]) {
+			n++
+		}
+	}
+	labels, tuples := make([]label, 0, n), make([]wire.Stored, 0, n)
+	for i := range list {
+		if out := &list[i]; wanted(out) {
+			labels, tuples = append(labels, out.label), append(tuples, out.Stored)
+		}
+	}
+	encoded := wire.EncodeStored(tuples)
+	return append(appendInt(appendLabels(data, labels), len(encoded)), encoded...)
+}
+
+func appendLabels(data []byte, labels []label) []byte {
+	data = appendInt(data, len(labels))
+	for _, l := range labels {
+		data = binary.AppendUvarint(binary.AppendUvarint(appendInt(data, l.group), l.round), l.serial)
+	}
+	return data
+}

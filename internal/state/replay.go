@@ -1,0 +1,226 @@
+package state
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology"
+)
+
+// replay builds a table from records. Those before a group's last image may have
+// gaps, so nothing is concluded until all are read.
+type replay struct {
+	table *Table
+	pasts []past // one a group
+	// floors are by line and track: a run that began afresh may use a track anew.
+	floors map[topology.ID]map[uint64]uint64
+	// discarded says that a group had state from before the run, and lost it.
+	discarded bool
+}
+
+// past is what is known of a group, beside its cells and ids.
+type past struct {
+	written bool
+	// epoch is that of its last record. So is line, if that run began afresh.
+	epoch, line       topology.ID
+	watermark, latest int64
+	outputs           map[label]*wire.Stored
+}
+
+func newReplay(o Options) *replay {
+	p := &replay{table: NewTable(o), floors: map[topology.ID]map[uint64]uint64{}}
+	p.pasts = make([]past, len(p.table.groups))
+	return p
+}
+
+func (p *replay) past(group int) *past { return &p.pasts[group-p.table.span.first] }
+
+// beginAfresh discards what a group has from another epoch.
+func (p *replay) beginAfresh(group int, epoch topology.ID) {
+	if past := p.past(group); past.written && past.epoch != epoch {
+		p.reset(group, 0)
+		past.written, p.discarded = false, true
+	}
+}
+
+func (p *replay) reset(number int, clock int64) {
+	*p.table.group(number), p.past(number).outputs = group{skew: clock}, nil
+}
+
+// apply takes in a record that was written for the groups of writer.
+func (p *replay) apply(writer span, data []byte) error {
+	if len(data) > 0 && data[0] > recordFormat {
+		return fmt.Errorf("it has format %d, and this gale reads format %d; use a newer gale", data[0], recordFormat)
+	}
+	end := len(data) - 8
+	if end < 1 || data[0] != recordFormat || binary.LittleEndian.Uint64(data[end:]) != xxh3.Hash(data[:end]) {
+		return errDamaged
+	}
+	r, mine := &reader{rest: string(data[1:end])}, writer.shared(p.table.span)
+	p.header(r, mine)
+	if err := p.body(r, mine); err != nil {
+		return err
+	}
+	for _, l := range readLabels(r) {
+		if mine.has(l.group) {
+			delete(p.past(l.group).outputs, l)
+		}
+	}
+	first := r.group()
+	for i := range r.upTo(grouping.Groups - first) {
+		if clock := int64(r.uvarint()); mine.has(first + i) {
+			p.reset(first+i, clock)
+		}
+	}
+	if err := p.body(r, mine); err != nil {
+		return err
+	}
+	if r.failed || r.rest != "" {
+		return errDamaged
+	}
+	return nil
+}
+
+func (p *replay) header(r *reader, mine span) {
+	afresh, epoch, passed, watermark, latest := r.upTo(1) == 1, r.id(), int64(r.uvarint()), r.varint(), r.varint()
+	var line topology.ID
+	if afresh {
+		line = epoch
+	}
+	for number := mine.first; number < mine.end; number++ {
+		if afresh {
+			p.beginAfresh(number, epoch)
+		}
+		past := p.past(number)
+		if !past.written {
+			past.written, past.watermark, past.latest = true, watermark, latest
+		}
+		past.epoch, past.line = epoch, line
+		past.watermark, past.latest = max(past.watermark, watermark), max(past.latest, latest)
+		p.table.group(number).skew += passed
+	}
+	if p.floors[line] == nil {
+		p.floors[line] = map[uint64]uint64{}
+	}
+	for range r.count() {
+		track, floor := r.uint64(), r.uvarint()
+		p.floors[line][track] = max(p.floors[line][track], floor)
+	}
+}
+
+func (p *replay) body(r *reader, mine span) error {
+	for range r.count() {
+		number, id, data := r.group(), r.id(), r.text()
+		if !mine.has(number) {
+			continue
+		}
+		if data == "" {
+			delete(p.table.group(number).cells, id)
+		} else if c, ok := unpack(data); ok && grouping.Group(c.hash) == number {
+			p.table.group(number).put(id, cell{data: strings.Clone(data)})
+		} else {
+			return errDamaged
+		}
+	}
+	for range r.count() {
+		if number, id, l := r.group(), r.id(), (lease{r.uint64(), r.uvarint()}); mine.has(number) {
+			p.table.group(number).keep(id, l)
+		}
+	}
+	labels := readLabels(r)
+	tuples, err := wire.DecodeStored([]byte(r.text()))
+	if err != nil {
+		return err
+	}
+	if len(tuples) != len(labels) {
+		return errDamaged
+	}
+	for i, l := range labels {
+		if mine.has(l.group) {
+			past := p.past(l.group)
+			if past.outputs == nil {
+				past.outputs = map[label]*wire.Stored{}
+			}
+			past.outputs[l] = &tuples[i]
+		}
+	}
+	return nil
+}
+
+func readLabels(r *reader) (labels []label) {
+	for n := r.count(); n > 0 && !r.failed; n-- {
+		labels = append(labels, label{group: r.group(), round: r.uvarint(), serial: r.uvarint()})
+	}
+	return labels
+}
+
+// finish returns the table, ready for a run.
+func (p *replay) finish(run Run) *Table {
+	t := p.table
+	var labels []label
+	for number := t.span.first; number < t.span.end; number++ {
+		if run.Afresh {
+			p.beginAfresh(number, run.Epoch)
+		}
+		past := p.past(number)
+		if past.written {
+			t.SetTimes(past.watermark, past.latest)
+		}
+		t.indexCells(number)
+		t.indexIDs(number, p.floors[past.line])
+		labels = slices.AppendSeq(labels, maps.Keys(past.outputs))
+	}
+	earliest := func(a, b queued) int { return cmp.Compare(a.until, b.until) }
+	slices.SortFunc(t.timed, earliest)
+	for _, k := range t.tracks {
+		slices.SortFunc(k.ids, earliest)
+	}
+	slices.SortFunc(labels, label.compare)
+	o := &t.outputs
+	for _, l := range labels {
+		t.addOutput(l, p.past(l.group).outputs[l])
+		o.serial = max(o.serial, l.serial)
+	}
+	o.round, o.cut, o.durable = run.Round, o.last, o.last
+	return t
+}
+
+// indexCells counts the replayed cells of a group, and sets their timers.
+func (t *Table) indexCells(number int) {
+	g := t.group(number)
+	for id, c := range g.cells {
+		if t.countCell(g, c.data, 1); !t.opts.Timers {
+			continue
+		}
+		if p, _ := unpack(c.data); p.due != 0 {
+			c.timer = t.timers.add(p.due-t.skew(g, p.due), id, number)
+			g.cells[id] = c
+		}
+	}
+}
+
+// indexIDs keeps the replayed ids of a group whose time is not over.
+func (t *Table) indexIDs(number int, floors map[uint64]uint64) {
+	g := t.group(number)
+	replayed := g.ids
+	g.ids = nil
+	for id, l := range replayed {
+		reached := floors[l.track]
+		if l.track == 0 {
+			reached = uint64(t.now + g.skew)
+		}
+		if l.until > reached {
+			g.keep(id, l)
+			t.enqueue(number, id, l)
+			t.countID(g, 1)
+		}
+	}
+}

@@ -1,0 +1,124 @@
+// Package state owns what a task keeps by key group: its cells, the ids that it has
+// consumed and the outputs that are not done. A [Table] holds them in memory, and a
+// [Log] makes them durable.
+//
+// All tasks of a bolt share one stream, and each writes under a topic that names its
+// range of groups. A record has the changes since the last one, and during a snapshot
+// also the images of a few whole groups. An image replaces all that came before it
+// for its group, so a task's state is the replay of every topic that overlaps its
+// range, whatever parallelism wrote it.
+package state
+
+import (
+	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/topology"
+)
+
+// liveStart is where live clocks begin: so far from zero that no due reaches it.
+const liveStart int64 = 1 << 42
+
+// Options describe a task's table.
+type Options struct {
+	// It has the groups that [grouping.Owner] gives to Task, of Tasks.
+	Task, Tasks int
+	// Timers keeps the cells that have a Due in order of it, for [Table.Due].
+	Timers bool
+	// LiveDue says that dues are in live time, as [Table.Now] gives it. They keep
+	// their distance from it through a restart or a rescale.
+	LiveDue bool
+}
+
+// Table is one task's key groups in memory. It has no clock, lock or goroutine.
+// A group or key that is passed to it must be its own.
+type Table struct {
+	opts   Options
+	span   span
+	groups []group
+
+	now               int64
+	watermark, latest int64
+	stats             Stats
+
+	timers  timers
+	tracks  map[uint64]*track
+	timed   queue // ids that go by live time
+	outputs outputs
+
+	// For the next record.
+	changed  []change
+	consumed []consumed
+	floors   map[uint64]uint64
+	passed   int64
+}
+
+type group struct {
+	cells map[topology.ID]cell
+	ids   map[topology.ID]lease
+	// skew is how far the group's live clock is ahead of the table's. Each group has
+	// its own, since its former owners need not have been up for equally long.
+	skew  int64
+	bytes int64
+}
+
+// Stats are the sizes of a table.
+type Stats struct {
+	// Outputs are those that are not done.
+	Cells, IDs, Outputs int
+	// Bytes is about what all of it takes in the store, and OutputBytes the outputs'
+	// share. PendingBytes is about the size of the next record.
+	Bytes, OutputBytes, PendingBytes int64
+}
+
+// NewTable returns an empty table.
+func NewTable(o Options) *Table {
+	s := spanOf(o.Task, max(o.Tasks, 1))
+	return &Table{
+		opts: o, span: s, groups: make([]group, s.end-s.first),
+		now: liveStart, watermark: topology.Beginning, latest: topology.Beginning,
+		tracks: map[uint64]*track{}, floors: map[uint64]uint64{},
+	}
+}
+
+// Owns reports whether a key group is the table's.
+func (t *Table) Owns(group int) bool { return t.span.has(group) }
+
+// FirstGroup returns the lowest of its groups.
+func (t *Table) FirstGroup() int { return t.span.first }
+
+// Now returns the live clock, in milliseconds. It is never zero.
+func (t *Table) Now() int64 { return t.now }
+
+// Pass advances the live clock.
+func (t *Table) Pass(millis int64) {
+	if millis > 0 {
+		t.now += millis
+		t.passed += millis
+		t.forget(&t.timed, uint64(t.now))
+	}
+}
+
+// Times returns the greatest that were set, here or by the former owners of its groups.
+func (t *Table) Times() (watermark, latest int64) { return t.watermark, t.latest }
+
+// SetTimes raises the times. They go with the next record, and do not make one due.
+func (t *Table) SetTimes(watermark, latest int64) {
+	t.watermark, t.latest = max(t.watermark, watermark), max(t.latest, latest)
+}
+
+// Stats returns the table's sizes.
+func (t *Table) Stats() Stats { return t.stats }
+
+// Dirty reports whether there are cells, ids, outputs or done marks for a record.
+func (t *Table) Dirty() bool { return t.stats.PendingBytes > 0 }
+
+func (t *Table) group(number int) *group { return &t.groups[number-t.span.first] }
+
+func (t *Table) groupOf(key *topology.StateKey) (int, *group) {
+	number := grouping.Group(key.Hash)
+	return number, t.group(number)
+}
+
+func (t *Table) grow(g *group, bytes int64) {
+	g.bytes += bytes
+	t.stats.Bytes += bytes
+}
