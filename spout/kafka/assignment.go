@@ -112,7 +112,7 @@ func (s *session) claim(at place, e extent, c commit, start, mark int64) {
 		s.task.Log.Warn("the group's offset belongs to records that the partition no longer has; reading it from its start",
 			zap.String("topic", at.topic), zap.Int32("partition", at.partition), zap.Int64("offset", c.Offset))
 		from.Offset = e.start
-	case ours && n.offset == c.Offset:
+	case ours && n.offset == c.Offset && !s.ledger.truncated(at, n.lineage, mark):
 		if p := s.ledger.resume(at, n, c.LeaderEpoch); p.next.Offset < e.start {
 			s.task.Log.Warn("Kafka deleted records before the group had read them",
 				zap.String("topic", at.topic), zap.Int32("partition", at.partition), zap.Int64("from", p.next.Offset), zap.Int64("to", e.start))

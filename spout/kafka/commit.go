@@ -67,6 +67,7 @@ func (s *session) commit() bool {
 			for _, c := range all {
 				gained += c.count - c.committedCount
 				c.saved, c.committed, c.committedCount = true, c.note.offset, c.count
+				c.reach()
 			}
 			s.reportLag()
 		} else if !rebalancing(err) {

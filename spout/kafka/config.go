@@ -31,7 +31,7 @@ type Config struct {
 
 // SpoutInfo implements [topology.SpoutConfig].
 func (Config) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "kafka", Doc: doc, Integration: kafka.Type, CatchesUp: true, CommitsLater: true}
+	return topology.SpoutInfo{Type: "kafka", Doc: doc, Integration: kafka.Type, CatchesUp: true, CommitsLater: true, Timed: true}
 }
 
 // Streams implements [topology.SpoutConfig].

@@ -39,6 +39,9 @@ type partition struct {
 	saved          bool
 	committed      int64
 	committedCount uint64
+	// through is the time of the last sighting that the commit has reached. The later ones are in order.
+	through   int64
+	sightings []sighting
 }
 
 type entry struct {
@@ -110,6 +113,13 @@ func (l *ledger) resume(at place, n note, epoch int32) *partition {
 	}
 	p.owned, p.saved = true, true
 	return p
+}
+
+// truncated reports whether the task has read a lineage beyond where its partition now
+// ends. Those offsets will go to other records, which must not get the same ids.
+func (l *ledger) truncated(at place, lineage uint64, mark int64) bool {
+	p := l.byPlace[at]
+	return p != nil && p.lineage == lineage && p.next.Offset > mark
 }
 
 // restart takes a partition at a position that no earlier reading led to.

@@ -86,6 +86,12 @@ func (s *session) join() error {
 	return nil
 }
 
+// ready reports whether the task knows its partitions, and the group their lineages. mu is held.
+func (s *session) ready() bool {
+	_, _, saved := s.ledger.load()
+	return s.complete && s.assigned && len(s.awaited) == 0 && saved
+}
+
 // fetch refills the backlog whenever it is empty.
 func (s *session) fetch() {
 	for s.await(s.life, func() bool { return len(s.backlog) == 0 && s.failure == nil }) && s.life.Err() == nil {
@@ -143,6 +149,7 @@ func (s *session) finish() {
 	if !committed {
 		s.task.Log.Warn("the last offsets could not be committed, so some finished records will be read again", zap.String("group", s.config.Group))
 	}
+	s.update(func() { s.last = new(s.standing()) })
 	s.stop()
 	if s.ended {
 		ctx, cancel := context.WithTimeout(context.Background(), closeLimit)

@@ -44,6 +44,7 @@ type spout struct {
 	session *session // nil before the first Next, and after one has failed
 	ended   bool     // Next has returned io.EOF
 	closing bool
+	last    *standing // set by Close
 }
 
 // notify wakes all that await. mu is held.
@@ -88,7 +89,7 @@ func (s *spout) awaitWithin(ctx context.Context, limit time.Duration, met func()
 func (s *spout) Next(ctx context.Context, buf []topology.Message) (int, error) {
 	for ctx.Err() == nil {
 		if s.session == nil {
-			s.session = newSession(s)
+			s.update(func() { s.session = newSession(s) })
 		}
 		var o offer
 		s.await(ctx, func() bool {
@@ -98,7 +99,7 @@ func (s *spout) Next(ctx context.Context, buf []topology.Message) (int, error) {
 		switch {
 		case o.fatal:
 			s.session.stop()
-			s.session = nil
+			s.update(func() { s.session = nil })
 			fallthrough
 		case o.err != nil:
 			s.healthy = false
@@ -133,8 +134,8 @@ func (s *session) offer(most int) offer {
 	if s.failure != nil {
 		return offer{err: s.cluster.Unavailable(s.failure), fatal: true}
 	}
-	uncommitted, _, saved := s.ledger.load()
-	ready := s.complete && s.assigned && len(s.awaited) == 0 && saved
+	uncommitted, _, _ := s.ledger.load()
+	ready := s.ready()
 	if ready && s.caughtUp() {
 		s.ended = true
 		return offer{err: io.EOF}
@@ -159,7 +160,7 @@ func (s *spout) deliver(ctx context.Context, o offer, buf []topology.Message) (n
 				err = failure
 				break
 			}
-			buf[n] = topology.Message{Fields: fields, Err: failure}
+			buf[n] = topology.Message{Fields: fields, Err: failure, Time: max(r.Timestamp.UnixMilli(), 0)}
 			n, bytes = n+1, bytes+fields.Size()
 		}
 		if decoded++; bytes >= nextBytes {
@@ -172,8 +173,8 @@ func (s *spout) deliver(ctx context.Context, o offer, buf []topology.Message) (n
 	return 0, err
 }
 
-// take enters the first records of an offer in the ledger, gives their messages refs and
-// ids, and returns how many messages that is. mu is held.
+// take enters the first records of an offer in the ledger, gives their messages refs, ids
+// and positions, and returns how many messages that is. mu is held.
 func (s *session) take(o offer, count int, buf []topology.Message) (n int) {
 	if o.revocations != s.revocations {
 		return 0
@@ -191,6 +192,7 @@ func (s *session) take(o offer, count int, buf []topology.Message) (n int) {
 			p.pass(r)
 		default:
 			buf[n].Ref, buf[n].ID = p.give(r), p.id.Child(topology.ID{}, uint64(r.Offset))
+			buf[n].Track, buf[n].Position = p.track(), uint64(r.Offset)+1
 			n++
 		}
 		s.backlog = s.backlog[1:]

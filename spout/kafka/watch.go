@@ -44,6 +44,7 @@ func (s *session) watch() {
 }
 
 func (w *watcher) look(ctx context.Context) error {
+	before := w.task.Clock.Now().UnixMilli()
 	l, missing := w.survey(ctx)
 	if l == nil {
 		return missing
@@ -61,6 +62,7 @@ func (w *watcher) look(ctx context.Context) error {
 		}
 		w.settled = w.settled && len(l) == len(w.layout)
 		w.layout = l
+		w.ledger.sight(before, l)
 		w.reportLag()
 	})
 	if err := w.replaced(); err != nil {
