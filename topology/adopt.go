@@ -17,19 +17,24 @@ type Declaration struct {
 	Streams []Stream   `json:"streams,omitempty"`
 	Spout   *SpoutInfo `json:"spout,omitempty"`
 	Bolt    *BoltInfo  `json:"bolt,omitempty"`
+	// Keeping is set for a bolt that keeps state.
+	Keeping *Keeping `json:"keeping,omitempty"`
 }
 
 // Declarations returns the declaration of each component, by reference.
 func (p *Plan) Declarations() map[string]Declaration {
 	all := map[string]Declaration{}
 	for _, c := range p.Components {
-		d := Declaration{Streams: c.Streams[:len(c.Streams)-1]}
+		var d Declaration
 		if c.Spout != nil {
-			d.Spout, d.Streams = new(c.Spout.Info), d.Streams[:len(d.Streams)-1] // without the end stream
+			d.Spout, d.Streams = new(c.Spout.Info), c.Streams[:len(c.Streams)-2] // without the end and error streams
 			d.Spout.Doc = ""
 		} else {
-			d.Bolt = new(c.Bolt.Info)
+			d.Bolt, d.Streams = new(c.Bolt.Info), c.own
 			d.Bolt.Doc = ""
+			if c.Bolt.State != nil {
+				d.Keeping = new(c.Bolt.State.Keeping)
+			}
 		}
 		all[c.Ref] = d
 	}
@@ -47,7 +52,13 @@ type Types interface {
 func (r *Registry) Adopt(spec *Spec, declared map[string]Declaration) (*Plan, error) {
 	c := r.compiler(spec)
 	c.spoutTypes.absent = func(ref string) SpoutConfig { return absentSpout{absent{declared[ref]}} }
-	c.boltTypes.absent = func(ref string) BoltConfig { return absentBolt{absent{declared[ref]}} }
+	c.boltTypes.absent = func(ref string) BoltConfig {
+		bolt := absentBolt{absent{declared[ref]}}
+		if bolt.declared.Keeping != nil {
+			return absentStateful{bolt}
+		}
+		return bolt
+	}
 	c.integrationTypes.absent = func(string) IntegrationConfig { return nil }
 	return c.compile()
 }
@@ -68,12 +79,17 @@ func (b *Builder) Adopt(spec *Spec, _ map[string]Declaration) (*Plan, error) {
 		bolt := b.bolts[key.bolt]
 		at, own := slices.Index(arranged.bolts, bolt), setting.Encode(bolt.common.Inputs[key.input])
 		for i, written := range spec.Bolts[at].Settings.Get("inputs").Elements() {
-			if value.Equal(written, own) {
+			if sameRoute(written, own) {
 				arranged.inCode[inputKey{at, i}] = inCode
 			}
 		}
 	}
 	return arranged.compile(spec)
+}
+
+// sameRoute compares two inputs as they are written, leaving aside whether they are durable.
+func sameRoute(a, b value.Value) bool {
+	return !slices.ContainsFunc([]string{"from", "stream", "grouping", "fields"}, func(name string) bool { return !value.Equal(a.Get(name), b.Get(name)) })
 }
 
 // arrange puts a builder's entries in the order of a spec's. It returns nil unless
@@ -113,3 +129,7 @@ type absentBolt struct{ absent }
 
 func (a absentBolt) BoltInfo() BoltInfo                      { return given(a.declared.Bolt, BoltInfo{}) }
 func (absentBolt) Open(context.Context, *Task) (Bolt, error) { return nil, errAbsent }
+
+type absentStateful struct{ absentBolt }
+
+func (a absentStateful) Keeps() Keeping { return *a.declared.Keeping }

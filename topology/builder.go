@@ -62,7 +62,7 @@ func (b *Builder) SetBolt(ref string, config BoltConfig) *BoltDeclarer {
 	if d.config != nil {
 		b.bolts = append(b.bolts, d)
 	}
-	return &BoltDeclarer{b, len(b.bolts) - 1, &d.common}
+	return &BoltDeclarer{builder: b, ref: ref, index: len(b.bolts) - 1, common: &d.common}
 }
 
 // admit returns a copy of a config and the name of its type, or nil if it is unfit.
@@ -83,6 +83,11 @@ func admit[C any](b *Builder, r role, name string, config C, typeOf func(C) stri
 // functions of custom groupings are not in it.
 func (b *Builder) Spec() *Spec {
 	spec := &Spec{Name: b.name, Integrations: entries(b.integrations), Spouts: entries(b.spouts), Bolts: entries(b.bolts)}
+	for i, e := range spec.Bolts {
+		if value.Equal(e.Settings.Get("join"), value.Object()) {
+			spec.Bolts[i].Settings = e.Settings.With("join", value.Bool(true))
+		}
+	}
 	spec.pack()
 	return spec
 }

@@ -49,6 +49,19 @@ type boltSettings struct {
 	Parameters map[string]Parameter `gale:"parameters" doc:"What a call may give, by name. Without it, anything."`
 	Response   string               `gale:"response" default:"list" enum:"list,mono" doc:"Whether execute and a REST call answer with all rows, or with the first."`
 	ReadOnly   bool                 `gale:"read_only" doc:"Says that a bolt which looks as if it writes does not, so that list and mono may call it."`
+
+	Join  *joinSetting  `gale:"join" doc:"Fires the bolt once every parent has a new event, where it would otherwise merge its inputs. In short, true."`
+	State *stateSetting `gale:"state" doc:"Gives the bolt state for each key of its inputs' fields grouping. In short, true. A script that uses context.state implies it."`
+	Tick  time.Duration `gale:"tick" min:"10ms" doc:"How often each task calls the tick function of the bolt's script."`
+}
+
+type joinSetting struct {
+	Key    expr.Selector `gale:"key" doc:"Pairs the events for which it gives the same value. Without it, those that descend from one message are paired, and others in order."`
+	Within time.Duration `gale:"within" default:"1h" min:"1ms" doc:"How long an event waits for its partners before it goes to the stream unmatched."`
+}
+
+type stateSetting struct {
+	TTL time.Duration `gale:"ttl" min:"1ms" doc:"How long a value lasts after it was last set. Without it, for ever."`
 }
 
 type inputSetting struct {
@@ -56,7 +69,13 @@ type inputSetting struct {
 	Stream   string   `gale:"stream" doc:"Which of its streams. Without it, the one named default."`
 	Grouping string   `gale:"grouping" doc:"Which tasks get a tuple: shuffle, local_or_shuffle, fields, partial_key, all or global. Without it, fields if fields are given, and otherwise shuffle."`
 	Fields   []string `gale:"fields" doc:"The dotted paths that make the key, for the fields and partial_key groupings."`
+
+	Durable    bool          `gale:"durable" doc:"Puts a stored queue on this edge, so that the parent and its other readers go on while this bolt cannot."`
+	MaxBacklog *setting.Size `gale:"max_backlog" min:"1" doc:"The size at which that queue makes the parent wait. The default is 1GiB."`
 }
+
+// DefaultMaxBacklog is the max_backlog, in bytes, of a durable input that names none.
+const DefaultMaxBacklog = 1 << 30
 
 // DefaultMaxPending is the max_pending of a spout whose type names no default.
 const DefaultMaxPending = 1000

@@ -52,6 +52,7 @@ type node struct {
 	// calls is the bolt that a spout serves.
 	calls      string
 	references []reference
+	descent    descent
 }
 
 const maxNameLength = 64
@@ -191,7 +192,7 @@ func (n *node) spout() {
 
 func (n *node) bolt() {
 	var common boltSettings
-	if !n.decodeCommon(withLongInputs(n.Settings), &common) {
+	if !n.decodeCommon(n.withLongSwitches(withLongInputs(n.Settings)), &common) {
 		return
 	}
 	n.apply(common.componentSettings)
@@ -211,19 +212,24 @@ func (n *node) bolt() {
 		}
 	}
 	if r.valid {
-		n.declare(r.config.Streams())
+		n.component.own = r.config.Streams()
+		n.declare(n.component.own)
 	}
 	if len(common.Checks) > 0 && n.declared && len(n.component.Streams) == 1 {
 		n.failf([]string{"checks"}, "cannot have checks, because a bolt of type %s emits nothing; put them on the bolt before it", info.Type)
 	}
+	script, needs := n.script(common, info)
 	n.component.Bolt = &BoltPlan{
 		Checks: common.Checks,
 		Info:   info, Retry: n.retry(common.Retry), RateLimit: common.RateLimit, Configure: r.configure,
 		Timeout:     given(common.Timeout, info.Timeout),
 		Concurrency: given(common.Concurrency, max(info.Concurrency, 1)),
-		Script:      n.script(common, info), BatchSize: given(common.BatchSize, DefaultBatchSize),
+		Script:      script, BatchSize: given(common.BatchSize, DefaultBatchSize),
 		Parameters: n.parameters(common.Parameters), Response: CallMode(common.Response), ReadOnly: common.ReadOnly,
 	}
+	n.join(common.Join)
+	n.keep(common.State, r, needs)
+	n.tick(common.Tick, needs)
 }
 
 func given[T any](setting *T, fallback T) T {

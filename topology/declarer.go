@@ -1,11 +1,13 @@
 package topology
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/galestream/gale/grouping"
 	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/setting"
 )
 
 // SpoutDeclarer sets the common settings of one spout. Each method is the
@@ -77,8 +79,11 @@ func (s *componentSettings) place(key, value string) {
 // method subscribes to the named streams of a component, or to its default stream.
 type BoltDeclarer struct {
 	builder *Builder
+	ref     string
 	index   int
 	common  *boltSettings
+	// latest is the first of the inputs that the last grouping method added.
+	latest int
 }
 
 // Title sets the name to display.
@@ -180,6 +185,46 @@ func (d *BoltDeclarer) ReadOnly() *BoltDeclarer {
 	return d
 }
 
+// Join makes the bolt fire once every parent has a new event. A key, if it is set,
+// pairs the events by value. They wait for within, or for an hour if that is zero.
+func (d *BoltDeclarer) Join(key expr.Selector, within time.Duration) *BoltDeclarer {
+	d.common.Join = &joinSetting{Key: key, Within: within}
+	return d
+}
+
+// State gives the bolt keyed state. A value lasts for ttl after it was last set, or
+// for ever if that is zero.
+func (d *BoltDeclarer) State(ttl time.Duration) *BoltDeclarer {
+	d.common.State = &stateSetting{TTL: ttl}
+	return d
+}
+
+// Tick sets how often each task gets a tick.
+func (d *BoltDeclarer) Tick(every time.Duration) *BoltDeclarer {
+	d.common.Tick = every
+	return d
+}
+
+// Durable puts a stored queue on each input that the last grouping method added.
+func (d *BoltDeclarer) Durable() *BoltDeclarer {
+	return d.amend("Durable", func(in *inputSetting) { in.Durable = true })
+}
+
+// MaxBacklog sets the size at which the queues of those inputs make their parent wait.
+func (d *BoltDeclarer) MaxBacklog(size setting.Size) *BoltDeclarer {
+	return d.amend("MaxBacklog", func(in *inputSetting) { in.MaxBacklog = &size })
+}
+
+func (d *BoltDeclarer) amend(method string, change func(*inputSetting)) *BoltDeclarer {
+	if len(d.common.Inputs) == 0 {
+		d.builder.errs = append(d.builder.errs, Error{Message: fmt.Sprintf("bolt %q calls %s before it has an input; call it after a grouping method", d.ref, method)})
+	}
+	for i := d.latest; i < len(d.common.Inputs); i++ {
+		change(&d.common.Inputs[i])
+	}
+	return d
+}
+
 // ShuffleGrouping subscribes with [grouping.Shuffle].
 func (d *BoltDeclarer) ShuffleGrouping(from string, stream ...string) *BoltDeclarer {
 	return d.subscribe(from, stream, grouping.Spec{Kind: grouping.Shuffle})
@@ -224,11 +269,12 @@ func (d *BoltDeclarer) subscribe(from string, streams []string, spec grouping.Sp
 	if len(streams) == 0 {
 		streams = []string{""}
 	}
+	d.latest = len(d.common.Inputs)
 	for _, stream := range streams {
 		if spec.Kind == grouping.Direct || spec.Kind == grouping.Custom {
 			d.builder.inCode[inputKey{d.index, len(d.common.Inputs)}] = spec
 		}
-		d.common.Inputs = append(d.common.Inputs, inputSetting{from, stream, string(spec.Kind), slices.Clone(spec.Fields)})
+		d.common.Inputs = append(d.common.Inputs, inputSetting{From: from, Stream: stream, Grouping: string(spec.Kind), Fields: slices.Clone(spec.Fields)})
 	}
 	return d
 }

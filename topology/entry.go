@@ -91,9 +91,7 @@ func (e *entry) decodeCommon(settings value.Value, into any) bool {
 	for name, member := range settings.Members() {
 		if slices.Contains(e.common, name) {
 			members = append(members, value.Field(name, member))
-			if name != "id" && name != "script" && name != "checks" { // code, in which ${ is no variable
-				variables = append(variables, findVariables(member, []string{name})...)
-			}
+			variables = append(variables, findVariables(member, []string{name})...)
 		}
 	}
 	_, problems := setting.Decode(value.Object(members...), into, setting.Options{})
@@ -102,7 +100,13 @@ func (e *entry) decodeCommon(settings value.Value, into any) bool {
 	return true
 }
 
+// codeSettings are the common settings that hold code, in which ${ is no variable.
+var codeSettings = []string{"/id", "/script", "/checks", "/join/key"}
+
 func findVariables(v value.Value, path []string) (problems setting.Problems) {
+	if len(path) <= 2 && slices.Contains(codeSettings, pointer(path)) {
+		return nil
+	}
 	if text, _ := v.Text(); setting.HasVariable(text) {
 		return setting.Problems{{Path: path, Message: "cannot use ${VAR}, because it is read before any worker's variables are"}}
 	}

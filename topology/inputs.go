@@ -9,6 +9,7 @@ import (
 
 	"github.com/galestream/gale/grouping"
 	"github.com/galestream/gale/topology/internal/words"
+	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -46,6 +47,22 @@ func withLongInputs(settings value.Value) value.Value {
 	return settings.With("inputs", value.Array(long...))
 }
 
+// withLongSwitches rewrites join and state: true as {}, and false as nothing.
+func (n *node) withLongSwitches(settings value.Value) value.Value {
+	for _, name := range []string{"join", "state"} {
+		switch written := settings.Get(name); {
+		case written == value.Bool(true):
+			settings = settings.With(name, value.Object())
+		case written == value.Bool(false):
+			settings = settings.With(name, value.Null)
+		case !written.IsNull() && written.Kind() != value.KindObject:
+			n.report(setting.Problems{{Path: []string{name}, Message: "must be true, false or a map of settings"}})
+			settings = settings.With(name, value.Null)
+		}
+	}
+	return settings
+}
+
 // subscribe checks what can be said of a bolt's inputs without its parents.
 func (n *node) subscribe(inputs []inputSetting) {
 	seen := map[Port]bool{}
@@ -65,6 +82,15 @@ func (n *node) subscribe(inputs []inputSetting) {
 			in.Grouping = n.grouping(in, written)
 		} else if in.Grouping.Kind == grouping.Custom && in.Grouping.Choose == nil {
 			n.failf(in.at(), "has a custom grouping with no function")
+		}
+		if in.Durable = written.Durable; in.Durable {
+			in.MaxBacklog = int64(given(written.MaxBacklog, DefaultMaxBacklog))
+		}
+		switch {
+		case written.MaxBacklog != nil && !in.Durable:
+			n.failf(in.at("max_backlog"), "has a max_backlog on an input that keeps no backlog; add durable: true")
+		case in.Durable && in.Grouping.Kind == grouping.Direct:
+			n.failf(in.at("durable"), "cannot have a durable input with the direct grouping, because the task that a tuple names may be gone when it leaves the queue")
 		}
 		n.inputs = append(n.inputs, in)
 	}

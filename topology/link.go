@@ -29,6 +29,7 @@ func (c *compiler) link() []*Component {
 		}
 		trail = trail[:len(trail)-1]
 		n.read()
+		n.trace()
 		done[n] = true
 		ordered = append(ordered, n.component)
 	}
@@ -78,7 +79,11 @@ func (n *node) read() {
 		passed = nil
 	}
 	for i, stream := range n.component.Streams {
-		if stream.Passes {
+		switch join := n.component.join(); {
+		case !stream.Passes:
+		case join != nil && stream.Name != UnmatchedStream && n.sound("inputs"):
+			n.component.Streams[i].Fields = join.Parents
+		default:
 			n.component.Streams[i].Fields = passed
 		}
 	}
@@ -115,6 +120,10 @@ func (n *node) fieldsOf(in input) []string {
 	switch {
 	case name == EndStream:
 		n.failf(in.at("stream"), "reads stream %q of the bolt %q, but only spouts have an end; read that of a spout before it", name, from)
+	case name == UnmatchedStream && parent.component.Bolt != nil:
+		if parent.sound("join") && !parent.misspells("join") {
+			n.failf(in.at("stream"), "reads stream %q of %q, which has no join", name, from)
+		}
 	case len(declared) == 0 && parent.component.Spout != nil:
 		n.failf(in.at("stream"), "reads %q, which emits no messages; it has only the streams %q and %q", from, EndStream, ErrorStream)
 	case len(declared) == 0:

@@ -10,6 +10,7 @@ import (
 // Mermaid draws the plan as a Mermaid flowchart. Spouts are round and bolts
 // square. An edge shows its stream, unless that is the default, and its grouping;
 // one from an error stream is dotted, and so is one to a spout from what it starts after.
+// A durable edge is thick.
 func (p *Plan) Mermaid() string {
 	var out strings.Builder
 	out.WriteString("flowchart LR\n")
@@ -19,6 +20,9 @@ func (p *Plan) Mermaid() string {
 		detail := c.Type
 		if c.Parallelism > 1 {
 			detail += fmt.Sprintf(" ×%d", c.Parallelism)
+		}
+		if c.join() != nil {
+			detail += ", join"
 		}
 		shape := `["%s<br/>%s"]`
 		if c.Spout != nil {
@@ -41,6 +45,9 @@ func (p *Plan) Mermaid() string {
 			}
 			if in.From.Stream != DefaultStream {
 				label = in.From.Stream + ", " + label
+			}
+			if in.Durable {
+				label, arrow = label+", durable", "==>"
 			}
 			if in.From.Stream == ErrorStream {
 				arrow = "-.->"

@@ -52,7 +52,8 @@ type Component struct {
 	// Integration is nil if the type needs none.
 	Integration *Integration
 	// Streams are the declared ones, with the fields of those that pass their
-	// inputs filled in, and then a spout's end stream, and last the error stream.
+	// inputs filled in, and then a spout's end stream or a join's unmatched one,
+	// and last the error stream.
 	Streams []Stream
 	// DeadLetter is false if failures go to the error stream alone.
 	DeadLetter bool
@@ -61,6 +62,10 @@ type Component struct {
 	Bolt  *BoltPlan
 
 	unopened unopened
+	// own are a bolt's streams as its type declares them.
+	own []Stream
+	// origins has the answers of [Plan.Origins] by stream.
+	origins map[string][]Port
 }
 
 // Configure decodes a config with the variables that env finds, and also returns

@@ -62,8 +62,21 @@ func readScript(path string) (string, error) {
 	return string(text), err
 }
 
+// scriptNeeds is what a bolt's script asks of its other settings.
+type scriptNeeds struct {
+	// unknown says that a problem keeps the script from being read.
+	unknown bool
+	// at is the setting that gives it.
+	at []string
+	// state is the "file:line" at which it uses context.state, if it does.
+	state string
+	// ticks says that it defines the function tick, and mayTick something of that name.
+	ticks, mayTick bool
+}
+
 // script checks a bolt's script, and returns nil if it has none.
-func (n *node) script(common boltSettings, info BoltInfo) *Script {
+func (n *node) script(common boltSettings, info BoltInfo) (*Script, scriptNeeds) {
+	needs := scriptNeeds{unknown: true}
 	at := []string{"script"}
 	script := &Script{File: n.spec.File, Line: n.spec.Position(n.path(at)...).Line, Source: common.Script}
 	if strings.Contains(common.Script, "\n") { // a block begins below its key
@@ -74,30 +87,34 @@ func (n *node) script(common boltSettings, info BoltInfo) *Script {
 	}
 	switch path := common.ScriptFile; {
 	case !n.sound("script") || !n.sound("script_file"):
-		return nil
+		return nil, needs
 	case path != "" && common.Script != "":
 		n.failf(at, "has both script and script_file; give one")
-		return nil
+		return nil, needs
 	case path != "":
 		at = []string{"script_file"}
 		source, packed := n.spec.Files[path]
 		if !packed {
 			n.failf(at, "cannot read its script_file %s: %v", path, n.spec.Unreadable[path])
-			return nil
+			return nil, needs
 		}
 		script = &Script{File: path, Line: 1, Source: source}
 	case common.Script == "":
 		if info.Scripted && !n.misspells("script") && !n.misspells("script_file") {
 			n.failf(nil, "needs a script or a script_file")
 		}
-		return nil
+		return nil, scriptNeeds{unknown: info.Scripted || n.misspells("script") || n.misspells("script_file")}
 	}
 	if n.declared && len(n.component.Streams) == 1 {
 		n.failf(at, "cannot have a script, because a bolt of type %s produces no rows; put a script bolt before it", info.Type)
-	} else if err := js.Check(script.File, script.Line, script.Source); err != nil {
+	} else if code, err := js.Compile(script.File, script.Line, script.Source); err != nil {
 		n.failf(at, "has a script that cannot run: %v", err)
 	} else {
 		n.noteScript(at, script)
+		needs = scriptNeeds{at: at, ticks: code.Ticks, mayTick: code.Lines[js.Tick] > 0}
+		if line := js.StateLine(script.Source); line > 0 {
+			needs.state = fmt.Sprintf("%s:%d", script.File, max(script.Line, 1)+line-1)
+		}
 	}
 	// The script decides what the rows hold.
 	for i := range n.component.Streams {
@@ -105,7 +122,7 @@ func (n *node) script(common boltSettings, info BoltInfo) *Script {
 			stream.Fields, stream.Passes = nil, false
 		}
 	}
-	return script
+	return script, needs
 }
 
 // parameters checks that each default is of its parameter's type.
@@ -122,8 +139,13 @@ func (n *node) parameters(declared map[string]Parameter) map[string]Parameter {
 // could mean two bolts.
 func (c *compiler) checkCalls(plan *Plan) {
 	for _, n := range c.nodes {
-		if n.calls != "" && plan.Callee(n.calls) == nil {
-			n.failf([]string{"call"}, "calls %q, which is no bolt's reference or title%s", n.calls, hint(c, n.calls, "components", c.byRef))
+		if n.calls != "" {
+			switch callee := plan.Callee(n.calls); {
+			case callee == nil:
+				n.failf([]string{"call"}, "calls %q, which is no bolt's reference or title%s", n.calls, hint(c, n.calls, "components", c.byRef))
+			case callee.Bolt.State != nil:
+				n.failf([]string{"call"}, "calls %q, which keeps state, but a call has no key to find it by; have that bolt read the spout instead", n.calls)
+			}
 		}
 		if title := n.component.Title; title != "" && n.component.Bolt != nil && plan.Callee(title) != n.component {
 			n.failf([]string{"title"}, "has the title %q, which already names the bolt %q", title, plan.Callee(title).Ref)

@@ -18,7 +18,7 @@ type Keeping struct {
 	// OwnKey says that Key gives each tuple's key, whatever the inputs' groupings
 	// are. If Key is not set, all tuples have the key null.
 	OwnKey bool          `json:"ownKey,omitempty"`
-	Key    expr.Selector `json:"-"`
+	Key    expr.Selector `json:"key,omitzero"`
 	// Shape names the form of the values. State of another shape is not opened.
 	Shape string `json:"shape,omitempty"`
 	// Time is set for a bolt that goes by event time. It can then use
@@ -30,7 +30,7 @@ type Keeping struct {
 type EventTime struct {
 	// Of gives a tuple's time, as epoch milliseconds or RFC 3339. Without it, that
 	// is the time that its source gave it, or else its arrival.
-	Of expr.Selector `json:"-"`
+	Of expr.Selector `json:"of,omitzero"`
 	// Lag is how far the watermark stays behind the slowest partition, and Idle how
 	// long one must be caught up to be left out.
 	Lag  time.Duration `json:"lag"`

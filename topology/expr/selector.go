@@ -86,3 +86,15 @@ func (s Selector) EncodeSetting() value.Value { return s.source }
 
 // SettingType implements [setting.Custom].
 func (Selector) SettingType() string { return "selector" }
+
+// MarshalJSON implements json.Marshaler. It gives the setting as it was written.
+func (s Selector) MarshalJSON() ([]byte, error) { return s.source.MarshalJSON() }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Selector) UnmarshalJSON(data []byte) error {
+	var source value.Value
+	if err := source.UnmarshalJSON(data); err != nil {
+		return err
+	}
+	return s.DecodeSetting(source, nil)
+}

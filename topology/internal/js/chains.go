@@ -29,12 +29,12 @@ func ExpressionChains(source string) []Chain {
 }
 
 // ScriptChains returns the chains from the context in a script that compiles. That
-// is the last parameter of processRow and of process, and any other outermost
+// is the last parameter of processRow, process and tick, and any other outermost
 // function's parameter named context.
 func ScriptChains(source string) []Chain { return chains(source, "context") }
 
 // contextAt is the place of the context among the parameters of a script's functions.
-var contextAt = map[string]int{ProcessRow: 2, Process: 1}
+var contextAt = map[string]int{ProcessRow: 2, Process: 1, Tick: 0}
 
 type chainFinder struct {
 	tree  *ast.Program
@@ -47,28 +47,47 @@ func chains(source string, roots ...string) []Chain {
 		return nil
 	}
 	f := chainFinder{tree: tree}
-	names := map[any]string{} // of the functions that a variable is declared with
-	inspect(tree.Body, func(node any) bool {
-		if binding, ok := node.(*ast.Binding); ok {
-			names[binding.Initializer] = nameOf(binding.Target)
-		}
-		name, parameters, body := function(node)
-		if parameters == nil {
-			return true
-		}
+	outermost(tree, func(name string, parameters *ast.ParameterList, body any) {
 		live := map[string]string{}
 		for i, parameter := range parameters.List {
 			own := nameOf(parameter.Target)
-			if at, entry := contextAt[cmp.Or(names[node], name)]; entry && at == i {
+			if at, entry := contextAt[name]; entry && at == i {
 				live[own] = "context"
 			} else if slices.Contains(roots, own) {
 				live[own] = own
 			}
 		}
 		f.search(body, without(live, body))
-		return false
 	})
 	return f.found
+}
+
+// outermost visits the functions that are in no other, each with the name that it is given.
+func outermost(tree *ast.Program, visit func(name string, parameters *ast.ParameterList, body any)) {
+	names := map[any]string{} // of the functions that a variable is set to
+	inspect(tree.Body, func(node any) bool {
+		switch node := node.(type) {
+		case *ast.Binding:
+			names[node.Initializer] = nameOf(node.Target)
+		case *ast.AssignExpression:
+			names[node.Right] = globalName(node.Left)
+		}
+		name, parameters, body := function(node)
+		if parameters != nil {
+			visit(cmp.Or(names[node], name), parameters, body)
+		}
+		return parameters == nil
+	})
+}
+
+// globalName returns the name in x, globalThis.x or this.x, and otherwise "".
+func globalName(target ast.Expression) string {
+	if dot, ok := target.(*ast.DotExpression); ok {
+		if _, this := dot.Left.(*ast.ThisExpression); this || nameOf(dot.Left) == "globalThis" {
+			return dot.Identifier.Name.String()
+		}
+	}
+	return nameOf(target)
 }
 
 // search finds the chains whose first name is in live, which gives their root.

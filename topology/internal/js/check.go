@@ -17,6 +17,7 @@ import (
 const (
 	ProcessRow = "processRow"
 	Process    = "process"
+	Tick       = "tick"
 )
 
 // Script is a compiled script. Any number of runtimes may share it.
@@ -24,12 +25,8 @@ type Script struct {
 	Code *goja.Program
 	// Lines has the line of each name that its top level defines.
 	Lines map[string]int
-}
-
-// Check says why a script, which begins at that line of a file, cannot run.
-func Check(file string, line int, source string) error {
-	_, err := Compile(file, line, source)
-	return err
+	// Ticks says that tick is meant to be called, and is not just a variable's name.
+	Ticks bool
 }
 
 // Compile compiles a script that begins at that line of a file. It runs none of it.
@@ -46,10 +43,12 @@ func Compile(file string, line int, source string) (*Script, error) {
 		return nil, fmt.Errorf("%s:%d: %w", file, line, err)
 	}
 	lines := definitions(tree)
-	if lines[ProcessRow] == 0 && lines[Process] == 0 {
-		return nil, fmt.Errorf("%s:%d: it defines neither processRow(rowNo, row, context) nor process(rows, context)", file, line)
+	ticks := lines[ProcessRow] == 0 && lines[Process] == 0
+	if ticks && lines[Tick] == 0 {
+		return nil, fmt.Errorf("%s:%d: it defines neither processRow(rowNo, row, context) nor process(rows, context) nor tick(context)", file, line)
 	}
-	return &Script{code, lines}, nil
+	outermost(tree, func(name string, _ *ast.ParameterList, _ any) { ticks = ticks || name == Tick && lines[Tick] > 0 })
+	return &Script{code, lines, ticks}, nil
 }
 
 func compile(file, source string, strict bool) (*ast.Program, *goja.Program, error) {
@@ -70,8 +69,7 @@ func definitions(tree *ast.Program) map[string]int {
 		case *ast.Identifier:
 			note(t.Name.String(), t.Idx)
 		case *ast.DotExpression: // globalThis.process = ...
-			owner, _ := t.Left.(*ast.Identifier)
-			if _, this := t.Left.(*ast.ThisExpression); this || owner != nil && owner.Name == "globalThis" {
+			if globalName(t) != "" {
 				define(&t.Identifier)
 			}
 		case *ast.ObjectPattern:

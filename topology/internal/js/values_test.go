@@ -195,7 +195,7 @@ func TestCheck(t *testing.T) {
 		"function process() {\n\n  return 1 +* 2}": "a.yaml:12: SyntaxError: Unexpected token *",
 		"function process() {}\nlet a\nlet a":      "a.yaml:12: SyntaxError",
 	} {
-		if err := Check("a.yaml", 10, source); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if _, err := Compile("a.yaml", 10, source); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", source, err, want)
 		}
 	}

@@ -1,0 +1,123 @@
+package js
+
+import (
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/parser"
+)
+
+// stateMethods has the number of arguments that each method of context.state takes,
+// which tells most of them from a Map's.
+var stateMethods = map[string]int{"get": 0, "set": 1, "delete": 0, "keys": 0, "of": 1}
+
+// StateLine returns a line at which a script that compiles uses context.state, or 0.
+// Where the context cannot be followed, as into a helper that has another name for
+// it, a call that looks like X.state.get() counts, unless X is a row.
+func StateLine(source string) int {
+	tree, err := goja.Parse("", source, parser.WithDisableSourceMaps)
+	if err != nil {
+		return 0
+	}
+	var f stateFinder
+	outermost(tree, func(name string, parameters *ast.ParameterList, body any) {
+		at, entry := contextAt[name]
+		roles := map[string]string{}
+		for i, parameter := range parameters.List {
+			switch own := nameOf(parameter.Target); {
+			case entry && i == at:
+				roles[own] = "context"
+				f.note(parameter, takesState(parameter.Target))
+			case entry:
+				roles[own] = "row"
+			case own == "context":
+				roles[own] = "context"
+			case takesState(parameter.Target):
+				roles["state"] = "state"
+			}
+		}
+		delete(roles, "")
+		f.search(body, without(roles, body))
+	})
+	if f.found == nil {
+		return 0
+	}
+	return tree.File.Position(int(f.found.Idx0()) - tree.File.Base()).Line
+}
+
+type stateFinder struct{ found ast.Node }
+
+func (f *stateFinder) note(node ast.Node, uses bool) {
+	if uses && f.found == nil {
+		f.found = node
+	}
+}
+
+// search goes through code in which roles says what some names stand for: the context,
+// a row, or a member named state of something unknown.
+func (f *stateFinder) search(code any, roles map[string]string) {
+	isContext := func(e ast.Expression) bool { return roles[nameOf(unwrap(e))] == "context" }
+	inspect(code, func(node any) bool {
+		if _, parameters, body := function(node); parameters != nil {
+			f.search(body, without(without(roles, parameters), body))
+			return false
+		}
+		switch node := node.(type) {
+		case *ast.Binding:
+			f.note(node, isContext(node.Initializer) && takesState(node.Target))
+		case *ast.AssignExpression:
+			f.note(node, isContext(node.Right) && takesState(node.Left))
+		case *ast.DotExpression:
+			f.note(node, isContext(node.Left) && node.Identifier.Name == "state")
+		case *ast.BracketExpression:
+			f.note(node, isContext(node.Left) && isState(node.Member))
+		case *ast.CallExpression:
+			f.note(node, callsState(node, roles))
+		}
+		return f.found == nil
+	})
+}
+
+func callsState(call *ast.CallExpression, roles map[string]string) bool {
+	first, members := unchain(call.Callee)
+	n := len(members)
+	if n == 0 {
+		return false
+	}
+	if arguments, known := stateMethods[members[n-1]]; !known || arguments != len(call.ArgumentList) {
+		return false
+	}
+	var name string
+	if first != nil {
+		name = first.Name.String()
+	}
+	if n == 1 {
+		return roles[name] == "state"
+	}
+	return members[n-2] == "state" && roles[name] == "" && name != "row"
+}
+
+// takesState reports whether target is a pattern such as {state} or {state: s}.
+func takesState(target any) bool {
+	pattern, ok := target.(*ast.ObjectPattern)
+	if !ok {
+		return false
+	}
+	for _, property := range pattern.Properties {
+		switch p := property.(type) {
+		case *ast.PropertyShort:
+			if p.Name.Name == "state" {
+				return true
+			}
+		case *ast.PropertyKeyed:
+			if isState(p.Key) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func isState(key ast.Expression) bool {
+	text, ok := key.(*ast.StringLiteral)
+	return ok && text.Value == "state"
+}

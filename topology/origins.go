@@ -1,0 +1,87 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Origins returns, in order, the ports at which the tuples on a port began:
+//
+//   - {spout, ""} for a spout's messages and its failures, and {spout, "end"} for its end;
+//   - {bolt, ""} for what a bolt makes by event time, in a tick, or without inputs;
+//   - {bolt, "unmatched"} for what its join gives up on.
+//
+// Any other stream has the origins of its bolt's inputs. A port that is not in the
+// plan has none.
+func (p *Plan) Origins(port Port) []Port {
+	if c := p.Component(port.Component); c != nil {
+		return slices.Clone(c.origins[port.Stream])
+	}
+	return nil
+}
+
+// descent is what a component's children learn of its ancestors.
+type descent struct {
+	// roots has, by stream, the origins from which its tuples take their Origin.ID.
+	roots map[string][]Port
+	// rereads says that it is, or descends from, a spout that reads its input again in a
+	// fresh run, and continues one that does not.
+	rereads, continues bool
+}
+
+// trace works out where the tuples of a component come from, once its parents are done.
+func (n *node) trace() {
+	c := n.component
+	if c.Spout != nil {
+		n.descent.rereads = c.Spout.Info.Positional || c.Spout.Info.Triggers
+		n.descent.continues = !n.descent.rereads
+	}
+	var origins, roots []Port
+	byParent := map[string][]Port{}
+	for _, in := range n.inputs {
+		if parent := n.byRef[in.From.Component]; parent != nil {
+			origins = append(origins, parent.component.origins[in.From.Stream]...)
+			roots = append(roots, parent.descent.roots[in.From.Stream]...)
+			byParent[parent.Name] = append(byParent[parent.Name], parent.descent.roots[in.From.Stream]...)
+			n.descent.rereads = n.descent.rereads || parent.descent.rereads
+			n.descent.continues = n.descent.continues || parent.descent.continues
+		}
+	}
+	if join := c.join(); join != nil && len(join.Parents) > 0 {
+		// A joined tuple takes the Origin.ID of its first parent's event.
+		if join.relate(byParent); join.Key.IsSet() || len(join.Families) > 1 {
+			roots = byParent[join.Parents[0]]
+		}
+	}
+	if c.Bolt != nil && c.Bolt.State != nil {
+		c.Bolt.State.Afresh = n.descent.rereads && !n.descent.continues
+	}
+	c.origins, n.descent.roots = n.byStream(origins), n.byStream(roots)
+}
+
+// byStream gives each stream its origins, where those of the inputs are inherited.
+func (n *node) byStream(inherited []Port) map[string][]Port {
+	c := n.component
+	self := Port{Component: c.Ref}
+	if len(n.inputs) == 0 || c.Bolt != nil && c.Bolt.Tick > 0 {
+		inherited = append(inherited, self)
+	}
+	slices.SortFunc(inherited, func(a, b Port) int {
+		return cmp.Or(cmp.Compare(a.Component, b.Component), cmp.Compare(a.Stream, b.Stream))
+	})
+	inherited = slices.Compact(inherited)
+	all := map[string][]Port{}
+	for _, stream := range c.Streams {
+		all[stream.Name] = inherited
+		if c.Spout != nil && stream.Name == EndStream || c.join() != nil && stream.Name == UnmatchedStream {
+			all[stream.Name] = []Port{{c.Ref, stream.Name}}
+		}
+	}
+	// A script changes the fields of a stream that passes, but not where its tuples began.
+	for _, stream := range c.own {
+		if c.byEventTime() && !stream.Passes {
+			all[stream.Name] = []Port{self}
+		}
+	}
+	return all
+}
