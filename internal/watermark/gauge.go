@@ -1,0 +1,240 @@
+// Package watermark works out how far event time has come for a bolt whose tasks
+// may be spread over several members.
+//
+// Each member sees only some of the tuples. It turns those and the sources' reports
+// into a reading, and the readings of all members give the watermark. Times are Unix
+// milliseconds, and the clocks of two sources are never compared.
+//
+// The package has no clock, no lock and no goroutine.
+package watermark
+
+import (
+	"slices"
+	"time"
+
+	"github.com/galestream/gale/internal/progress"
+	"github.com/galestream/gale/topology"
+)
+
+// Options describe a bolt and its sources.
+type Options struct {
+	Lag, Idle time.Duration
+	// OwnTime says that the bolt computes each tuple's time.
+	OwnTime bool
+	// Members is how many have tasks of the bolt.
+	Members int
+	// Sources are the source tasks whose tracks count.
+	Sources []Source
+}
+
+// Source is one task that the bolt's tuples come from.
+type Source struct {
+	Number uint32
+	// Timed says that it gives its tuples a time.
+	Timed bool
+	// Claims says that its reports will have a Watermark. Unless the bolt has its
+	// own time, it holds the watermark until they do.
+	Claims bool
+}
+
+// Gauge works out one bolt's watermark on one member. It is not safe for concurrent use.
+type Gauge struct {
+	lag, idle int64
+	ownTime   bool
+	members   int
+	// arrivals says that some tuples are stamped as they arrive.
+	arrivals bool
+	// sources has those that can hold the watermark, each with its last report.
+	sources map[uint32]*source
+
+	tracks map[uint64]*track
+	recent *track // of the last observation
+	now    int64  // as last told
+
+	sent   reading
+	sentAt int64
+
+	heard map[int]reading
+	view  *view // of heard, or nil if that has changed
+
+	watermark, latest int64
+}
+
+type source struct {
+	claims bool
+	report *progress.Report
+}
+
+// New returns a gauge whose watermark is [topology.Beginning].
+func New(o Options) *Gauge {
+	g := &Gauge{
+		lag: o.Lag.Milliseconds(), idle: max(o.Idle.Milliseconds(), 1), ownTime: o.OwnTime, members: max(o.Members, 1),
+		arrivals: !o.OwnTime && len(o.Sources) == 0,
+		sources:  map[uint32]*source{}, tracks: map[uint64]*track{}, heard: map[int]reading{},
+		now: topology.Beginning, sentAt: topology.Beginning, watermark: topology.Beginning, latest: topology.Beginning,
+	}
+	for _, s := range o.Sources {
+		if o.OwnTime || s.Timed || s.Claims {
+			g.sources[s.Number] = &source{claims: s.Claims && !o.OwnTime}
+		} else {
+			g.arrivals = true
+		}
+	}
+	if o.OwnTime && len(o.Sources) == 0 {
+		g.track(loose)
+	}
+	return g
+}
+
+// Restore takes what an earlier Advance returned. The greatest of each counts.
+func (g *Gauge) Restore(watermark, latest int64) {
+	g.watermark, g.latest = max(g.watermark, watermark), max(g.latest, latest)
+}
+
+// Observe notes a tuple that was consumed here, and whose time is its own and not
+// its arrival. The time counts once the track's floor has reached the position, so
+// that a tuple which overtakes others does not make them late.
+func (g *Gauge) Observe(track, position uint64, time int64) {
+	if g.recent == nil || g.recent.id != track {
+		g.recent = g.track(track)
+	}
+	g.recent.observe(sighting{position, time}, g.now)
+}
+
+func (g *Gauge) track(id uint64) *track {
+	t := g.tracks[id]
+	if t == nil {
+		t = newTrack(id)
+		g.tracks[id] = t
+	}
+	return t
+}
+
+// Follow takes the latest reports of the sources that were heard, and is called
+// about ten times a second. It returns this member's reading if that has changed,
+// and otherwise nil.
+func (g *Gauge) Follow(now int64, reports []*progress.Report) []byte {
+	g.now = now
+	for _, r := range reports {
+		if s := g.sources[r.Source]; s != nil {
+			s.report = r
+			s.claims = s.claims || !g.ownTime && r.Watermark != topology.Beginning
+		}
+	}
+	r := reading{head: head{Version: version, Settled: true}}
+	for _, s := range g.sources {
+		if s.report == nil || !s.report.Settled && s.report.Level == progress.Reading {
+			r.Settled = false
+		}
+		if s.report != nil && !s.claims {
+			for _, listed := range s.report.Tracks {
+				g.track(listed.ID).list(s, listed)
+			}
+		}
+	}
+	for id, t := range g.tracks {
+		e, counts := t.follow(now, r.Settled)
+		if id == loose {
+			e.Out = len(g.sources) > 0
+		}
+		switch {
+		case counts:
+			if !e.Out && e.Quiet < g.idle {
+				e.Quiet = 0 // so that its growth is no change
+			}
+			r.entries = append(r.entries, e)
+			g.latest = max(g.latest, e.Time)
+		case now-t.touched > forgetAfter:
+			delete(g.tracks, id)
+			g.recent = nil
+		}
+	}
+	slices.SortFunc(r.entries, byTrack)
+	r.Latest = g.latest
+	if !g.worthSending(r) {
+		return nil
+	}
+	g.sent, g.sentAt = r, now
+	return r.encode()
+}
+
+// paceEvery is the longest that a reading is put off if only its quiet has grown.
+const paceEvery = 1000
+
+func (g *Gauge) worthSending(r reading) bool {
+	if r.head != g.sent.head {
+		return true
+	}
+	soon := g.now >= g.sentAt && g.now-g.sentAt < min(g.idle, paceEvery)
+	return !slices.EqualFunc(g.sent.entries, r.entries, func(was, is entry) bool {
+		if soon && was.Quiet > 0 && is.Quiet > was.Quiet {
+			is.Quiet = was.Quiet
+		}
+		return was == is
+	})
+}
+
+// Hear takes a member's latest reading, this member's too. Members may be numbered in any way.
+func (g *Gauge) Hear(member int, data []byte) error {
+	r, err := decode(data)
+	if err != nil {
+		return err
+	}
+	g.heard[member], g.view = r, nil
+	g.latest = max(g.latest, r.Latest)
+	return nil
+}
+
+// Advance returns the watermark and the latest event time that has counted. Neither
+// ever falls, and the watermark is never [topology.Forever].
+func (g *Gauge) Advance(now int64) (watermark, latest int64) {
+	g.now = now
+	if bound := g.bound(now); bound != topology.Forever {
+		g.watermark = max(g.watermark, bound)
+	}
+	return g.watermark, g.latest
+}
+
+// bound is the least of what the sources allow, or Forever if none has a say.
+func (g *Gauge) bound(now int64) int64 {
+	bound := topology.Forever
+	if g.arrivals {
+		if bound = now; len(g.sources) == 0 {
+			return bound
+		}
+	}
+	if g.view == nil {
+		g.view = combine(g.heard, g.members, g.idle)
+	}
+	if !g.view.settled {
+		return topology.Beginning
+	}
+	claimed, open := false, len(g.sources) == 0
+	for _, s := range g.sources {
+		switch {
+		case s.report == nil:
+			return topology.Beginning
+		case s.report.Level == progress.Ended:
+		case !s.claims:
+			open = true
+		case s.report.Watermark != topology.Forever:
+			bound, claimed = min(bound, s.report.Watermark), true
+		}
+	}
+	switch {
+	case g.view.active:
+		return min(bound, g.behind(g.view.least))
+	case claimed, !open && g.arrivals:
+		return bound
+	case !open:
+		return g.behind(g.latest)
+	case g.latest != topology.Beginning:
+		// Time goes on from the latest event, so a replay that pauses does not jump to today.
+		return g.behind(min(g.latest+g.view.quiet, now))
+	case g.arrivals:
+		return g.behind(now)
+	}
+	return topology.Beginning
+}
+
+func (g *Gauge) behind(time int64) int64 { return max(time, topology.Beginning+g.lag) - g.lag }
