@@ -29,7 +29,7 @@ type replay struct {
 // past is what is known of a group, beside its cells and ids.
 type past struct {
 	written bool
-	// epoch is that of its last record. So is line, if that run began afresh.
+	// These are from its last record. line is the epoch, if that run began afresh.
 	epoch, line       topology.ID
 	watermark, latest int64
 	outputs           map[label]*wire.Stored
@@ -100,11 +100,7 @@ func (p *replay) header(r *reader, mine span) {
 			p.beginAfresh(number, epoch)
 		}
 		past := p.past(number)
-		if !past.written {
-			past.written, past.watermark, past.latest = true, watermark, latest
-		}
-		past.epoch, past.line = epoch, line
-		past.watermark, past.latest = max(past.watermark, watermark), max(past.latest, latest)
+		past.written, past.epoch, past.line, past.watermark, past.latest = true, epoch, line, watermark, latest
 		p.table.group(number).skew += passed
 	}
 	if p.floors[line] == nil {

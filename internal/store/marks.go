@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"math/big"
+	"math/bits"
 )
 
 // Marks says which items of a log's records are done. Records cannot change, and
@@ -52,4 +53,14 @@ func (m *Marks) Forget(seq uint64) { delete(m.done, seq) }
 func (m *Marks) Save(ctx context.Context) error {
 	_, err := m.log.store.Put(ctx, m.log.key, m.done)
 	return err
+}
+
+// Len returns how many items are marked.
+func (m *Marks) Len() (n int) {
+	for _, done := range m.done {
+		for _, word := range done.Bits() {
+			n += bits.OnesCount(uint(word))
+		}
+	}
+	return n
 }

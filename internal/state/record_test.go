@@ -1,0 +1,88 @@
+package state
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/galestream/gale/internal/store/storetest"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+// pinned is a record as stores hold it. To change it takes a new format.
+const pinned = `
+010101000000000000000200000000000000ac02142801050000000000000006010203000000000000000500000000000000100204000000
+000000011103226b223432010205000000000000000800000000000000050000000000000008010207024301000000000000000000020000
+0000000000000000000000000000000000000000000000000000000000000005636f756e740764656661756c7400077b226e223a317d0102
+07010202ac02ac02010203000000000000000500000000000000100204000000000000011103226b22343201020500000000000000080000
+0000000000050000000000000008010207024301000000000000000000020000000000000000000000000000000000000000000000000000
+0000000000000005636f756e740764656661756c7400077b226e223a317ded754c1c4aa24f73`
+
+var pinnedCell = Cell{topology.StateKey{Value: value.String("k"), ID: topology.ID{Hi: 3, Lo: 4}, Hash: 1026}, 1, value.Int(42), -9}
+
+func pinnedRecord(t *testing.T) []byte {
+	data, err := hex.DecodeString(strings.Join(strings.Fields(pinned), ""))
+	equal(t, "decoding", err, nil)
+	return data
+}
+
+func TestTheFormatIsPinned(t *testing.T) {
+	run := Run{Epoch: topology.ID{Hi: 1, Lo: 2}, Round: 7, Afresh: true}
+	table := newReplay(whole).finish(run)
+	table.Emit(2, outputOf(1))
+	table.Written(table.cut(run, span{}))
+	table.Done([]uint64{1})
+	table.Pass(300)
+	table.SetTimes(10, 20)
+	table.Follow([]topology.Track{{ID: 5, Floor: 6}}, true)
+	table.Set(pinnedCell)
+	table.Consume(2, tupleAt(5, 8))
+	table.Emit(2, outputOf(2))
+	equal(t, "written", hex.EncodeToString(table.cut(run, span{2, 4}).data), hex.EncodeToString(pinnedRecord(t)))
+
+	p := newReplay(whole)
+	equal(t, "reading", p.apply(table.span, pinnedRecord(t)), nil)
+	read := p.finish(run)
+	equal(t, "stats", read.Stats(), table.Stats())
+	equal(t, "cell", slices.Collect(read.Cells())[0], pinnedCell)
+	equal(t, "times", fmt.Sprint(read.Times()), "10 20")
+	equal(t, "seen", read.Seen(2, tupleAt(5, 8)), true)
+	equal(t, "output", read.Unsent(nil, 1)[0].Fields, outputOf(2).Fields)
+}
+
+func TestDamageIsAnErrorAndNeverAPanic(t *testing.T) {
+	good, all := pinnedRecord(t), spanOf(0, 1)
+	seal := func(body []byte) []byte {
+		return binary.LittleEndian.AppendUint64(slices.Clone(body), xxh3.Hash(body))
+	}
+	o := Options{Tasks: 128, Timers: true}
+	for i := range len(good) - 8 {
+		if newReplay(o).apply(all, good[:i]) == nil || newReplay(o).apply(all, seal(good[:i])) == nil {
+			t.Fatalf("the first %d bytes passed for a record", i)
+		}
+		for _, flip := range []byte{1, 0x7f, 0x80, 0xff} {
+			bad := slices.Clone(good)
+			if bad[i] ^= flip; newReplay(o).apply(all, bad) == nil {
+				t.Fatalf("damage to byte %d passed", i)
+			}
+			if p := newReplay(o); p.apply(all, seal(bad[:len(bad)-8])) == nil {
+				table := p.finish(Run{})
+				equal(t, "cells", len(slices.Collect(table.Cells())), table.Stats().Cells)
+			}
+		}
+	}
+}
+
+func TestANewerFormatIsRefusedByName(t *testing.T) {
+	s := storetest.New(t)
+	_, err := open(t, s, whole, Run{Round: 1}).log.journal.Append(t.Context(), []byte{2}, true)
+	equal(t, "writing", err, nil)
+	_, _, err = Open(t.Context(), s, "t", "state", whole, Run{Round: 2})
+	equal(t, "error", fmt.Sprint(err), "opening state: record 2: it has format 2, and this gale reads format 1; use a newer gale")
+}
