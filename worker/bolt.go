@@ -21,14 +21,15 @@ const firstShare = 16
 // Lock order: emitting, then mu, of this task and then of those downstream.
 // Nothing waits for another task while it holds mu.
 type boltTask struct {
-	c        *component
-	index    int
-	bolt     topology.Bolt
-	follower topology.Follower // the bolt, if it is one
-	relay    *relay
-	release  func() // set for a sink that a spout waits for, whose event is a tuple done
-	maxBatch int
-	maxShare int
+	c           *component
+	index       int
+	bolt        topology.Bolt
+	keeper      *keeper // nil unless the bolt has state or a tick
+	relay       *relay
+	release     func() // set for a sink that a spout waits for, whose event is a tuple done
+	concurrency int
+	maxBatch    int
+	maxShare    int
 
 	wake  chan struct{} // there may be work for an executor, or for park
 	idle  chan struct{} // closed when the last executor has retired
@@ -46,7 +47,6 @@ type boltTask struct {
 	share     int // tuples that the task can work off soon
 	down      bool
 	stuck     bool // an Execute call was abandoned
-	progress  map[uint32]topology.Progress
 }
 
 func newBoltTask(c *component, index int) *boltTask {
@@ -54,10 +54,14 @@ func newBoltTask(c *component, index int) *boltTask {
 	if c.unplaced() != "" {
 		policy.MaxWait = 0
 	}
+	concurrency := c.Bolt.Concurrency
+	if c.timed() || c.Bolt.State != nil && newKeyer(c).single() {
+		concurrency = 1 // every turn may touch what any other does
+	}
 	t := &boltTask{
-		c: c, index: index, maxBatch: cmp.Or(c.Bolt.Info.MaxBatch, batchTuples),
+		concurrency: concurrency, c: c, index: index, maxBatch: cmp.Or(c.Bolt.Info.MaxBatch, batchTuples),
 		wake: make(chan struct{}, 1), idle: make(chan struct{}),
-		backlog: backlog.New(policy, c.Bolt.Concurrency > 1),
+		backlog: backlog.New(policy, concurrency > 1),
 	}
 	t.space.L = &t.mu
 	// A task that stalls must not sit on more than its part of the spouts' messages.
@@ -75,8 +79,16 @@ func newBoltTask(c *component, index int) *boltTask {
 
 func (t *boltTask) open() (err error) {
 	task := t.c.task(t.index)
-	task.Concurrency = t.c.Bolt.Concurrency
-	if t.out = newOutputs(t.c, t.index); len(t.c.Streams) == 1 {
+	t.out = newOutputs(t.c, t.index)
+	task.Concurrency = t.concurrency
+	sink := true
+	for _, s := range t.out.streams {
+		if len(s.routes) == 0 {
+			task.Unread = append(task.Unread, s.Name)
+		}
+		sink = sink && (s.Name == topology.ErrorStream || t.c.join != nil && s.Name == topology.UnmatchedStream)
+	}
+	if sink {
 		t.release = t.c.in.releaser(topology.Port{Component: t.c.Ref})
 	}
 	if why := t.c.unplaced(); why != "" {
@@ -86,12 +98,11 @@ func (t *boltTask) open() (err error) {
 	if t.bolt, err = t.c.openBolt(task); err != nil {
 		return err
 	}
-	t.follower, _ = t.bolt.(topology.Follower)
 	t.maxBatch = cmp.Or(int(t.c.maxBatch.Load()), t.maxBatch)
 	if t.c.limiter != nil {
 		t.maxBatch = min(t.maxBatch, t.c.limiter.Burst())
 	}
-	if len(t.c.triggers) > 0 {
+	if len(t.c.triggers) > 0 && t.c.mayStore() {
 		t.maxBatch = 1 // so that its rows can be stored
 	}
 	return nil
@@ -105,9 +116,12 @@ func (b absentBolt) Execute(context.Context, *topology.Batch) error { return b.e
 func (t *boltTask) start() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.active = t.c.Bolt.Concurrency
+	t.active = t.concurrency
 	for index := range t.active {
 		x := &executor{task: t, index: index}
+		if t.keeper != nil {
+			x.keeping = newKeeping(t.keeper)
+		}
 		t.executors = append(t.executors, x)
 		go x.run() // park waits for it, through idle
 	}
@@ -125,7 +139,6 @@ func (t *boltTask) close() error {
 	if t.stuck {
 		return nil // Close could wait for the call that never returned
 	}
-	t.tellProgress()
 	return closeIfCloser(t.bolt)
 }
 
@@ -143,12 +156,7 @@ func (t *boltTask) put(entries []backlog.Entry) {
 	t.nudge()
 }
 
-func (t *boltTask) nudge() {
-	select {
-	case t.wake <- struct{}{}:
-	default:
-	}
-}
+func (t *boltTask) nudge() { poke(t.wake) }
 
 // updateRoom is called with mu held.
 func (t *boltTask) updateRoom() {
@@ -157,8 +165,8 @@ func (t *boltTask) updateRoom() {
 	if working == 0 {
 		room = max(room, 1) // tuples that wait hold back no others
 	}
-	if t.spare.Swap(int64(room)) < int64(room) && t.c.Parallelism > 1 {
-		t.c.vacancy.Notify()
+	if t.spare.Swap(int64(room)) < int64(room) && t.c.tasks.shuffled {
+		t.c.tasks.vacancy.Notify()
 	}
 }
 
@@ -166,7 +174,7 @@ func (t *boltTask) updateRoom() {
 // such turns if that is more, so that batches with a fixed cost can grow.
 func (t *boltTask) pace(tuples int, took time.Duration) {
 	turns := max(4, min(int(100*time.Millisecond/max(took, 1)), t.maxShare))
-	t.share = min(t.c.Bolt.Concurrency*max(tuples, 1)*turns, t.maxShare)
+	t.share = min(t.concurrency*max(tuples, 1)*turns, t.maxShare)
 }
 
 // updateHealth is called with mu held.
@@ -174,34 +182,5 @@ func (t *boltTask) updateHealth() {
 	if outage := t.backlog.Outage(); outage != nil || t.down {
 		t.down = outage != nil
 		t.c.health.set("task "+strconv.Itoa(t.index), t.c.in.secrets.scrub(outage))
-	}
-}
-
-func (t *boltTask) follow(p topology.Progress) {
-	t.mu.Lock()
-	if t.progress == nil {
-		t.progress = map[uint32]topology.Progress{}
-	}
-	t.progress[p.Source] = p
-	t.mu.Unlock()
-	t.nudge()
-}
-
-// tellProgress gives the bolt what follow has gathered. Holding emitting keeps
-// two executors from giving it in the wrong order.
-func (t *boltTask) tellProgress() {
-	if t.follower == nil {
-		return
-	}
-	t.emitting.Lock()
-	defer t.emitting.Unlock()
-	t.mu.Lock()
-	progress := t.progress
-	t.progress = nil
-	t.mu.Unlock()
-	for _, p := range progress {
-		if err := safely(func() error { t.follower.Follow(p); return nil }); err != nil {
-			t.c.in.fail(t.c.blame(err))
-		}
 	}
 }

@@ -157,6 +157,8 @@ func (ce *callee) admit(request *call.Request, mode topology.CallMode) error {
 		return bad("the row limit must be a whole number from 1 to %d", topology.MaxRowLimit)
 	case request.BatchSize < 0 || request.BatchSize > topology.MaxRowLimit:
 		return bad("the batch size must be a whole number from 1 to %d", topology.MaxRowLimit)
+	case c.Bolt.State != nil:
+		return bad("it keeps state, which only its inputs reach")
 	case slices.Contains(request.Chain, c.qualified()):
 		return cycle("the calls form a cycle")
 	case len(request.Chain) >= maxCallDepth:

@@ -11,7 +11,6 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
-	"github.com/galestream/gale/internal/beacon"
 	"github.com/galestream/gale/internal/span"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
@@ -25,11 +24,16 @@ type component struct {
 	spoutConfig topology.SpoutConfig
 	boltConfig  topology.BoltConfig
 
-	targets  []target              // a bolt's tasks, wherever they run
-	vacancy  beacon.Beacon         // one of them may have room again
+	tasks    *inlet                // a bolt's
 	limiter  *rate.Limiter         // nil without a rate limit
 	triggers []*topology.Component // the parents that start runs
 	maxBatch atomic.Int64          // as an opened bolt gives it, or zero
+
+	// station is a spout's, or that of a bolt's state. The others are before a bolt's
+	// tasks, and feeders are the nearest that send to those.
+	station, join   *station
+	queues, feeders []*station
+	gauge           *gauge // for a bolt that goes by event time, if it has tasks here
 
 	here    int        // its tasks in this instance
 	span    *span.Span // of a spout that has one
@@ -61,6 +65,7 @@ func newComponent(in *instance, plan *topology.Component, tally map[string]*coun
 	if c.Spout != nil {
 		c.span = spanOf(in, plan)
 	} else {
+		c.tasks = &inlet{c: c, shuffled: c.Parallelism > 1}
 		for _, input := range c.Bolt.Inputs {
 			if parent := in.plan.Component(input.From.Component); parent.Spout != nil && parent.Spout.Info.Triggers {
 				c.triggers = append(c.triggers, parent)

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/galestream/gale/internal/backlog"
@@ -117,9 +118,11 @@ func (t *boltTask) park() {
 			return
 		}
 		t.mu.Lock()
-		entries := t.backlog.Empty()
+		// An expired value is still in the state, and expires again.
+		entries := slices.DeleteFunc(t.backlog.Empty(), func(e backlog.Entry) bool { return madeHere(&e) })
 		t.mu.Unlock()
 		if len(entries) > 0 {
+			in.beginParking()
 			if !t.store(entries) {
 				return
 			}

@@ -16,6 +16,7 @@ type executor struct {
 	task    *boltTask
 	index   int
 	storing storing
+	keeping *keeping // nil unless the task has a keeper
 	turn    backlog.Turn
 	tuples  []topology.Tuple
 	batch   topology.Batch
@@ -27,24 +28,12 @@ type executor struct {
 
 func (x *executor) run() {
 	t := x.task
-	for x.take() {
-		if !x.awaitLeave() {
-			if !x.giveBack(false) {
-				return
-			}
-			continue
-		}
-		start, shared := time.Now(), !x.findStored()
-		var outcome invocation
-		if !shared {
-			outcome = x.execute()
-		}
-		if shared || outcome.panicked && len(x.tuples) > 1 {
-			if !x.giveBack(true) {
-				return
-			}
-		} else if !x.finish(outcome, time.Since(start)) {
+	for {
+		taken, ok := x.take()
+		if !ok || taken && !x.work() {
 			return
+		} else if !taken {
+			break
 		}
 	}
 	t.mu.Lock()
@@ -52,23 +41,57 @@ func (x *executor) run() {
 	t.retire()
 }
 
-// take waits for a turn. It returns false at the halt.
-func (x *executor) take() bool {
+// work runs a turn. Like the methods that it calls, it reports false if the executor
+// was abandoned, and so must touch the task no more.
+func (x *executor) work() bool {
+	if !x.awaitLeave() {
+		return x.giveBack(false)
+	}
+	start := time.Now()
+	if !x.findStored() {
+		return x.giveBack(true)
+	}
+	if k := x.task.keeper; k != nil && k.ticks.every > 0 {
+		k.turns.RLock()
+		defer k.turns.RUnlock()
+	}
+	outcome := x.execute(x.turn.Entries)
+	if outcome.panicked && len(x.tuples) > 1 {
+		return x.giveBack(true)
+	}
+	return x.finish(outcome, time.Since(start))
+}
+
+// take waits for a turn, and runs the ticks that fall due meanwhile. It takes none at the halt.
+func (x *executor) take() (taken, ok bool) {
 	t, in := x.task, x.task.c.in
 	clear(x.turn.Entries)
 	clear(x.tuples)
 	for !in.halted.Load() {
-		t.tellProgress()
 		now := in.opts.Clock.Now()
+		var nextTick time.Time
+		if k := t.keeper; k != nil {
+			if !k.admit() {
+				x.wait(time.Time{}, now)
+				continue
+			}
+			var due, last bool
+			if due, last, nextTick = k.takeTick(now); due {
+				if last && !x.lastTick(now) || !last && !x.tick(now, false) {
+					return false, false
+				}
+				now, nextTick = in.opts.Clock.Now(), now // a turn comes between two ticks, however slow they are
+			}
+		}
 		t.mu.Lock()
 		if in.halted.Load() {
 			t.mu.Unlock()
 			break
 		}
 		again := t.backlog.Take(now, t.maxBatch, &x.turn)
-		taken := len(x.turn.Entries)
-		t.running += taken
-		x.executing, x.born = taken > 0, 0
+		taken = len(x.turn.Entries) > 0
+		t.running += len(x.turn.Entries)
+		x.executing, x.born = taken, 0
 		for i := range x.turn.Entries {
 			if born := x.turn.Entries[i].Born; x.born == 0 || born < x.born {
 				x.born = born
@@ -78,22 +101,30 @@ func (x *executor) take() bool {
 		t.updateRoom()
 		t.space.Broadcast()
 		t.mu.Unlock()
-		if taken > 0 {
-			if more && t.c.Bolt.Concurrency > 1 {
+		if taken {
+			if more && t.concurrency > 1 {
 				t.nudge()
 			}
-			return true
+			return true, true
 		}
-		if again.IsZero() {
-			select {
-			case <-t.wake:
-			case <-in.dispatch.Done():
-			}
-		} else {
-			x.sleep(again.Sub(now), t.wake)
+		if again.IsZero() || !nextTick.IsZero() && nextTick.Before(again) {
+			again = nextTick
 		}
+		x.wait(again, now)
 	}
-	return false
+	return false, true
+}
+
+// wait returns when there may be work, and at the latest at a time, unless that is zero.
+func (x *executor) wait(until, now time.Time) {
+	if !until.IsZero() {
+		x.sleep(until.Sub(now), x.task.wake)
+		return
+	}
+	select {
+	case <-x.task.wake:
+	case <-x.task.c.in.dispatch.Done():
+	}
 }
 
 func (x *executor) sleep(d time.Duration, wake <-chan struct{}) {
@@ -120,13 +151,20 @@ func (x *executor) awaitLeave() bool {
 	return !c.in.halted.Load()
 }
 
-func (x *executor) execute() invocation {
+func (x *executor) execute(entries []backlog.Entry) invocation {
 	t, c := x.task, x.task.c
 	x.tuples = x.tuples[:0]
-	for i := range x.turn.Entries {
-		x.tuples = append(x.tuples, x.turn.Entries[i].Tuple)
+	for i := range entries {
+		x.tuples = append(x.tuples, entries[i].Tuple)
 	}
-	host := topology.Host{Halt: &c.in.halted, Caller: c, SpillAt: storeFrom}
+	bolt, host := t.bolt, topology.Host{Halt: &c.in.halted, Caller: c, SpillAt: storeFrom}
+	var spill func([]topology.Emission) error
+	if s := x.keeping; s != nil {
+		host.State = s.prepare(x.tuples)
+		bolt, spill = sparing{bolt, s.tuples}, s.spill
+	} else if c.mayStore() {
+		spill = x.store
+	}
 	if x.storing.whole { // it has been run, and only its rows are left to send
 		x.batch.Reset(x.tuples, host)
 		return invocation{}
@@ -136,15 +174,10 @@ func (x *executor) execute() invocation {
 		x.batch.Forward(0, x.tuples[0].Parent.Stream)
 		return invocation{}
 	}
-	var spill func([]topology.Emission) error
-	if c.mayStore() {
-		spill = x.store
-	}
-	return c.invoke(c.in.work, t.bolt, &x.batch, x.tuples, host, spill)
+	return c.invoke(c.in.work, bolt, &x.batch, x.tuples, host, spill)
 }
 
-// giveBack returns the turn unrun. Like finish, it reports false if the executor
-// was abandoned, and so must touch the task no more.
+// giveBack returns the turn unrun.
 func (x *executor) giveBack(alone bool) bool {
 	t := x.task
 	t.mu.Lock()
@@ -162,9 +195,10 @@ func (x *executor) giveBack(alone bool) bool {
 // and shares returned, and only then may the keys' next tuples run.
 func (x *executor) finish(outcome invocation, took time.Duration) bool {
 	t, c := x.task, x.task.c
-	results, emissions := x.batch.Finish(outcome.err)
-	c.applyChecks(x.tuples, emissions)
-	reached := x.review(outcome, results, emissions)
+	results, emissions, reached, sound := x.conclude(outcome)
+	if !sound {
+		return x.giveBack(true)
+	}
 	if c.mayStore() {
 		emissions = x.settleStored(&results[0], emissions)
 	}
@@ -188,7 +222,12 @@ func (x *executor) finish(outcome invocation, took time.Duration) bool {
 			failures = append(failures, c.failure(x.turn.Entries[i].Tuple, t.index, r.Err))
 		}
 	}
-	if c.report(failures) {
+	switch {
+	case !c.report(failures):
+	case x.keeping != nil:
+		x.keep(x.turn.Entries, results, emissions, failures)
+		x.count(results)
+	default:
 		x.route(results, emissions, failures)
 	}
 
@@ -198,6 +237,20 @@ func (x *executor) finish(outcome invocation, took time.Duration) bool {
 	t.running -= len(results)
 	t.pace(reached, took)
 	return true
+}
+
+// conclude returns what became of the batch's tuples, and how many the bolt reached.
+// If it is not sound, they must all be run again, one at a time.
+func (x *executor) conclude(outcome invocation) (results []topology.Result, emissions []topology.Emission, reached int, sound bool) {
+	results, emissions = x.batch.Finish(outcome.err)
+	x.task.c.applyChecks(x.tuples, emissions)
+	s := x.keeping
+	if s != nil && len(s.spilled) > 0 {
+		s.spilled = append(s.spilled, emissions...)
+		emissions = s.spilled
+	}
+	reached = x.review(outcome, results, emissions)
+	return results, emissions, reached, s == nil || s.review(results)
 }
 
 // review fails the tuples whose emits are not allowed, and excuses those that a
@@ -231,13 +284,25 @@ func (x *executor) review(outcome invocation, results []topology.Result, emissio
 	return reached
 }
 
-func (x *executor) route(results []topology.Result, emissions []topology.Emission, failures []wire.Stored) {
-	t := x.task
+func sortByInput(emissions []topology.Emission) {
 	byInput := func(a, b topology.Emission) int { return cmp.Compare(a.Input, b.Input) }
 	if !slices.IsSortedFunc(emissions, byInput) {
 		slices.SortStableFunc(emissions, byInput)
 	}
-	var acked, dropped int64
+}
+
+// keep is route for a task that has a keeper.
+func (x *executor) keep(entries []backlog.Entry, results []topology.Result, emissions []topology.Emission, failures []wire.Stored) {
+	sortByInput(emissions)
+	x.task.emitting.Lock()
+	x.keeping.gather(entries, x.tuples, results, emissions, failures)
+	x.task.emitting.Unlock()
+	x.keeping.commit(entries, x.tuples, results)
+}
+
+func (x *executor) route(results []topology.Result, emissions []topology.Emission, failures []wire.Stored) {
+	t := x.task
+	sortByInput(emissions)
 	fresh, bundles := t.c.numbering(), x.batch.Bundles()
 	t.emitting.Lock()
 	defer t.emitting.Unlock()
@@ -257,19 +322,29 @@ func (x *executor) route(results []topology.Result, emissions []topology.Emissio
 			if !r.Bundled {
 				t.out.done(parent)
 			}
-			if acked++; r.Dropped {
-				dropped++
-			}
 		case r.Reached:
 			t.out.emitFailure(parent, &failures[0])
 			failures = failures[1:]
+		}
+	}
+	x.count(results)
+	t.out.flush()
+}
+
+func (x *executor) count(results []topology.Result) {
+	t := x.task
+	var acked, dropped int64
+	for i, r := range results {
+		if r.Reached && r.Err == nil && !madeHere(&x.turn.Entries[i]) {
+			if acked++; r.Dropped {
+				dropped++
+			}
 		}
 	}
 	if t.c.acked.Add(acked); acked > 0 && t.release != nil {
 		t.release()
 	}
 	t.c.dropped.Add(dropped)
-	t.out.flush()
 }
 
 // bundle returns one parent that stands for several tuples of the turn. Its tree

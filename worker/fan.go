@@ -1,6 +1,9 @@
 package worker
 
-import "github.com/galestream/gale/internal/backlog"
+import (
+	"github.com/galestream/gale/internal/backlog"
+	"github.com/galestream/gale/internal/beacon"
+)
 
 // A batch between tasks leaves at either size, or when its sender has no more.
 const (
@@ -8,7 +11,7 @@ const (
 	batchBytes  = 1 << 20
 )
 
-// target is a bolt's task as a sender sees it, in this worker or in another.
+// target is a task as a sender sees it, in this worker or in another.
 type target interface {
 	// put hands over tuples in order, without keeping the slice. It waits while
 	// the task's queue is full, but not once the instance has halted.
@@ -18,10 +21,30 @@ type target interface {
 	local() bool
 }
 
-// fan is a sender's outboxes for the tasks of one bolt. All of the bolt's
+// inlet is the tasks that tuples for a bolt are sent to, wherever they run: its own,
+// those of its join, or the queue of one input.
+type inlet struct {
+	c       *component
+	targets []target
+	// shuffled says that senders choose among the targets by their room.
+	shuffled bool
+	vacancy  beacon.Beacon // one of them may have room again
+}
+
+// add appends a task, which is nil unless its home is this member.
+func (to *inlet) add(home int, local target) {
+	if peers := to.c.in.peers; peers != nil {
+		if remote := peers.addTask(to, home, local); local == nil {
+			local = remote
+		}
+	}
+	to.targets = append(to.targets, local)
+}
+
+// fan is a sender's outboxes for one inlet. All of the bolt's
 // subscriptions share it, which keeps order between two tasks.
 type fan struct {
-	to    *component
+	to    *inlet
 	boxes []outbox
 }
 
@@ -30,7 +53,7 @@ type outbox struct {
 	bytes   int
 }
 
-func newFan(to *component) *fan { return &fan{to, make([]outbox, len(to.targets))} }
+func newFan(to *inlet) *fan { return &fan{to, make([]outbox, len(to.targets))} }
 
 func (f *fan) Count() int          { return len(f.boxes) }
 func (f *fan) Local(task int) bool { return f.to.targets[task].local() }

@@ -45,7 +45,9 @@ type part struct {
 	me, members        int
 	unplaced           map[string]string
 	paused, replayOnly bool
-	permit             *permit
+	// finishedRun says that a replay follows a run that finished, so nothing else will come.
+	finishedRun bool
+	permit      *permit
 }
 
 const nowhere = -1
@@ -79,21 +81,23 @@ type instance struct {
 	resumeLog *store.Log
 	secrets   secrets
 
-	components   []*component
-	connections  map[string]topology.Connection
-	peers        *peers       // nil if there is no other member
-	ackers       []acker      // by source number: the spouts' tasks, the resumer, the bolts' tasks
-	sources      []*component // by source number, for the spouts' tasks
-	endedSources sync.Map     // the numbers of those that have ended, on any member
-	spouts       []*spoutTask
-	bolts        []*boltTask
-	resumer      *resumer // on the first member
-	spool        *spool.Spool
-	calls        calls
-	started      bool
+	components  []*component
+	connections map[string]topology.Connection
+	peers       *peers       // nil if there is no other member
+	ackers      []acker      // by source number: the spouts' tasks, the resumer, the bolts' tasks, the stations'
+	sources     []*component // by source number, for the spouts' tasks
+	stations    []*station   // but for the spouts', each after those upstream
+	watch       watch
+	spouts      []*spoutTask
+	bolts       []*boltTask
+	resumer     *resumer // on the first member
+	spool       *spool.Spool
+	calls       calls
+	started     bool
 
 	// A drain ends these in turn; see drain.
 	intake, dispatch, work, patience, life phase
+	sending                                phase       // the stations send until it ends, with dispatch or when all is finished
 	halted                                 atomic.Bool // dispatch has ended
 	aborted                                atomic.Bool // nothing is parked
 
@@ -125,7 +129,8 @@ func newInstance(w *Worker, plan *topology.Plan, p part, tally map[string]*count
 	in.patience = newPhase(in.life)
 	in.work = newPhase(in.patience)
 	in.dispatch = newPhase(in.work)
-	in.intake = newPhase(in.dispatch)
+	in.intake, in.sending = newPhase(in.dispatch), newPhase(in.dispatch)
+	in.watch.urgent, in.watch.unhealthy = make(chan struct{}, 1), map[int][]int{}
 	in.parkedSent = newPhase(in.intake)
 	in.failed, in.fail = context.WithCancelCause(context.Background())
 	if p.members > 1 {
@@ -136,6 +141,9 @@ func newInstance(w *Worker, plan *topology.Plan, p part, tally map[string]*count
 		in.components = append(in.components, newComponent(in, c, tally))
 	}
 	for _, c := range in.components {
+		if c.Spout != nil {
+			c.station = &station{c: c, first: uint32(len(in.ackers)), tasks: c.Parallelism, window: c.Spout.MaxPending}
+		}
 		for index := range c.Parallelism {
 			if c.Bolt != nil {
 				in.addBoltTask(c, index)
@@ -152,8 +160,8 @@ func newInstance(w *Worker, plan *topology.Plan, p part, tally map[string]*count
 		in.ackers = append(in.ackers, remoteSource{in.peers, 0})
 	}
 	for _, c := range in.components {
-		for index, target := range c.targets {
-			if t, here := target.(*boltTask); here {
+		for index := 0; c.Bolt != nil && index < c.Parallelism; index++ {
+			if t, here := c.tasks.targets[index].(*boltTask); here {
 				t.relay = newRelay(uint32(len(in.ackers)))
 				in.ackers = append(in.ackers, t.relay)
 			} else {
@@ -161,22 +169,27 @@ func newInstance(w *Worker, plan *topology.Plan, p part, tally map[string]*count
 			}
 		}
 	}
+	for _, c := range in.components {
+		if c.Bolt != nil {
+			in.layStations(c)
+		}
+	}
+	for _, s := range in.stations {
+		in.staff(s)
+	}
 	return in
 }
 
 func (in *instance) addBoltTask(c *component, index int) {
-	var t *boltTask
 	home := in.home(c, index)
-	if home == in.me {
-		t = newBoltTask(c, index)
-		in.bolts, c.targets = append(in.bolts, t), append(c.targets, t)
-		c.here++
+	if home != in.me {
+		c.tasks.add(home, nil)
+		return
 	}
-	if in.peers != nil {
-		if remote := in.peers.addTask(c, home, t); t == nil {
-			c.targets = append(c.targets, remote)
-		}
-	}
+	t := newBoltTask(c, index)
+	in.bolts = append(in.bolts, t)
+	c.tasks.add(home, t)
+	c.here++
 }
 
 func (in *instance) addSpoutTask(c *component, index int) {

@@ -12,7 +12,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/galestream/gale/internal/spool"
-	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 )
 
@@ -40,6 +39,11 @@ func (in *instance) open() error {
 			}}
 		}
 		in.connections[name] = connection
+	}
+	for _, c := range in.components {
+		if c.timed() && c.here > 0 {
+			c.gauge = newGauge(c)
+		}
 	}
 	for _, t := range in.bolts {
 		if err := t.open(); err != nil {
@@ -132,7 +136,16 @@ func (in *instance) start() {
 	}
 	// A source that is stuck in a user's code cannot be waited for, so these
 	// goroutines are known by the channel that the last of them closes.
-	var spouts, resumer sync.WaitGroup
+	var spouts, resumer, stations sync.WaitGroup
+	for _, s := range in.stations {
+		for _, t := range s.here {
+			in.owned.Go(t.keep)
+			stations.Go(t.send)
+		}
+	}
+	if len(in.stations) > 0 {
+		in.owned.Go(in.keepWatch)
+	}
 	for _, t := range in.spouts {
 		spouts.Go(t.run)
 	}
@@ -150,9 +163,14 @@ func (in *instance) start() {
 		}
 		resumer.Wait()
 		in.calls.finish()
-		if in.allEnded() && in.intake.Err() == nil && in.failed.Err() == nil {
-			close(in.finished)
+		running := func() bool { return in.intake.Err() == nil && in.failed.Err() == nil }
+		if in.allEnded() && running() {
+			if in.finishStations(!in.replayOnly || in.finishedRun); running() {
+				in.sending.end()
+				close(in.finished)
+			}
 		}
+		stations.Wait()
 	}()
 }
 
@@ -199,26 +217,6 @@ func (in *instance) close() error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// announce tells the bolts downstream of a spout, on every member, how far one of
-// its tasks has come.
-func (in *instance) announce(p topology.Progress) {
-	in.hear(p)
-	if in.peers != nil {
-		in.peers.broadcast(wire.Control{Progress: &p})
-	}
-}
-
-func (in *instance) hear(p topology.Progress) {
-	if p.Ended {
-		in.endedSources.Store(p.Source, true)
-	}
-	for _, t := range in.bolts {
-		if t.follower != nil && t.c.descendsFrom(in.sources[p.Source]) {
-			t.follow(p)
-		}
-	}
 }
 
 // safely calls a component's code, and turns a panic into an error.

@@ -18,10 +18,10 @@ const (
 	lastProbe  = time.Second
 )
 
-// remoteTask is a bolt's task on another member.
+// remoteTask is a task on another member.
 type remoteTask struct {
 	peers *peers
-	c     *component
+	to    *inlet
 	key   linkKey
 	spare atomic.Int64
 }
@@ -31,7 +31,7 @@ func (t *remoteTask) room() int   { return int(t.spare.Load()) }
 
 func (t *remoteTask) put(entries []backlog.Entry) {
 	l := t.peers.out(t.key, t)
-	l.await(func() bool { return !l.sender.Backlogged() || t.c.in.halted.Load() }, nil)
+	l.await(func() bool { return !l.sender.Backlogged() || t.peers.in.halted.Load() }, nil)
 	l.send(wire.EncodeTuples(entries), len(entries))
 }
 
@@ -79,9 +79,9 @@ func (l *outLink) pump() {
 	for frame, ok := l.sender.Next(); ok; frame, ok = l.sender.Next() {
 		l.publish(frame)
 	}
-	if t := l.task; t != nil && t.c.Parallelism > 1 {
+	if t := l.task; t != nil && t.to.shuffled {
 		if room := int64(l.told - l.sender.Weight()); t.spare.Swap(room) < room {
-			t.c.vacancy.Notify()
+			t.to.vacancy.Notify()
 		}
 	}
 	if l.expects() && !l.probing {
@@ -92,7 +92,7 @@ func (l *outLink) pump() {
 
 // expects reports whether an answer is due, whose loss would stall the link.
 func (l *outLink) expects() bool {
-	return l.sender.Consumed() < l.sender.Pushed() || l.task != nil && l.task.c.Parallelism > 1 && l.told <= 0
+	return l.sender.Consumed() < l.sender.Pushed() || l.task != nil && l.task.to.shuffled && l.told <= 0
 }
 
 func (l *outLink) probe() {
@@ -144,7 +144,7 @@ func (l *outLink) awaitConsumed(stop <-chan struct{}) {
 type inLink struct {
 	peers   *peers
 	key     linkKey
-	task    *boltTask // nil for control
+	channel // zero for control
 	arrived chan struct{}
 
 	mu       sync.Mutex
@@ -185,8 +185,8 @@ func (l *inLink) deliver() {
 	var entries []backlog.Entry
 	for delivered := false; in.life.Err() == nil; {
 		var vacancy <-chan struct{}
-		if l.task != nil && l.task.c.Parallelism > 1 {
-			vacancy = l.task.c.vacancy.Changed()
+		if l.task != nil && l.to.shuffled {
+			vacancy = l.to.vacancy.Changed()
 		}
 		l.mu.Lock()
 		if delivered {
@@ -208,7 +208,7 @@ func (l *inLink) deliver() {
 		}
 		var err error
 		if l.task == nil {
-			err = l.peers.obey(message)
+			err = l.peers.obey(l.key.member, message)
 		} else if entries, err = wire.DecodeTuples(entries[:0], message); err == nil {
 			l.task.put(entries)
 			clear(entries)

@@ -39,6 +39,14 @@ var metrics = []metric{
 		func(c *ComponentStatus) (int64, bool) { return int64(c.Queued), !c.Spout }},
 	{describe("held_tuples", "Tuples that are retrying, waiting, or behind such a tuple of their key."), prometheus.GaugeValue,
 		func(c *ComponentStatus) (int64, bool) { return int64(c.Held), !c.Spout }},
+	{describe("backlog_tuples", "Tuples that are stored in a bolt's durable inputs."), prometheus.GaugeValue,
+		func(c *ComponentStatus) (int64, bool) { return c.Backlog, c.Durable }},
+	{describe("state_entries", "Values in a bolt's state, and entries that wait in its join."), prometheus.GaugeValue,
+		func(c *ComponentStatus) (int64, bool) { return c.StateKeys + c.Joining, c.Stateful }},
+	{describe("state_bytes", "The size of a bolt's state and of what waits in its join."), prometheus.GaugeValue,
+		func(c *ComponentStatus) (int64, bool) { return c.StateBytes, c.Stateful }},
+	{describe("watermark_timestamp_seconds", "The event time up to which a bolt's windows are closed."), prometheus.GaugeValue,
+		func(c *ComponentStatus) (int64, bool) { return c.Watermark / 1000, c.Watermark != 0 }},
 	{describe("component_healthy", "1, or 0 while the component waits for something that is unavailable."), prometheus.GaugeValue,
 		func(c *ComponentStatus) (int64, bool) {
 			if c.Unhealthy != "" {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/internal/ack"
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
@@ -25,6 +26,7 @@ type outputs struct {
 	fans     []*fan
 	acks     ackBuffer
 
+	child     backlog.Entry  // being delivered
 	lastChild *backlog.Entry // of the current input; still in an outbox
 	strays    []stray
 }
@@ -43,6 +45,8 @@ type route struct {
 	router *grouping.Router
 	kind   grouping.Kind
 	path   topology.ID
+	// place, if set, replaces the router: it gives a tuple's task and Key.
+	place func(*topology.Tuple) (task int, key uint64)
 }
 
 // stray is a dead letter that is found while routing: a rejected row, or a tuple
@@ -73,17 +77,43 @@ func (o *outputs) connect(from string, stream topology.Stream) *outStream {
 			if input.From != *s.port {
 				continue
 			}
-			i := slices.IndexFunc(o.fans, func(f *fan) bool { return f.to == to })
-			if i < 0 {
-				i, o.fans = len(o.fans), append(o.fans, newFan(to))
+			r := route{kind: grouping.Global, place: func(t *topology.Tuple) (int, uint64) { return 0, t.Key }}
+			if i := slices.IndexFunc(to.queues, func(q *station) bool { return q.input.From == input.From }); i >= 0 {
+				r.fan, r.path = o.fan(to.queues[i].inlet), pathTo(to, input)
+			} else {
+				r = o.routeTo(to, input)
 			}
-			s.routes = append(s.routes, route{
-				fan: o.fans[i], router: grouping.New(input.Grouping, o.fans[i], o.sender), kind: input.Grouping.Kind,
-				path: topology.ID{}.Named(input.From.String() + ">" + to.Ref),
-			})
+			s.routes = append(s.routes, r)
 		}
 	}
 	return s
+}
+
+func pathTo(to *component, input topology.Input) topology.ID {
+	return topology.ID{}.Named(input.From.String() + ">" + to.Ref)
+}
+
+// routeTo returns the way into a bolt by one of its inputs, after any queue on that.
+func (o *outputs) routeTo(to *component, input topology.Input) route {
+	r := route{kind: input.Grouping.Kind, path: pathTo(to, input)}
+	switch state := to.Bolt.State; {
+	case to.join != nil:
+		r.fan, r.place = o.fan(to.join.inlet), to.joinPlacer()
+	case state != nil && state.OwnKey:
+		r.fan, r.place = o.fan(to.tasks), newKeyer(to).place
+	default:
+		r.fan = o.fan(to.tasks)
+		r.router = grouping.New(input.Grouping, r.fan, o.sender)
+	}
+	return r
+}
+
+func (o *outputs) fan(to *inlet) *fan {
+	i := slices.IndexFunc(o.fans, func(f *fan) bool { return f.to == to })
+	if i < 0 {
+		i, o.fans = len(o.fans), append(o.fans, newFan(to))
+	}
+	return o.fans[i]
 }
 
 func (o *outputs) stream(name string) *outStream {
@@ -143,10 +173,11 @@ func (o *outputs) pass(parent *backlog.Entry, e *topology.Emission, n uint64) {
 	case e.Err != nil:
 		o.reject(parent, e, n)
 	case e.Component != "":
-		before := parent.Origin.Executors
-		parent.Origin.Executors = strings.TrimSpace(before + " " + o.c.Ref)
+		// The row leaves the graph, along which the floor of its track is passed.
+		before := parent.Origin
+		parent.Origin.Executors, parent.Origin.Track = strings.TrimSpace(before.Executors+" "+o.c.Ref), 0
 		o.emit(parent, o.executed(topology.Port{Component: e.Component, Stream: e.Stream}), e.Fields, e.Task, n)
-		parent.Origin.Executors = before
+		parent.Origin = before
 	default:
 		o.emit(parent, o.stream(e.Stream), e.Fields, e.Task, n)
 	}
@@ -154,12 +185,17 @@ func (o *outputs) pass(parent *backlog.Entry, e *topology.Emission, n uint64) {
 
 // reject fails one row of parent's, as if it were a tuple of its own.
 func (o *outputs) reject(parent *backlog.Entry, e *topology.Emission, n uint64) {
-	row := backlog.Entry{Tuple: parent.Tuple, Edge: parent.Edge.Split()}
+	row := parent.Tuple
 	row.ID, row.Fields, row.Source, row.Row = parent.ID.Child(topology.ID{}, n), e.Fields, parent.Scope().Sources(), true
 	row.Parent = &topology.Port{Component: o.c.Ref, Stream: e.Stream}
-	failure := o.c.failure(row.Tuple, o.sender, e.Err)
+	o.fail(parent, row, e.Err, n)
+}
+
+// fail makes a dead letter of a tuple, as the nth thing that derives from parent.
+func (o *outputs) fail(parent *backlog.Entry, t topology.Tuple, err error, n uint64) {
+	failure := o.c.failure(t, o.sender, err)
 	o.emitError(parent, &failure, n)
-	o.strays = append(o.strays, stray{row, o.c, e.Err})
+	o.strays = append(o.strays, stray{backlog.Entry{Tuple: t, Edge: parent.Edge.Split()}, o.c, err})
 	o.lastChild = &o.strays[len(o.strays)-1].Entry
 }
 
@@ -168,28 +204,41 @@ func (o *outputs) emit(parent *backlog.Entry, s *outStream, fields value.Value, 
 	if s.emitted++; s.release != nil {
 		s.release()
 	}
-	child := backlog.Entry{Tuple: topology.Tuple{Origin: parent.Origin, Parent: s.port, Fields: fields}, Born: parent.Born}
+	child := &o.child
+	*child = backlog.Entry{Tuple: topology.Tuple{Origin: parent.Origin, Parent: s.port, Fields: fields}, Born: parent.Born}
 	for i := range s.routes {
-		r := &s.routes[i]
-		decision, err := o.decide(r, fields, direct)
-		child.ID, child.Key = parent.ID.Child(r.path, n), parent.Key
-		if decision.Key != 0 {
-			child.Key = decision.Key
+		child.ID, child.Key = parent.ID.Child(s.routes[i].path, n), parent.Key
+		o.deliver(&s.routes[i], child, &parent.Edge, direct)
+	}
+}
+
+// deliver sends a tuple, which it changes, to the tasks that a route chooses, each
+// with a part of a share.
+func (o *outputs) deliver(r *route, child *backlog.Entry, share *ack.Edge, direct int) {
+	if r.place != nil {
+		var task int
+		task, child.Key = r.place(&child.Tuple)
+		child.Edge = share.Split()
+		o.lastChild = r.add(task, child)
+		return
+	}
+	decision, err := o.decide(r, child.Fields, direct)
+	if decision.Key != 0 {
+		child.Key = decision.Key
+	}
+	if err != nil {
+		child.Edge = share.Split()
+		o.strays = append(o.strays, stray{*child, r.to.c, err})
+		o.lastChild = &o.strays[len(o.strays)-1].Entry
+		return
+	}
+	id := child.ID
+	for _, task := range decision.Tasks {
+		if r.kind == grouping.All || r.kind == grouping.Custom {
+			child.ID = id.Child(r.path, uint64(task))
 		}
-		if err != nil {
-			child.Edge = parent.Edge.Split()
-			o.strays = append(o.strays, stray{child, r.to, err})
-			o.lastChild = &o.strays[len(o.strays)-1].Entry
-			continue
-		}
-		id := child.ID
-		for _, task := range decision.Tasks {
-			if r.kind == grouping.All || r.kind == grouping.Custom {
-				child.ID = id.Child(r.path, uint64(task))
-			}
-			child.Edge = parent.Edge.Split()
-			o.lastChild = r.add(task, &child)
-		}
+		child.Edge = share.Split()
+		o.lastChild = r.add(task, child)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/galestream/gale/internal/wire"
 )
 
-// controlChannel carries acknowledgements and progress. Every bolt task has a
+// controlChannel carries acknowledgements and progress. Every task has a
 // channel of its own, so that a full one holds up nothing else.
 const controlChannel = 0
 
@@ -29,8 +29,8 @@ const (
 // peers is an instance's links to the other members of its generation.
 type peers struct {
 	in      *instance
-	local   []*boltTask // by channel; nil for a task elsewhere
-	tasksAt []int       // by member
+	local   []channel
+	tasksAt []int // by member
 
 	mu       sync.Mutex
 	outgoing map[linkKey]*outLink
@@ -38,20 +38,26 @@ type peers struct {
 	closed   bool
 }
 
+// channel is the far end of links. Its task is nil unless it is here.
+type channel struct {
+	task target
+	to   *inlet
+}
+
 type linkKey struct{ member, channel int }
 
 func newPeers(in *instance) *peers {
 	return &peers{
-		in: in, local: []*boltTask{controlChannel: nil}, tasksAt: make([]int, in.members),
+		in: in, local: []channel{controlChannel: {}}, tasksAt: make([]int, in.members),
 		outgoing: map[linkKey]*outLink{}, incoming: map[linkKey]*inLink{},
 	}
 }
 
-// addTask gives the plan's next bolt task its channel. t is nil unless it is here.
-func (p *peers) addTask(c *component, home int, t *boltTask) *remoteTask {
-	p.local = append(p.local, t)
+// addTask gives the plan's next task its channel. t is nil unless it is here.
+func (p *peers) addTask(to *inlet, home int, t target) *remoteTask {
+	p.local = append(p.local, channel{t, to})
 	p.tasksAt[home]++
-	remote := &remoteTask{peers: p, c: c, key: linkKey{home, len(p.local) - 1}}
+	remote := &remoteTask{peers: p, to: to, key: linkKey{home, len(p.local) - 1}}
 	remote.spare.Store(firstShare)
 	return remote
 }
@@ -80,7 +86,7 @@ func (p *peers) receive(msg *nats.Msg) {
 	packet, err := wire.DecodePacket(msg.Data)
 	key := linkKey{int(packet.From), int(packet.Channel)}
 	if err == nil && (key.member >= len(p.tasksAt) || key.channel >= len(p.local) ||
-		!packet.Confirms && key.channel != controlChannel && p.local[key.channel] == nil) {
+		!packet.Confirms && key.channel != controlChannel && p.local[key.channel].task == nil) {
 		err = errors.New("it is for a task that is not here")
 	}
 	switch {
@@ -119,7 +125,7 @@ func (p *peers) inbound(key linkKey) *inLink {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.incoming[key] == nil && !p.closed {
-		l := &inLink{peers: p, key: key, task: p.local[key.channel], arrived: make(chan struct{}, 1)}
+		l := &inLink{peers: p, key: key, channel: p.local[key.channel], arrived: make(chan struct{}, 1)}
 		p.incoming[key] = l
 		p.in.owned.Go(l.deliver)
 	}
@@ -159,7 +165,7 @@ func (p *peers) broadcast(c wire.Control) {
 }
 
 // obey acts on another member's control message.
-func (p *peers) obey(message []byte) error {
+func (p *peers) obey(member int, message []byte) error {
 	in := p.in
 	c, err := wire.DecodeControl(message)
 	if err != nil {
@@ -170,8 +176,16 @@ func (p *peers) obey(message []byte) error {
 		switch {
 		case c.Parked != nil:
 			in.chargeParked(c.Parked)
-		case c.Progress != nil:
-			in.hear(*c.Progress)
+		case c.Passed != nil:
+			in.hear(c.Passed)
+		case c.Parking:
+			in.beginParking()
+		case c.Unhealthy != nil:
+			in.hearUnhealthy(member, c.Unhealthy)
+		case c.Reading != nil:
+			if g := in.components[c.Reading.Component].gauge; g != nil {
+				return g.hear(member, c.Reading.Data)
+			}
 		case len(c.Acks) > 0:
 			in.ackers[c.Acks[0].Source].acknowledge(c.Acks)
 		}

@@ -48,7 +48,16 @@ func (r *resumer) deliver(items []queue.Item) {
 
 // toBolt sends each tuple to the task that would get it today.
 func (r *resumer) toBolt(c *component, items []queue.Item, edges []ack.Edge) {
-	f := newFan(c)
+	f := newFan(c.tasks)
+	var joining *fan
+	var keyer *keyer
+	if c.join != nil {
+		joining = newFan(c.join.inlet)
+		defer joining.flush()
+	}
+	if c.join != nil || c.Bolt.State != nil {
+		keyer = newKeyer(c)
+	}
 	inputs, now := map[topology.Port]route{}, r.in.opts.Clock.Now()
 	keyed := false
 	for _, input := range c.Bolt.Inputs {
@@ -57,7 +66,18 @@ func (r *resumer) toBolt(c *component, items []queue.Item, edges []ack.Edge) {
 	}
 	for i, item := range items {
 		e, task := backlog.Entry{Tuple: item.Tuple, Edge: edges[i]}, item.Task%c.Parallelism
-		e.Origin.Source, e.Born = r.source.number, cmp.Or(item.Time, now).UnixMilli()
+		// Its source has let go of it, so the floor may have passed it.
+		e.Origin.Track, e.Born = 0, cmp.Or(item.Time, now).UnixMilli()
+		if joining != nil && e.Source.IsNull() && !e.Expired() { // it has yet to be joined
+			task, _ = c.joinPlacer()(&e.Tuple)
+			joining.add(task, &e)
+			continue
+		}
+		if keyer != nil {
+			task, e.Key = keyer.place(&e.Tuple)
+			f.add(task, &e)
+			continue
+		}
 		switch input := inputs[*item.Parent]; input.kind {
 		case grouping.Fields, grouping.Global:
 			decision := input.router.Route(item.Fields, -1)
@@ -86,7 +106,7 @@ func (r *resumer) toSpout(c *component, items []queue.Item, edges []ack.Edge) {
 	messages := make([]topology.Message, len(items))
 	for i, item := range items {
 		m := &messages[i]
-		*m = topology.Message{ID: item.ID, Stream: item.Parent.Stream, Fields: item.Fields}
+		*m = topology.Message{ID: item.ID, Stream: item.Parent.Stream, Fields: item.Fields, Time: item.Origin.Time}
 		switch {
 		case !item.Undecoded:
 		case configErr != nil:

@@ -91,31 +91,43 @@ func (r *resumer) count(done []uint64, allSent bool) {
 	}
 }
 
-// chargeParked lets the spouts start, with the parked tuples downstream of each
-// counted against its max_pending. Otherwise every restart during an outage would
+// chargeParked lets the spouts and stations start, with the parked tuples that each
+// feeds counted against its window. Otherwise every restart during an outage would
 // take another windowful from the source.
 func (in *instance) chargeParked(parked []int) {
-	debts := map[*component]float64{} // as a part of the window
+	debts := map[*station]float64{} // as a part of the window
 	for at, n := range parked {
 		if n == 0 {
 			continue
 		}
-		feeding, room := slices.DeleteFunc(slices.Clone(in.sources), func(spout *component) bool { return !in.components[at].descendsFrom(spout) }), 0
-		for _, spout := range feeding {
-			room += spout.Spout.MaxPending
+		feeders, room := in.components[at].feeders, 0
+		for _, s := range feeders {
+			room += s.window * s.tasks
 		}
-		for _, spout := range feeding {
-			if debts[spout] = max(debts[spout], float64(n)/float64(room)); spout.Spout.Info.Triggers {
-				debts[spout] = 1 // its runs never overlap
+		for _, s := range feeders {
+			if debts[s] = max(debts[s], float64(n)/float64(room)); s.kind == spoutStation && s.c.Spout.Info.Triggers {
+				debts[s] = 1 // its runs never overlap
 			}
 		}
 	}
+	charge := func(s *station, trees *source) { trees.setDebt(int(math.Ceil(debts[s]*float64(s.window) - 1e-6))) }
 	for _, t := range in.spouts {
-		t.source.setDebt(int(math.Ceil(debts[t.c]*float64(t.c.Spout.MaxPending) - 1e-6)))
+		charge(t.c.station, t.source)
+	}
+	for _, s := range in.stations {
+		for _, t := range s.here {
+			charge(s, t.trees())
+		}
 	}
 	in.parkedLeft.Store(new(slices.Clone(parked)))
 	in.parkedNews.Notify()
 	in.parkedSent.end()
+}
+
+// awaitParkedSent reports false if the drain came before all parked tuples were sent.
+func (in *instance) awaitParkedSent() bool {
+	<-in.parkedSent.Done()
+	return in.parkedLeft.Load() != nil
 }
 
 func (r *resumer) read() {

@@ -14,8 +14,10 @@ import (
 // rootOutputs starts trees from a spout's messages.
 type rootOutputs struct {
 	*outputs
-	task        int
-	replays     bool // the messages were dead letters, whose fresh ids must stay
+	task    int
+	replays bool // the messages were dead letters, whose fresh ids must stay
+	// named says that a message which is acknowledged may still come again.
+	named       bool
 	salt, fresh topology.ID
 	count       uint64
 	canonical   []byte
@@ -23,7 +25,7 @@ type rootOutputs struct {
 
 func newRootOutputs(c *component, task int, replays bool) *rootOutputs {
 	return &rootOutputs{
-		outputs: newOutputs(c, task), task: task, replays: replays,
+		outputs: newOutputs(c, task), task: task, replays: replays, named: c.Spout.ID.IsSet(),
 		salt: c.in.epoch.Named(c.in.plan.Name).Named(c.Ref), fresh: topology.NewID(),
 	}
 }
@@ -42,10 +44,7 @@ func (o *rootOutputs) emitAll(messages []topology.Message, edges []ack.Edge) {
 			err = o.check(stream, m.Fields, false)
 		}
 		root.ID, err = o.identify(m, &root.Tuple, err)
-		root.Origin = topology.Origin{ID: root.ID, Source: edges[i].Source}
-		if o.c.Spout.Info.Positional && !o.replays {
-			root.Origin.Position = m.Ref
-		}
+		root.Origin = topology.Origin{ID: root.ID, Track: m.Track, Position: m.Position, Time: m.Time, Named: o.named}
 		if err == nil {
 			o.emit(&root, o.stream(stream), m.Fields, -1, 0)
 			o.done(&root)

@@ -3,10 +3,8 @@ package worker_test
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/galestream/gale/grouping"
@@ -193,56 +191,5 @@ func TestIDsLastForARunAndChangeWithTheNext(t *testing.T) {
 	}
 	if named := ids(&broker{total: 3, keys: 2}, expr.JQ(".k")); named[0] != named[2] || named[0] == named[1] {
 		t.Errorf("the identities 0, 1, 0 gave %v", named)
-	}
-}
-
-type follower struct {
-	mu       sync.Mutex
-	seen     map[uint64]bool
-	progress []topology.Progress
-	early    bool
-}
-
-func (*follower) BoltInfo() topology.BoltInfo { return topology.BoltInfo{Type: "follower"} }
-func (*follower) Streams() []topology.Stream  { return nil }
-
-type followerConfig struct{ *follower }
-
-func (c followerConfig) Open(context.Context, *topology.Task) (topology.Bolt, error) {
-	return c.follower, nil
-}
-
-func (f *follower) Execute(_ context.Context, b *topology.Batch) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, t := range b.All() {
-		f.seen[t.Origin.Position] = true
-	}
-	return nil
-}
-
-func (f *follower) Follow(p topology.Progress) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.progress, f.early = append(f.progress, p), f.early || !f.seen[p.Floor]
-}
-
-func TestFloorAndEndReachTheBoltsDownstream(t *testing.T) {
-	f := &follower{seen: map[uint64]bool{}}
-	b, in := newTopology(&broker{total: 2000, positional: true})
-	in.MaxPending(100)
-	b.SetSpout("unrelated", (&broker{total: 1}).config())
-	b.SetBolt("other", relay()).ShuffleGrouping("unrelated")
-	b.SetBolt("relay", relay()).Parallelism(3).ShuffleGrouping("in")
-	b.SetBolt("last", followerConfig{f}).ShuffleGrouping("relay")
-	newRig(t, worker.Options{}).run(b)
-
-	sources := map[uint32]bool{}
-	for _, p := range f.progress {
-		sources[p.Source] = true
-	}
-	last := f.progress[len(f.progress)-1]
-	if f.early || len(f.progress) < 10 || len(sources) != 1 || last.Floor != 2000 || !last.Ended {
-		t.Errorf("%d reports from sources %v, ending in %+v; one ahead of its tuples: %v", len(f.progress), slices.Collect(maps.Keys(sources)), last, f.early)
 	}
 }

@@ -26,8 +26,9 @@ type source struct {
 
 	mu       sync.Mutex
 	tracker  *ack.Tracker
-	unacked  int // open, finished, or being reported
-	debt     int // the part of the window that parked tuples take
+	unacked  int    // open, finished, or being reported
+	debt     int    // the part of the window that parked tuples take
+	floor    uint64 // how many of the first trees are all reported
 	lastRead bool
 }
 
@@ -54,24 +55,6 @@ func (s *source) awaitRoom(ctx context.Context) int {
 		}
 	}
 	return 0
-}
-
-// awaitNoDebt reports whether the parked tuples downstream were done before ctx ended.
-func (s *source) awaitNoDebt(ctx context.Context) bool {
-	for ctx.Err() == nil {
-		freed := s.freed.Changed()
-		s.mu.Lock()
-		debt := s.debt
-		s.mu.Unlock()
-		if debt == 0 {
-			return true
-		}
-		select {
-		case <-freed:
-		case <-ctx.Done():
-		}
-	}
-	return false
 }
 
 func (s *source) setDebt(debt int) {
@@ -107,12 +90,7 @@ func (s *source) acknowledge(edges []ack.Edge) {
 	}
 }
 
-func (s *source) nudge() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
+func (s *source) nudge() { poke(s.wake) }
 
 // ripe reports whether waiting would not make a group much larger. A position
 // costs a durable write, and nobody waits for it, so it is in less of a hurry.
@@ -126,6 +104,13 @@ func (s *source) busy() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.unacked+s.debt > 0
+}
+
+// counts returns how many trees there have been, and the floor.
+func (s *source) counts() (started, floor uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.tracker.Started(), s.floor
 }
 
 func (s *source) pending() int {
@@ -158,16 +143,18 @@ func (s *source) settle(report func(refs []uint64) bool) bool {
 		linger = 50 * time.Millisecond
 	}
 	var refs []uint64
+	var floor uint64
 	var timer <-chan time.Time
 	for lingered := false; ; {
 		s.mu.Lock()
 		s.unacked -= len(refs)
 		if len(refs) > 0 {
+			s.floor = floor
 			s.freed.Notify()
 		}
 		over, some := s.lastRead && s.unacked == 0, s.tracker.Finished() > 0
 		if refs = refs[:0]; lingered || s.ripe() {
-			refs = s.tracker.Collect(refs)
+			refs, floor = s.tracker.Collect(refs), s.tracker.Floor()
 		}
 		s.mu.Unlock()
 		switch {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/galestream/gale/internal/ack"
+	"github.com/galestream/gale/internal/progress"
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/runstate"
 	"github.com/galestream/gale/topology"
@@ -16,14 +17,15 @@ import (
 
 // spoutTask is one task of a spout.
 type spoutTask struct {
-	c      *component
-	index  int
-	name   string // as a reporter of health
-	source *source
-	queue  *queue.Spout
-	spout  topology.Spout
-	out    *rootOutputs
-	edges  []ack.Edge
+	c       *component
+	index   int
+	name    string // as a reporter of health
+	source  *source
+	queue   *queue.Spout
+	spout   topology.Spout
+	out     *rootOutputs
+	edges   []ack.Edge
+	tracker tracker
 	// listens says that it is opened only to fill its queue, and never run.
 	listens bool
 	// ended says that its input is over and processed, and reached that its source has answered.
@@ -37,10 +39,12 @@ type spoutTask struct {
 }
 
 func newSpoutTask(c *component, index int, number uint32) *spoutTask {
-	return &spoutTask{
+	t := &spoutTask{
 		c: c, index: index, name: "task " + strconv.Itoa(index),
 		source: newSource(c.in, number, c.Spout.MaxPending, c.Spout.Info.Positional),
 	}
+	t.tracker.t, t.tracker.id = t, newTrackID()
+	return t
 }
 
 func (t *spoutTask) open() (err error) {
@@ -48,6 +52,9 @@ func (t *spoutTask) open() (err error) {
 	log := in.store.Log(in.plan.Name, queue.LogName(c.Ref, t.index))
 	if t.queue, err = queue.NewSpout(log, c.Spout.MaxPending); err != nil {
 		return err
+	}
+	if len(c.station.readers) > 0 { // its floor must be true through a crash
+		t.queue.SaveEach()
 	}
 	// Requests may stop coming, so the trouble passes by itself.
 	t.queue.Appended = func(err error) { c.health.setFor("storing", err, 15*time.Second) }
@@ -100,7 +107,9 @@ func (t *spoutTask) run() {
 	var ended bool
 	c, in := t.c, t.c.in
 	t.out = newRootOutputs(c, t.index, false)
-	progress := topology.Progress{Source: t.source.number}
+	if _, tracked := t.spout.(topology.Tracked); c.Spout.Info.CommitsLater && !tracked {
+		t.out.named = true
+	}
 	settled := t.source.serve(func() { ended = t.awaitStart() && t.readAll() }, func(refs []uint64) bool {
 		if !c.persist("acknowledging messages", func() error { return safely(func() error { return t.spout.Ack(in.life, refs) }) }) {
 			return false
@@ -108,22 +117,14 @@ func (t *spoutTask) run() {
 		if c.acked.Add(int64(len(refs))); c.span != nil && !c.Spout.Info.CommitsLater {
 			t.countDone(int64(len(refs)))
 		}
-		if c.Spout.Info.Positional {
-			progress.Floor = refs[len(refs)-1]
-			in.announce(progress)
-		}
 		return true
 	})
 	if err := t.close(); err != nil {
 		in.fail(err)
 		return
 	}
-	// After the halt, a message may have been settled by parking it.
-	ended = ended && settled && t.source.awaitNoDebt(in.dispatch) && !in.halted.Load()
-	if progress.Ended = ended && (c.span == nil || t.fireEnd()) && !in.halted.Load(); progress.Ended {
-		t.ended.Store(true)
-		in.announce(progress)
-	}
+	t.ended.Store(ended && settled && c.awaitParkedBelow(0) && t.tracker.reach(progress.Drained) &&
+		(c.span == nil || t.fireEnd()) && t.tracker.reach(progress.Ended))
 }
 
 // awaitStart reports false if the drain came first.
@@ -152,6 +153,8 @@ func (t *spoutTask) read(ctx context.Context) (ended bool) {
 		next = t.queue.Leftover
 	}
 	buf := make([]topology.Message, batchTuples)
+	t.tracker.reading.Store(true)
+	defer t.tracker.reading.Store(false)
 	for wait := newBackoff(); in.life.Err() == nil && !in.aborted.Load(); {
 		room := t.source.awaitRoom(ctx)
 		in.permit.await(ctx.Done())
@@ -161,6 +164,8 @@ func (t *spoutTask) read(ctx context.Context) (ended bool) {
 		}
 		var n int
 		err := safely(func() (err error) {
+			t.tracker.asking.Store(true)
+			defer t.tracker.asking.Store(false)
 			n, err = next(ctx, buf[:room])
 			return err
 		})
@@ -202,6 +207,12 @@ func isClassified(err error) bool {
 }
 
 func (t *spoutTask) emit(messages []topology.Message) {
+	if _, tracked := t.spout.(topology.Tracked); !tracked && len(t.c.station.readers) > 0 {
+		taken, _ := t.source.counts()
+		for i := range messages {
+			messages[i].Track, messages[i].Position = t.tracker.id, taken+uint64(i)+1
+		}
+	}
 	t.edges = t.source.track(t.edges[:0], len(messages), func(i int) (uint64, int) {
 		return messages[i].Ref, messages[i].Fields.Size()
 	})

@@ -39,7 +39,8 @@ type ComponentStatus struct {
 	Calls       int64 `json:"calls"`
 	FailedCalls int64 `json:"failedCalls"`
 
-	// Pending is a spout's unacknowledged messages.
+	// Pending is a spout's unacknowledged messages, or the stored outputs of a
+	// bolt's state or join that are not done.
 	Pending int `json:"pending"`
 	// Lag is how many messages of its source a spout has yet to finish, if it can tell.
 	Lag int64 `json:"lag"`
@@ -51,6 +52,19 @@ type ComponentStatus struct {
 	Running int `json:"running"`
 	// OldestSeconds is how long ago the oldest tuple at a bolt left its source.
 	OldestSeconds float64 `json:"oldestSeconds"`
+
+	// Backlog is the tuples in a bolt's durable inputs.
+	Backlog int64 `json:"backlog,omitempty"`
+	// StateKeys counts the values in a bolt's state, and Joining the entries that
+	// wait in its join. StateBytes is the size of both.
+	StateKeys  int64 `json:"stateKeys,omitempty"`
+	Joining    int64 `json:"joining,omitempty"`
+	StateBytes int64 `json:"stateBytes,omitempty"`
+	// Watermark is in Unix milliseconds, or zero if there is none.
+	Watermark int64 `json:"watermark,omitempty"`
+	// Durable and Stateful say that a bolt has a durable input, and state or a join.
+	Durable  bool `json:"durable,omitempty"`
+	Stateful bool `json:"stateful,omitempty"`
 
 	// Connecting says that a spout with an integration has yet to reach its source.
 	Connecting bool `json:"connecting,omitempty"`
@@ -110,6 +124,9 @@ func (s *Status) Merge(other Status) {
 		c.Pending, c.Queued, c.Held, c.Running = c.Pending+o.Pending, c.Queued+o.Queued, c.Held+o.Held, c.Running+o.Running
 		c.Ended, c.Listening, c.StandingBy = c.Ended+o.Ended, c.Listening+o.Listening, c.StandingBy+o.StandingBy
 		c.Connecting, c.Lag = c.Connecting || o.Connecting, c.Lag+o.Lag
+		c.Backlog, c.StateKeys, c.Joining = c.Backlog+o.Backlog, c.StateKeys+o.StateKeys, c.Joining+o.Joining
+		c.StateBytes, c.Watermark = c.StateBytes+o.StateBytes, max(c.Watermark, o.Watermark)
+		c.Durable, c.Stateful = c.Durable || o.Durable, c.Stateful || o.Stateful
 		c.BytesRead, c.BytesTotal = c.BytesRead+o.BytesRead, c.BytesTotal+o.BytesTotal
 	}
 }
@@ -139,9 +156,22 @@ func (in *instance) status() Status {
 				t.addTo(&s)
 			}
 		}
+		for _, station := range in.stations {
+			if station.c == c {
+				station.addTo(&s)
+			}
+		}
 		status.Components = append(status.Components, s)
 	}
 	return status
+}
+
+func (st *station) addTo(s *ComponentStatus) {
+	s.Durable = s.Durable || st.kind == queueStation && len(st.here) > 0
+	s.Stateful = s.Stateful || st.kind == joinStation || st.c.Bolt.State != nil
+	for _, t := range st.here {
+		t.addTo(s)
+	}
 }
 
 func (t *spoutTask) addTo(s *ComponentStatus) {

@@ -30,8 +30,10 @@ func (c *component) trigger(t *topology.Tuple) *topology.Component {
 	return nil
 }
 
-// mayStore reports whether the rows of the component's tuples are ever stored.
-func (c *component) mayStore() bool { return c.Bolt.Info.Rows || len(c.triggers) > 0 }
+// mayStore reports whether the rows of the component's tuples ever go to the spool.
+func (c *component) mayStore() bool {
+	return (c.Bolt.Info.Rows || len(c.triggers) > 0) && !c.staged()
+}
 
 // findStored looks for rows that an earlier try left. It reports false if such a
 // tuple, or a replayed row, shares its turn with others.
@@ -98,7 +100,7 @@ func (x *executor) settleStored(result *topology.Result, emissions []topology.Em
 	window := topology.DefaultMaxPending
 	if trigger != nil {
 		window = min(trigger.Spout.MaxPending, 1<<(rootBits-1))
-		c.awaitParkedBelow(window / 2)
+		c.awaitParkedBelow(window / 2) // or each restart during an outage would send another windowful
 	}
 	switch {
 	case s.whole && !x.sendStored(window), c.in.life.Err() != nil:
@@ -112,8 +114,8 @@ func (x *executor) settleStored(result *topology.Result, emissions []topology.Em
 }
 
 // awaitParkedBelow waits until no bolt downstream has more parked tuples left than
-// that. Otherwise each restart during an outage would send another windowful.
-func (c *component) awaitParkedBelow(most int) {
+// that. It reports false if the halt came first.
+func (c *component) awaitParkedBelow(most int) bool {
 	for in := c.in; in.dispatch.Err() == nil; {
 		news, left := in.parkedNews.Changed(), in.parkedLeft.Load()
 		few := left != nil
@@ -121,13 +123,14 @@ func (c *component) awaitParkedBelow(most int) {
 			few = (*left)[at] <= most || in.components[at] == c || !in.components[at].descendsFrom(c)
 		}
 		if few {
-			return
+			return true
 		}
 		select {
 		case <-news:
 		case <-in.dispatch.Done():
 		}
 	}
+	return false
 }
 
 // sendStored sends the rows that are not done, and waits for their trees. It
@@ -169,10 +172,7 @@ func (x *executor) sendStored(window int) (all bool) {
 }
 
 func (x *executor) sendRow(parent *backlog.Entry, row *wire.Stored) {
-	e := topology.Emission{Component: row.Parent.Component, Stream: row.Parent.Stream, Fields: row.Fields, Task: row.Task - 1}
-	if row.Reason != "" {
-		e.Err = errors.New(row.Reason)
-	}
+	e := emissionOf(row)
 	x.task.out.pass(parent, &e, row.ID.Lo)
 	x.task.out.done(parent)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/galestream/gale/internal/beacon"
+	"github.com/galestream/gale/internal/progress"
 	"github.com/galestream/gale/internal/span"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
@@ -61,7 +62,7 @@ func (in *instance) starved(c *component) bool {
 	feeding := 0
 	for number, spout := range in.sources {
 		if c.descendsFrom(spout) {
-			if _, ended := in.endedSources.Load(uint32(number)); !ended {
+			if !in.reached(spout.station, uint32(number), progress.Ended) {
 				return false
 			}
 			feeding++

@@ -44,6 +44,7 @@ type Tracker struct {
 	slots    []slot
 	free     []uint32
 	finished []uint64
+	started  uint64
 	open     int
 	bytes    int
 }
@@ -51,6 +52,7 @@ type Tracker struct {
 type slot struct {
 	owed       uint64
 	ref        uint64
+	serial     uint64
 	size       int
 	prev, next uint32
 }
@@ -70,7 +72,8 @@ func (t *Tracker) Track(ref uint64, size int) Edge {
 		root, t.slots = uint32(len(t.slots)), append(t.slots, slot{})
 	}
 	last := t.slots[0].prev
-	t.slots[root] = slot{owed: newShare(), ref: ref, size: size, prev: last}
+	t.started++
+	t.slots[root] = slot{owed: newShare(), ref: ref, serial: t.started, size: size, prev: last}
 	t.slots[last].next, t.slots[0].prev = root, root
 	t.open++
 	t.bytes += size
@@ -110,6 +113,17 @@ func (t *Tracker) Collect(dst []uint64) []uint64 {
 
 // Finished returns how many refs Collect would give.
 func (t *Tracker) Finished() int { return len(t.finished) }
+
+// Started returns how many trees there have been.
+func (t *Tracker) Started() uint64 { return t.started }
+
+// Floor returns how many of the first trees are all finished.
+func (t *Tracker) Floor() uint64 {
+	if first := t.slots[0].next; first != 0 {
+		return t.slots[first].serial - 1
+	}
+	return t.started
+}
 
 // Open returns how many trees are not finished.
 func (t *Tracker) Open() int { return t.open }

@@ -9,6 +9,7 @@ package queue
 import (
 	"context"
 	"io"
+	"math"
 	"sync"
 	"time"
 
@@ -31,6 +32,9 @@ type Item struct {
 	Topic string
 	Ref   uint64
 }
+
+// Record returns the sequence number of the item's record.
+func (i Item) Record() uint64 { return i.Ref >> indexBits }
 
 // Reader reads a queue. Ack may run beside its other methods.
 type Reader struct {
@@ -218,6 +222,18 @@ func (r *Reader) mark(refs []uint64) (finished []*openRecord) {
 		}
 	}
 	return finished
+}
+
+// Oldest returns the sequence number of the first record that was read and is not
+// yet deleted, or math.MaxUint64. It may run beside the other methods.
+func (r *Reader) Oldest() uint64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	oldest := uint64(math.MaxUint64)
+	for seq := range r.open {
+		oldest = min(oldest, seq)
+	}
+	return oldest
 }
 
 // Close ends reading. What was not acknowledged goes to the next reader.

@@ -35,6 +35,9 @@ func NewSpout(log *store.Log, maxPending int) (*Spout, error) {
 	}}, nil
 }
 
+// SaveEach makes Ack return only once its messages can never come again.
+func (q *Spout) SaveEach() { q.lag = 1 }
+
 // Append implements [topology.Queue].
 func (q *Spout) Append(ctx context.Context, messages []topology.Message, maxBytes int64) error {
 	err := q.writer.append(ctx, toStored(messages), maxBytes)

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/galestream/gale/internal/durable"
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/internal/wire"
@@ -65,14 +66,24 @@ func Parked(ctx context.Context, log *store.Log, plan *topology.Plan, replayOnly
 	}), err
 }
 
-// AdoptOrphans moves here what is left in the queues of spout tasks that the plan
-// no longer has, addressed to their spout.
+// AdoptOrphans moves here what is left in the queues of spout tasks and durable
+// inputs that the plan no longer has, addressed to their component.
 func AdoptOrphans(ctx context.Context, s *store.Store, plan *topology.Plan) error {
 	names, err := s.Logs(ctx, plan.Name)
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
+		if bolt, from, ok := durable.ParseLogName(name); ok && !isDurable(plan.Component(bolt), from) {
+			// A backlog comes after what was parked at its bolt, as the oldest round does.
+			log := s.Log(plan.Name, name)
+			if err := move(ctx, log, Log(s, plan.Name), ParkTopic(bolt, 0, false)); err != nil {
+				return err
+			}
+			if err := log.Drop(ctx); err != nil {
+				return err
+			}
+		}
 		ref, task, isQueue := queue.ParseLogName(name)
 		c := plan.Component(ref)
 		if !isQueue || c != nil && c.Spout != nil && task < c.Parallelism {
@@ -83,6 +94,10 @@ func AdoptOrphans(ctx context.Context, s *store.Store, plan *topology.Plan) erro
 		}
 	}
 	return nil
+}
+
+func isDurable(c *topology.Component, from topology.Port) bool {
+	return c != nil && c.Bolt != nil && slices.ContainsFunc(c.Bolt.Inputs, func(in topology.Input) bool { return in.Durable && in.From == from })
 }
 
 func move(ctx context.Context, from, to *store.Log, topic string) error {

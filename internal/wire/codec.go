@@ -138,7 +138,9 @@ func (r *reader) content(flags byte, t *topology.Tuple) {
 		t.Origin.Executors = r.text()
 	}
 	if flags&flagTrack != 0 {
-		t.Origin.Track, t.Origin.Position = r.uint64(), r.uvarint()
+		if t.Origin.Track, t.Origin.Position = r.uint64(), r.uvarint(); t.Origin.Track == 0 {
+			r.fail(errDamaged)
+		}
 	}
 	if t.Origin.Named = flags&flagNamed != 0; flags&flagTime != 0 {
 		t.Origin.Time = int64(r.uvarint())

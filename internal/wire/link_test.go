@@ -10,6 +10,7 @@ import (
 	"github.com/galestream/gale/internal/ack"
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/link"
+	"github.com/galestream/gale/internal/progress"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
@@ -21,10 +22,10 @@ var (
 	port    = &topology.Port{Component: "a", Stream: "b"}
 	entries = []backlog.Entry{
 		{Tuple: topology.Tuple{
-			ID: topology.ID{Hi: 1, Lo: 2}, Origin: topology.Origin{ID: topology.ID{Hi: 3, Lo: 4}, Source: 5, Position: 6},
+			ID: topology.ID{Hi: 1, Lo: 2}, Origin: topology.Origin{ID: topology.ID{Hi: 3, Lo: 4}, Track: 5, Position: 6, Time: 12, Named: true},
 			Key: 7, Parent: port, Fields: value.MustParse(`{"n":1.10}`),
 		}, Edge: ack.Edge{Source: 8, Root: 9, Share: 10}, Born: 11},
-		{Tuple: topology.Tuple{Parent: port, Origin: topology.Origin{Source: most32, Position: most64}}, Born: -1},
+		{Tuple: topology.Tuple{Parent: port, Origin: topology.Origin{Track: most64, Position: most64, Time: -1}}, Born: -1},
 		{Tuple: topology.Tuple{Parent: &topology.Port{Component: "c"}, Fields: value.MustParse(`"é"`)}},
 	}
 	packets = []wire.Packet{
@@ -36,8 +37,14 @@ var (
 	}
 	controls = []wire.Control{
 		{Acks: []ack.Edge{{Source: 1, Root: 2, Share: 3}, {Source: 1, Root: most32, Share: most64}}},
-		{Progress: &topology.Progress{Source: 1, Floor: 2}},
-		{Progress: &topology.Progress{Source: most32, Floor: most64, Ended: true}},
+		{Passed: &wire.Passed{By: 9, Reports: []*progress.Report{
+			{Source: 1, Seq: 2, At: 3, Watermark: 4, Level: progress.Ended, Settled: true, Tracks: []topology.Track{{ID: 5, Floor: 6, Through: 7}}},
+		}}},
+		{Reading: &wire.Reading{Component: 300, Data: []byte{}}},
+		{Reading: &wire.Reading{Data: []byte("abc")}},
+		{Passed: &wire.Passed{Reports: []*progress.Report{{Source: most32, Seq: most64, Watermark: topology.Beginning}, {}}}},
+		{Parking: true},
+		{Unhealthy: []int{}},
 		{Parked: []int{0, 300}},
 		{Parked: []int{}},
 	}
@@ -49,11 +56,11 @@ func decodeTuples(data []byte) ([]backlog.Entry, error) { return wire.DecodeTupl
 // Workers of different versions share a fleet, so other bytes need another LinkFormat.
 func TestLinkFormat(t *testing.T) {
 	for golden, data := range map[string][]byte{
-		"01 02 ac02 01 07 00 6869": encodePacket(packets[0]),
-		"01 02 03 02 06 05 04 09":  encodePacket(packets[1]),
-		"01 01 01 02":              wire.EncodeControl(controls[1]),
-		"01 01 0161 0162 0100000000000000 0200000000000000 0300000000000000 0400000000000000 0700000000000000 " +
-			"08 09 0a00000000000000 05 06 0b 0a7b226e223a312e31307d": wire.EncodeTuples(entries[:1]),
+		"01 02 ac02 01 07 00 6869":            encodePacket(packets[0]),
+		"01 02 03 02 06 05 04 09":             encodePacket(packets[1]),
+		"01 01 09 05 01 02 03 04 01 05 06 07": wire.EncodeControl(controls[1]),
+		"01 71 0161 0162 0100000000000000 0200000000000000 0300000000000000 0400000000000000 0700000000000000 " +
+			"08 09 0a00000000000000 0b 0a7b226e223a312e31307d 0500000000000000 06 0c": wire.EncodeTuples(entries[:1]),
 	} {
 		if got := hex.EncodeToString(data); got != strings.ReplaceAll(golden, " ", "") {
 			t.Errorf("got %s, want %s", got, golden)

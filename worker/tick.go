@@ -1,0 +1,127 @@
+package worker
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/galestream/gale/internal/backlog"
+	"github.com/galestream/gale/internal/runstate"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+// ticks times the ticks of one task. They do not queue, so none waits behind tuples,
+// and those that a busy bolt has missed are not made up for.
+type ticks struct {
+	every time.Duration // zero for none
+	next  time.Time
+	// tookLast and hadLast say that the tick at the end of input is begun, and over.
+	tookLast, hadLast bool
+	hadInput          bool
+}
+
+// takeTick reports whether a tick is due, and if not, when one will be.
+func (k *keeper) takeTick(now time.Time) (due, last bool, next time.Time) {
+	if k.ticks.every == 0 {
+		return false, false, next
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	t := &k.ticks
+	switch {
+	case k.over:
+		due, t.tookLast = !t.tookLast, true
+		return due, true, next
+	case k.c.in.replayOnly || k.c.in.intake.Err() != nil:
+		return false, false, next
+	case t.next.IsZero():
+		t.next = now.Add(t.every)
+	case !now.Before(t.next):
+		t.next = t.next.Add((now.Sub(t.next)/t.every + 1) * t.every)
+		return true, false, next
+	}
+	return false, false, t.next
+}
+
+// lastTick runs the tick at the end of input, unless an earlier start in this run
+// has, and nothing has come since. It reports false if the executor was abandoned.
+func (x *executor) lastTick(now time.Time) bool {
+	k, c, in := x.task.keeper, x.task.c, x.task.c.in
+	note := runstate.NewCheckpoint(in.store, in.plan.Name, c.Ref, k.index, in.epoch, in.round)
+	var noted []byte
+	if !c.persistWithin(in.dispatch, "reading its progress", func() (err error) { noted, err = note.Load(in.dispatch); return err }) {
+		return true
+	}
+	k.mu.Lock()
+	needed := noted == nil || k.ticks.hadInput
+	k.mu.Unlock()
+	if needed && !x.tick(now, true) {
+		return false
+	}
+	if needed && (in.halted.Load() || in.failed.Err() != nil || !k.markDone(nil) ||
+		!c.persistWithin(in.dispatch, "recording its progress", func() error { return note.Save(in.dispatch, []byte("ended")) })) {
+		return true
+	}
+	k.mu.Lock()
+	k.ticks.hadLast = true
+	k.mu.Unlock()
+	poke(in.watch.urgent)
+	return true
+}
+
+// tick runs the bolt on a tick. One that fails changes nothing, and is not repeated,
+// but for the last, which has no other after it. It reports false if the executor was abandoned.
+func (x *executor) tick(now time.Time, last bool) bool {
+	t, c, in := x.task, x.task.c, x.task.c.in
+	e := backlog.Entry{Born: now.UnixMilli()}
+	e.ID, e.Parent = topology.NewID(), &topology.TickPort
+	e.Origin.ID, e.Fields = e.ID, value.Object(
+		value.Field("time", value.String(now.UTC().Format(time.RFC3339Nano))), value.Field("ended", value.Bool(last)))
+	for attempt, wait := 1, newBackoff(); ; attempt++ {
+		results, ok := x.runTick(e)
+		if !ok || !results[0].Reached || results[0].Err == nil {
+			return ok
+		}
+		err := results[0].Err
+		kind := topology.Classify(err).Kind
+		if last && (kind == topology.KindUnavailable || kind == topology.KindRetry && attempt < c.Bolt.Retry.Attempts) {
+			c.retried.Add(1)
+			if !wait.sleep(in.dispatch.Done()) {
+				return true
+			}
+			continue
+		}
+		c.failed.Add(1)
+		in.sparing.Warn("a tick failed", c.field(), zap.Int("task", t.index), zap.Error(err))
+		if last { // what it would have emitted is missing from the run's results
+			in.fail(c.blame(err))
+		}
+		return true
+	}
+}
+
+func (x *executor) runTick(e backlog.Entry) (results []topology.Result, ok bool) {
+	t, in := x.task, x.task.c.in
+	if in.permit.await(in.dispatch.Done()); !x.setExecuting(true) {
+		return nil, false
+	}
+	t.keeper.turns.Lock()
+	defer t.keeper.turns.Unlock()
+	entries := []backlog.Entry{e}
+	outcome := x.execute(entries)
+	results, emissions, _, _ := x.conclude(outcome)
+	if !x.setExecuting(false) {
+		return nil, false
+	}
+	x.keep(entries, results, emissions, nil)
+	return results, true
+}
+
+// setExecuting reports false if the executor was abandoned.
+func (x *executor) setExecuting(executing bool) bool {
+	x.task.mu.Lock()
+	defer x.task.mu.Unlock()
+	x.executing, x.turn.Entries = executing && !x.abandoned, x.turn.Entries[:0]
+	return !x.abandoned
+}

@@ -1,0 +1,85 @@
+package worker
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/galestream/gale/internal/progress"
+	"github.com/galestream/gale/topology"
+)
+
+// tracker reports a spout task's progress. Unless the spout has tracks of its own,
+// its messages are one track, which begins anew at each start.
+type tracker struct {
+	t  *spoutTask
+	id uint64
+	// reading says that the source is being read, and asking that Next has not returned.
+	reading, asking atomic.Bool
+
+	mu      sync.Mutex
+	last    progress.Report
+	through int64
+	// probe is a moment at which the source was being read, and the messages taken by then.
+	probe struct {
+		at    int64
+		taken uint64
+	}
+}
+
+func newTrackID() uint64 { return max(topology.NewID().Lo, 1) }
+
+// tell reports the task's floors.
+func (k *tracker) tell() { k.report(progress.Reading) }
+
+func (k *tracker) report(level progress.Level) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	t := k.t
+	r := progress.Report{
+		Source: t.source.number, Seq: k.last.Seq + 1, At: t.c.in.opts.Clock.Now().UnixMilli(),
+		Level: max(level, k.last.Level), Watermark: topology.Beginning,
+	}
+	if tracked, ok := t.spout.(topology.Tracked); !ok {
+		r.Tracks, r.Settled = []topology.Track{k.own(r.At)}, true
+	} else if err := safely(func() error { r.Tracks, r.Settled = tracked.Tracks(); return nil }); err != nil {
+		t.c.in.fail(t.c.blame(err))
+		return
+	}
+	if r.Level != k.last.Level || r.Settled != k.last.Settled || !slices.Equal(r.Tracks, k.last.Tracks) {
+		k.last = r
+		t.c.in.pass(r.Source, []*progress.Report{&r})
+	}
+}
+
+// own is called with mu held. A source that is read up to a position has a backlog
+// unless it makes Next wait. Of any other, that cannot be known.
+func (k *tracker) own(now int64) topology.Track {
+	t := k.t
+	taken, floor := t.source.counts()
+	if k.probe.at != 0 && floor >= k.probe.taken {
+		k.through, k.probe.at = k.probe.at, 0
+	}
+	answers := t.c.health.reason() == "" && (t.c.Integration == nil || t.reached.Load())
+	if k.probe.at == 0 && answers && k.reading.Load() && (!t.c.Spout.Info.Positional || k.asking.Load() && floor == taken) {
+		k.probe.at, k.probe.taken = now, taken
+	}
+	return topology.Track{ID: k.id, Floor: floor, Through: k.through}
+}
+
+// reach reports a level, and waits until all that the task's messages have left in
+// stores downstream is done. It returns false if the halt comes first.
+func (k *tracker) reach(level progress.Level) bool {
+	t, in := k.t, k.t.c.in
+	for k.report(level); !in.halted.Load(); {
+		news := in.watch.levels.Changed()
+		if in.reached(t.c.station, t.source.number, level) {
+			return true
+		}
+		select {
+		case <-news:
+		case <-in.dispatch.Done():
+		}
+	}
+	return false
+}
