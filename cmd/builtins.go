@@ -13,6 +13,7 @@ import (
 	scriptbolt "github.com/galestream/gale/bolt/script"
 	smsbolt "github.com/galestream/gale/bolt/sms"
 	sqlbolt "github.com/galestream/gale/bolt/sql"
+	windowbolt "github.com/galestream/gale/bolt/window"
 	"github.com/galestream/gale/integration/http"
 	"github.com/galestream/gale/integration/kafka"
 	"github.com/galestream/gale/integration/rabbitmq"
@@ -40,6 +41,7 @@ func Builtins() *topology.Registry {
 	for _, config := range []topology.BoltConfig{
 		discardbolt.Config{}, emailbolt.Config{}, filebolt.Config{}, filterbolt.Config{}, httpbolt.Config{},
 		jqbolt.Config{}, kafkabolt.Config{}, logbolt.Config{}, rabbitmqbolt.Config{}, scriptbolt.Config{}, smsbolt.Config{}, sqlbolt.Config{},
+		windowbolt.Config{},
 	} {
 		r.AddBolt(config)
 	}

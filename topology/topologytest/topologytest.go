@@ -83,28 +83,37 @@ type Outcome struct {
 // Execute runs tuples, each given as a JSON object, through a bolt as one batch.
 // Those that the bolt hands back are given to it again.
 func Execute(ctx context.Context, bolt topology.Bolt, fields ...string) []Outcome {
-	outcomes := make([]Outcome, len(fields))
 	tuples := make([]topology.Tuple, len(fields))
-	parent := &topology.Port{Component: "parent", Stream: topology.DefaultStream}
 	for i, f := range fields {
-		tuples[i] = topology.Tuple{ID: topology.NewID(), Parent: parent, Fields: value.MustParse(f)}
-		outcomes[i].ID = tuples[i].ID
+		tuples[i] = newTuple(parent, value.MustParse(f))
 	}
+	var outcomes []Outcome
+	for len(outcomes) < len(tuples) {
+		outcomes = append(outcomes, executeOnce(ctx, bolt, tuples[len(outcomes):], topology.Host{})...)
+	}
+	return outcomes
+}
+
+var parent = topology.Port{Component: "parent", Stream: topology.DefaultStream}
+
+func newTuple(from topology.Port, fields value.Value) topology.Tuple {
+	return topology.Tuple{ID: topology.NewID(), Parent: &from, Fields: fields}
+}
+
+// executeOnce runs one batch, and returns the outcomes of the tuples that it reached.
+func executeOnce(ctx context.Context, bolt topology.Bolt, tuples []topology.Tuple, host topology.Host) []Outcome {
 	var batch topology.Batch
-	for done := 0; done < len(tuples); {
-		rest := outcomes[done:]
-		batch.Reset(tuples[done:], topology.Host{})
-		results, emissions := batch.Finish(bolt.Execute(ctx, &batch))
-		for i, r := range results {
-			if r.Reached {
-				rest[i].Result = r
-				done++
-			}
+	batch.Reset(tuples, host)
+	results, emissions := batch.Finish(bolt.Execute(ctx, &batch))
+	var outcomes []Outcome
+	for i, r := range results {
+		if r.Reached {
+			outcomes = append(outcomes, Outcome{Result: r, ID: tuples[i].ID})
 		}
-		for _, e := range emissions {
-			if o := &rest[e.Input]; o.Err == nil {
-				o.Emitted = append(o.Emitted, e)
-			}
+	}
+	for _, e := range emissions {
+		if e.Input < len(outcomes) && outcomes[e.Input].Err == nil {
+			outcomes[e.Input].Emitted = append(outcomes[e.Input].Emitted, e)
 		}
 	}
 	return outcomes

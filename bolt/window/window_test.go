@@ -1,0 +1,233 @@
+package window_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/galestream/gale/bolt/window"
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/setting"
+	"github.com/galestream/gale/topology/topologytest"
+	"github.com/galestream/gale/topology/value"
+)
+
+func open(t testing.TB, settings string, unread ...string) topology.Bolt {
+	task := topologytest.NewTask(t, nil)
+	task.Unread = unread
+	return topologytest.OpenBolt(t, topologytest.Config[window.Config](t, settings), task)
+}
+
+func at(time int64, v string) topologytest.Input {
+	return topologytest.Input{Key: `"k"`, Time: time, Fields: `{"v":` + v + `}`}
+}
+
+// rows gives what was emitted, with "late" for a late tuple and the reason for a failed one.
+func rows(outcomes []topologytest.Outcome) (rows []string) {
+	for _, o := range outcomes {
+		if o.Err != nil {
+			rows = append(rows, o.Err.Error())
+		}
+		for _, e := range o.Emitted {
+			if e.Stream == window.LateStream && e.Forwarded {
+				rows = append(rows, "late")
+			} else {
+				rows = append(rows, value.MustParse(e.Fields.JSON()).JSON())
+			}
+		}
+	}
+	return rows
+}
+
+func expect(t *testing.T, outcomes []topologytest.Outcome, want ...string) {
+	t.Helper()
+	if got := rows(outcomes); !slices.EqualFunc(got, want, strings.Contains) {
+		t.Fatalf("got  %.300q\nwant %.300q", got, want)
+	}
+}
+
+func TestAWindowHoldsItsStartAndNotItsEnd(t *testing.T) {
+	ctx, k := t.Context(), topologytest.NewKeeper(open(t, `{"size":"1m","aggregate":{"z":{"count":"."},"a":{"collect":".v"}}}`))
+	expect(t, k.Execute(ctx, at(119_999, "2"), at(60_000, "1"), at(120_000, "3"), at(-1, "0")))
+	expect(t, k.Expire(ctx, 119_999), `{"key":"k","start":"1969-12-31T23:59:00Z","end":"1970-01-01T00:00:00Z","z":1,"a":[0]}`)
+	expect(t, k.Expire(ctx, 120_000), `{"key":"k","start":"1970-01-01T00:01:00Z","end":"1970-01-01T00:02:00Z","z":2,"a":[1,2]}`)
+	expect(t, k.Execute(ctx, at(119_999, "4"), at(120_000, "5")), "late")
+	expect(t, k.Expire(ctx, topology.Forever), `"a":[3,5]`)
+	expect(t, k.Execute(ctx, at(900_000, "6")), "late")
+}
+
+func TestALateTupleFailsIfNothingReadsLate(t *testing.T) {
+	k := topologytest.NewKeeper(open(t, `{"size":"1s"}`, window.LateStream))
+	k.Watermark = 2500
+	outcomes := k.Execute(t.Context(), at(1250, "1"))
+	expect(t, outcomes, "its time is 1970-01-01T00:00:01.25Z, and the watermark has closed its window and is at 1970-01-01T00:00:02.5Z")
+	if topology.Classify(outcomes[0].Err).Kind != topology.KindPermanent || k.Len() != 0 {
+		t.Errorf("the failure is %v, with %d values stored", topology.Classify(outcomes[0].Err), k.Len())
+	}
+}
+
+func TestResults(t *testing.T) {
+	for _, c := range []struct{ function, values, want string }{
+		{"sum", "0.1 0.2", "0.3"},
+		{"sum", "9223372036854775807 9223372036854775807 1", "18446744073709551615"},
+		{"sum", "999999999999999999 999999999999999999 -1", "1999999999999999997"},
+		{"sum", "1.50 null 1.50", "3.00"},
+		{"sum", "1e3 -1E+3", "0"},
+		{"sum", "1e30 1e-3", "1000000000000000000000000000000.001"},
+		{"sum", "null", "null"},
+		{"count", "null false 0", "2"},
+		{"count", "null", "0"},
+		{"avg", "0.1 null 0.2", "0.15"},
+		{"avg", "100 300", "200"},
+		{"avg", "-1 1", "0"},
+		{"avg", "1 0 1", "0.666666666666666666667"},
+		{"avg", "12345678901234567890123456789012345678901 0", "6172839450617283945061728394506172839450.5"},
+		{"avg", "null", "null"},
+		{"min", "9007199254740993 9007199254740992.5 1e16", "9007199254740992.5"},
+		{"max", "9 10 1.10e1 -20", "1.10e1"},
+		{"max", `"b" "\u0063" "a" 7`, `"\u0063"`},
+		{"first", `null {"a":1.0} 2`, `{"a":1.0}`},
+		{"last", `1 false null`, `false`},
+		{"last", `null`, `null`},
+		{"collect", `[] null "],[" 1.0`, `[[],"],[",1.0]`},
+		{"collect", `null`, `[]`},
+	} {
+		t.Run(c.function+" "+c.values, func(t *testing.T) {
+			k := topologytest.NewKeeper(open(t, `{"size":"1s","aggregate":{"r":{"`+c.function+`":".v"}}}`))
+			for v := range strings.FieldsSeq(c.values) {
+				expect(t, k.Execute(t.Context(), at(1, v)))
+			}
+			expect(t, k.Expire(t.Context(), 1000), `"r":`+c.want+"}")
+		})
+	}
+}
+
+func TestABadTupleChangesNothing(t *testing.T) {
+	for _, kind := range []string{`"size":"2s","slide":"1s"`, `"count":6,"slide":3`, `"gap":"1s"`} {
+		ctx, k := t.Context(), topologytest.NewKeeper(open(t, `{`+kind+`,"aggregate":{"n":{"count":"."},"lo":{"min":".v"},"total":{"sum":".v"}}}`))
+		expect(t, k.Execute(ctx, at(1, "1"), at(2, `"2"`), at(2, "{}"), at(2, "1e999999999999"), at(2, "1e-1001"), at(2, strings.Repeat("9", 1001)), at(1.7e15, "1"), at(3, "2")),
+			`aggregate "total": sum takes numbers, and this tuple's value is a string`, `aggregate "lo": min takes numbers or strings`,
+			"exponent from -1000 to 1000", "exponent", "at most 1000 characters", "must be milliseconds")
+		outcomes := k.Expire(ctx, topology.Forever)
+		expect(t, outcomes, slices.Repeat([]string{`"n":2,"lo":1,"total":3}`}, max(len(rows(outcomes)), 1))...)
+	}
+}
+
+func TestTheTupleThatWouldOverflowARowFails(t *testing.T) {
+	text := func(mebibytes int) string { return `"` + strings.Repeat("x", mebibytes<<20) + `"` }
+	ctx, k := t.Context(), topologytest.NewKeeper(open(t, `{"size":"1s","aggregate":{"all":{"collect":".v"}}}`))
+	expect(t, k.Execute(ctx, at(1, text(9)), at(1, text(7)), at(1, text(7)), at(1, text(2)), at(0, "1")), "too large to collect", "would be over 16 MiB")
+	outcomes := k.Expire(ctx, 1000)
+	expect(t, outcomes, `"all":[1,`+text(7)+","+text(7)+"]}")
+
+	k = topologytest.NewKeeper(open(t, `{"size":"1s","aggregate":{"a":{"first":".v"},"b":{"last":".v"}}}`))
+	expect(t, k.Execute(ctx, at(1, text(5))), "would be over 8 MiB")
+}
+
+func TestAKeyWritesLittleHoweverMuchItHolds(t *testing.T) {
+	const n = 3000
+	for name, c := range map[string]struct {
+		settings string
+		rows     int
+	}{
+		"a long list":   {`{"size":"1h","aggregate":{"all":{"collect":".v"}}}`, 1},
+		"many sessions": {`{"gap":"1ms"}`, n},
+	} {
+		bolt, written := open(t, c.settings), 0
+		k := topologytest.NewKeeper(executor(func(b *topology.Batch) error {
+			err := bolt.Execute(t.Context(), b)
+			for _, change := range b.Host().State.List {
+				written += change.Value.Size()
+			}
+			return err
+		}))
+		for i := range int64(n) {
+			expect(t, k.Execute(t.Context(), at(i*7%n, fmt.Sprint(i))))
+		}
+		if got := len(rows(k.Expire(t.Context(), 7_200_000))); written > n*600 || got != c.rows || k.Len() != 0 {
+			t.Errorf("%s: %d bytes written for %d tuples, %d rows, %d values left", name, written, n, got, k.Len())
+		}
+	}
+}
+
+func TestSettingsThatAreRefused(t *testing.T) {
+	for settings, want := range map[string]string{
+		`{}`:                                                             `needs "size"`,
+		`{"size":"1m","gap":"1m"}`:                                       `gap: cannot go with "size"`,
+		`{"size":"1500us"}`:                                              "size: must be a whole number of milliseconds",
+		`{"size":"1m","slide":5}`:                                        "slide: must be a duration",
+		`{"count":5,"slide":"1s"}`:                                       "slide: must be a number of tuples",
+		`{"count":5,"slide":0}`:                                          "above zero",
+		`{"count":5,"slide":6}`:                                          "is more than the count",
+		`{"gap":"1m","slide":"1s"}`:                                      "sessions do not slide",
+		`{"size":"2h","slide":"1s"}`:                                     "in 7200 windows",
+		`{"count":1,"aggregate":[]}`:                                     "must be a map of names",
+		`{"count":1,"aggregate":{"end":{"count":"."}}}`:                  "aggregate.end: every row has",
+		`{"count":1,"aggregate":{"n":"count"}}`:                          "aggregate.n: must be one function",
+		`{"count":1,"aggregate":{"n":{"min":".a","max":".a"}}}`:          "aggregate.n: must be one function",
+		`{"count":1,"aggregate":{"n":{"mean":".a"}}}`:                    "aggregate.n.mean: unknown function",
+		`{"count":1,"aggregate":{"n":{"count":null}}}`:                   "aggregate.n.count: needs a query",
+		`{"count":1,"aggregate":{"n":{"sum":".a +"}}}`:                   "aggregate.n.sum: ",
+		`{"count":1,"aggregate":{"n":{"count":"."},"n":{"count":".a"}}}`: "two aggregates",
+	} {
+		_, problems := setting.Decode(value.MustParse(settings), &window.Config{}, setting.Options{})
+		if len(problems) != 1 || !strings.Contains(problems.Error(), want) {
+			t.Errorf("%s: got %q, want %q", settings, problems.Error(), want)
+		}
+	}
+}
+
+func TestTheShapeIsWhatGivesStoredWindowsTheirMeaning(t *testing.T) {
+	shape := func(settings string) string {
+		config := topologytest.Config[window.Config](t, settings)
+		return topologytest.Config[window.Config](t, setting.Encode(config).JSON()).Keeps().Shape
+	}
+	const base = `{"size":"1m","aggregate":{"n":{"sum":".a"}}}`
+	if same := `{"size":"60s","slide":"1m","lag":"0s","idle":"5s","aggregate":{"m":{"sum":{"jq":".a"}}}}`; shape(same) != shape(base) {
+		t.Errorf("%s differs from %s", shape(same), shape(base))
+	}
+	seen := map[string]bool{shape(base): true}
+	for _, change := range [][2]string{
+		{"1m", "2m"}, {"size", "gap"}, {`"size":"1m"`, `"count":60000`}, {`"1m"`, `"1m","slide":"1s"`}, {`"1m"`, `"1m","time":".t"`}, {"sum", "max"}, {".a", ".b"},
+	} {
+		s := shape(strings.Replace(base, change[0], change[1], 1))
+		if seen[s] {
+			t.Errorf("%q makes no new shape", change)
+		}
+		seen[s] = true
+	}
+}
+
+type executor func(*topology.Batch) error
+
+func (e executor) Execute(_ context.Context, b *topology.Batch) error { return e(b) }
+
+// oneValue has the same value everywhere.
+type oneValue struct {
+	topology.StoredState
+	value value.Value
+}
+
+func (s oneValue) Load(*topology.StateKey, uint64) value.Value { return s.value }
+
+func BenchmarkCount(b *testing.B) {
+	bolt := open(b, `{"size":"5m","aggregate":{"n":{"count":"."}}}`)
+	tuples, keys := make([]topology.Tuple, 256), make([]topology.StateKey, 256)
+	for i := range tuples {
+		tuples[i] = topology.Tuple{Fields: value.MustParse(`{"body":{"user":1}}`), Origin: topology.Origin{Time: 1_700_000_100_001}}
+		keys[i] = topology.NewStateKey(value.Int(int64(i)), value.Int(int64(i)).AppendCanonical(nil))
+	}
+	changes := topology.Changes{Stored: oneValue{value: value.MustParse(`[1700000100000,1700000400000,12,12]`)}}
+	var batch topology.Batch
+	for b.Loop() {
+		changes.Reset()
+		changes.Keys = append(changes.Keys, keys...)
+		batch.Reset(tuples, topology.Host{State: &changes})
+		if results, _ := batch.Finish(bolt.Execute(b.Context(), &batch)); results[0].Err != nil {
+			b.Fatal(results[0].Err)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(tuples)), "ns/tuple")
+}

@@ -1,0 +1,52 @@
+package topologytest_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/topologytest"
+	"github.com/galestream/gale/topology/value"
+)
+
+// counter counts each key's tuples until the last one's time, and lists its keys at a tick.
+var counter = topology.BoltFunc(func(_ context.Context, t *topology.Tuple, out topology.Emitter) error {
+	switch {
+	case t.IsTick():
+		for key := range out.StateKeys() {
+			out.Emit(topology.DefaultStream, value.Object(value.Field("key", key), value.Field("n", out.StateOf(key).Get())))
+		}
+	case t.Expired():
+		out.Forward(topology.DefaultStream)
+	default:
+		n, _ := out.State().Get().Int()
+		if out.State().SetUntil(value.Int(n+1), t.Origin.Time); t.Get("bad").Truthy() {
+			return errors.New("bad")
+		}
+	}
+	return nil
+})
+
+func TestKeeperKeepsWhatSucceedsUntilItIsDue(t *testing.T) {
+	ctx, k := t.Context(), topologytest.NewKeeper(counter)
+	k.Execute(ctx, topologytest.Input{Key: "1", Fields: "{}"}, topologytest.Input{Key: "1", Fields: `{"bad":true}`}, topologytest.Input{Fields: "{}"})
+	k.Execute(ctx, topologytest.Input{Key: "1.0", Fields: "{}", Time: 50})
+	if got := k.Get("1", 0); got != value.Int(2) {
+		t.Errorf("the count is %v", got)
+	}
+	if got := k.Tick(ctx, time.Now(), false).Emitted; len(got) != 2 || got[0].Fields.JSON() != `{"key":null,"n":1}` {
+		t.Errorf("the tick gave %v", got)
+	}
+	if got := k.Expire(ctx, 49); len(got) != 0 {
+		t.Errorf("expired early: %v", got)
+	}
+	k.Watermark = 50
+	if got := k.Execute(ctx, topologytest.Input{Key: "1", Fields: "{}"}); got[0].Err == nil {
+		t.Error("a value that is due was changed")
+	}
+	if got := k.Expire(ctx, 50); len(got) != 1 || got[0].Emitted[0].Fields.JSON() != `{"key":1.0,"part":0,"value":2}` || k.Len() != 1 {
+		t.Errorf("expired %v, leaving %d values", got, k.Len())
+	}
+}
