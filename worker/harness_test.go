@@ -308,6 +308,16 @@ func (r *rig) dead() (letters []deadletter.Letter) {
 	return letters
 }
 
+func (r *rig) replayAll(b *topology.Builder) {
+	r.t.Helper()
+	if _, err := r.Replay(r.t.Context(), r.plan(b), func() error {
+		_, err := r.box().Replay(r.t.Context(), func(deadletter.Letter) bool { return true })
+		return err
+	}); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
 // newTopology begins a topology with the spout "in".
 func newTopology(source *broker) (*topology.Builder, *topology.SpoutDeclarer) {
 	b := topology.NewBuilder("test")

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/galestream/gale/internal/deadletter"
 	"github.com/galestream/gale/spout/start"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
@@ -116,11 +115,8 @@ func TestRejectedRowIsReplayedWithoutRunningItsBoltAgain(t *testing.T) {
 	if result := r.run(b); result.DeadLetters != 1 || len(out.all()) != 1 {
 		t.Fatalf("%d dead letters and %d rows", result.DeadLetters, len(out.all()))
 	}
-	_, err := r.Replay(t.Context(), r.plan(b), func() error {
-		_, err := r.box().Replay(t.Context(), func(deadletter.Letter) bool { return true })
-		return err
-	})
-	if out.wantOnce(t, 2); err != nil || runs != 1 {
-		t.Errorf("the bolt ran %d times: %v", runs, err)
+	r.replayAll(b)
+	if out.wantOnce(t, 2); runs != 1 {
+		t.Errorf("the bolt ran %d times", runs)
 	}
 }

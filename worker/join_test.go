@@ -1,0 +1,164 @@
+package worker_test
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/worker"
+)
+
+// dawdler is a relay whose tasks overtake each other.
+func dawdler() topology.BoltConfig {
+	return topology.Func(func(_ context.Context, _ *topology.Tuple, out topology.Emitter) error {
+		if rand.IntN(100) == 0 {
+			time.Sleep(time.Millisecond)
+		}
+		out.Forward(topology.DefaultStream)
+		return nil
+	}, anyFields)
+}
+
+// wantPairs checks that the sink has total joined tuples, each of events with one n.
+func (s *sink) wantPairs(t *testing.T, total int, parents ...string) {
+	t.Helper()
+	seen := map[string]bool{}
+	for _, d := range s.all() {
+		n := d.Get(parents[0], "n")
+		for _, parent := range parents {
+			if n.IsNull() || d.Scope().Sources().Get(parent, "n") != n {
+				t.Fatalf("%v does not belong together", d.Fields)
+			}
+		}
+		seen[n.JSON()] = true
+	}
+	if len(seen) != total || len(s.all()) != total {
+		t.Errorf("%d tuples of %d messages, want %d", len(s.all()), len(seen), total)
+	}
+}
+
+func TestJoinPairsByMessageOnceThroughRepeatsAndRescaling(t *testing.T) {
+	const step = 2000
+	r, source, out := newRig(t, worker.Options{}), newPartitions(2), &sink{}
+	source.forgetful, source.endless = true, true
+	for i, tasks := range []int{1, 4, 3} {
+		source.addNumbered(i*step, (i+1)*step, 7)
+		b, _ := source.topology()
+		b.SetBolt("a", dawdler()).Parallelism(3).ShuffleGrouping("in")
+		b.SetBolt("b", dawdler()).Parallelism(2).ShuffleGrouping("in")
+		b.SetBolt("out", out.config()).Parallelism(tasks).Join(expr.Selector{}, 0).ShuffleGrouping("in").ShuffleGrouping("a").ShuffleGrouping("b").Durable()
+		stop := r.start(b)
+		out.await(t, (i+1)*step-step/2*(2-i)/2)
+		stop()
+	}
+	out.wantPairs(t, 3*step, "in", "a", "b")
+	if tasks := out.byTask(); len(tasks) != 4 || len(r.dead()) > 0 {
+		t.Errorf("the tasks got %v, and there are %d dead letters", tasks, len(r.dead()))
+	}
+}
+
+func TestJoinOfUnrelatedSpoutsAndWhatIsLeftAtTheEnd(t *testing.T) {
+	for _, key := range []expr.Selector{{}, expr.JQ(".n")} {
+		out, unmatched := &sink{}, &sink{}
+		b, _ := newTopology(&broker{total: 3000})
+		b.SetSpout("other", (&broker{total: 500}).config())
+		b.SetBolt("out", out.config()).Parallelism(3).Join(key, 0).ShuffleGrouping("in").ShuffleGrouping("other")
+		b.SetBolt("unmatched", unmatched.config()).ShuffleGrouping("out", topology.UnmatchedStream)
+		newRig(t, worker.Options{}).run(b)
+		out.wantPairs(t, 500, "in", "other")
+		var matched []int
+		for n := range 500 {
+			matched = append(matched, n)
+		}
+		unmatched.wantOnce(t, 3000, matched...)
+	}
+}
+
+func TestUnmatchedEventsAreDeadLettersThatAReplayJoins(t *testing.T) {
+	var mended atomic.Bool
+	r, out := newRig(t, worker.Options{}), &sink{}
+	b, _ := newTopology(&broker{total: 10})
+	b.SetBolt("lookup", topology.Func(func(_ context.Context, t *topology.Tuple, out topology.Emitter) error {
+		if out.Forward(topology.DefaultStream); number(t) == 4 && !mended.Load() {
+			return errors.New("not found")
+		}
+		return nil
+	}, anyFields)).ShuffleGrouping("in")
+	b.SetBolt("out", out.config()).Parallelism(2).Join(expr.Selector{}, 0).ShuffleGrouping("in").ShuffleGrouping("lookup")
+	if result, dead := r.run(b), r.dead(); result.DeadLetters != 2 || !strings.Contains(dead[1].Reason, "the input ended before its partners came") {
+		t.Fatalf("the dead letters are %+v", dead)
+	}
+	mended.Store(true)
+	r.replayAll(b)
+	if out.wantPairs(t, 10, "in", "lookup"); len(r.dead()) > 0 {
+		t.Errorf("still dead: %+v", r.dead())
+	}
+}
+
+func TestJoinWaitsItsTimeButNotThroughAnOutageOrAStop(t *testing.T) {
+	clock, source, gate, unmatched := clockwork.NewFakeClockAt(time.Now()), newPartitions(1), shutValve(), &sink{}
+	source.endless = true
+	source.addNumbered(0, 2, 1)
+	out := &sink{}
+	b, _ := source.topology()
+	b.SetBolt("gate", gate.config()).ShuffleGrouping("in")
+	b.SetBolt("even", topology.Func(func(_ context.Context, t *topology.Tuple, out topology.Emitter) error {
+		if number(t)%2 == 0 {
+			out.Forward(topology.DefaultStream)
+		}
+		return nil
+	}, anyFields)).ShuffleGrouping("gate")
+	b.SetBolt("out", out.config()).Join(expr.Selector{}, time.Hour).ShuffleGrouping("in").ShuffleGrouping("even")
+	b.SetBolt("unmatched", unmatched.config()).ShuffleGrouping("out", topology.UnmatchedStream)
+	r := newRig(t, worker.Options{Clock: clock})
+	pass := func(d time.Duration) {
+		source.awaitReports(t)
+		clock.Advance(d)
+		source.awaitReports(t)
+	}
+	stop := r.start(b)
+	r.awaitStatus("gate", "waits", func(c worker.ComponentStatus) bool { return c.Unhealthy != "" })
+	pass(5 * time.Hour)
+	stop()
+	clock.Advance(5 * time.Hour)
+	gate.shut.Store(false)
+	stop = r.start(b)
+	out.await(t, 1)
+	pass(40 * time.Minute)
+	stop()
+	r.start(b)
+	pass(19 * time.Minute)
+	unmatched.wantColumn(t, "n", "")
+	pass(2 * time.Minute)
+	unmatched.await(t, 1)
+	unmatched.wantColumn(t, "n", "1")
+}
+
+func TestJoinFailsAnEventWithoutItsKey(t *testing.T) {
+	r, out := newRig(t, worker.Options{}), &sink{}
+	b, _ := newTopology(&broker{total: 3})
+	b.SetSpout("other", (&broker{total: 3}).config())
+	b.SetBolt("out", out.config()).Parallelism(2).Join(expr.JQ("select(.n > 0).n"), 0).ShuffleGrouping("in").ShuffleGrouping("other")
+	r.run(b)
+	if out.wantPairs(t, 2, "in", "other"); len(r.dead()) != 2 || !strings.Contains(r.dead()[0].Reason, "null") {
+		t.Errorf("the dead letters are %+v", r.dead())
+	}
+}
+
+func TestJoinedTuplesKeepStateByTheirFirstInput(t *testing.T) {
+	out := &sink{}
+	b, _ := newTopology(&broker{total: 1000, keys: 10})
+	b.SetBolt("a", dawdler()).Parallelism(2).ShuffleGrouping("in")
+	b.SetBolt("count", counter(nil)).Parallelism(3).Join(expr.Selector{}, 0).State(0).Tick(time.Hour).FieldsGrouping("in", byK).ShuffleGrouping("a")
+	b.SetBolt("out", out.config()).ShuffleGrouping("count", "totals")
+	newRig(t, worker.Options{}).run(b)
+	out.wantColumn(t, "count", strings.TrimSpace(strings.Repeat("100 ", 10)))
+}
