@@ -118,6 +118,10 @@ func registry() *topology.Registry {
 	reg.AddBolt(filterConfig{})
 	reg.AddBolt(smsConfig{})
 	reg.AddBolt(logConfig{})
+	reg.AddSpout(fileConfig{})
+	reg.AddBolt(scriptConfig{})
+	reg.AddBolt(mapConfig{})
+	reg.AddBolt(windowConfig{})
 	return reg
 }
 

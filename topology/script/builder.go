@@ -136,7 +136,7 @@ func count(v goja.Value) int {
 func (e *engine) call(b *builder, mode topology.CallMode) (response *topology.Response) {
 	s := e.running.session
 	if s == nil {
-		e.Throw("a bolt cannot be called while the script loads; call %s() within processRow or process", mode)
+		e.Throw("a bolt cannot be called while the script loads; call %s() within processRow, process or tick", mode)
 	}
 	problems := []error{b.badName, b.badParameters, b.badIntegration}
 	members := make([]value.Member, len(b.parameters))

@@ -20,32 +20,40 @@ import (
 // engine is one runtime with the script loaded.
 type engine struct {
 	*js.Runtime
-	bolt                *bolt
-	processRow, process goja.Callable // either may be nil
-	emit                goja.Value
-	builder             *goja.Object // the prototype of builders
-	running             running
+	bolt                      *bolt
+	processRow, process, tick goja.Callable         // any may be nil
+	state                     map[string]goja.Value // the methods of context.state
+	runs                      uint64                // of functions, the running one included
+	emit                      goja.Value
+	builder                   *goja.Object // the prototype of builders
+	running                   running
 }
 
 // running is what a function is run for. It is zero at the script's top level.
 type running struct {
-	session *session
-	tuple   *topology.Tuple
-	caller  topology.ID
-	emitted bool
+	session  *session
+	function string
+	input    int // the index of tuple
+	tuple    *topology.Tuple
+	caller   topology.ID
+	emitted  bool
 }
 
 func newEngine(ctx context.Context, w *bolt) (*engine, error) {
 	e := &engine{Runtime: js.New(w.plan.Script.File), bolt: w}
 	e.Cause = e.failedCall
 	err := e.Run(ctx, w.plan.Script.Line, func() (err error) {
-		e.emit, e.builder = e.VM.ToValue(e.emitRow), e.builderPrototype()
+		e.emit, e.builder, e.state = e.VM.ToValue(e.emitRow), e.builderPrototype(), e.stateMethods()
 		// As members of the global object, these give way to a script's own variables.
 		define(e.VM.GlobalObject(), "script", define(e.VM.NewObject(), "log", e.VM.ToValue(e.log)))
 		define(e.VM.GlobalObject(), "bolt", define(e.VM.NewObject(), "withName", e.VM.ToValue(e.withName)))
 		e.Load(w.script.Code)
 		if e.processRow, err = e.function(js.ProcessRow); err == nil {
 			e.process, err = e.function(js.Process)
+		}
+		// Where no tick would call it, the name is the script's to use as it likes.
+		if err == nil && w.plan.Tick > 0 && (w.script.Ticks || !w.plan.Info.Ticks) {
+			e.tick, err = e.function(js.Tick)
 		}
 		return err
 	})
@@ -99,6 +107,14 @@ func (e *engine) runProcess(rows []value.Value, to route) error {
 	case !isArray:
 		return fmt.Errorf("process returned %s; return an array of rows", e.Kind(result))
 	}
+	if err := e.sendAll(array, length, to); err != nil {
+		return fmt.Errorf("a row that process returned: %w", err)
+	}
+	return nil
+}
+
+// sendAll sends the rows of an array that a function returned, other than null.
+func (e *engine) sendAll(array *goja.Object, length int64, to route) error {
 	s := e.running.session
 	for i := range length {
 		element := array.GetIdx(i)
@@ -110,7 +126,7 @@ func (e *engine) runProcess(rows []value.Value, to route) error {
 			err = e.bolt.admitReturned(to.stream, row)
 		}
 		if err != nil {
-			return fmt.Errorf("a row that process returned: %w", err)
+			return err
 		}
 		s.sent = append(s.sent, to.emission(row))
 	}
@@ -187,20 +203,29 @@ func (e *engine) log(call goja.FunctionCall) goja.Value {
 // surroundings is the context argument. It has its own copy of what it shows,
 // because a script may keep it.
 type surroundings struct {
-	e      *engine
-	scope  expr.Scope
-	id     topology.ID
-	called bool
+	e            *engine
+	scope        expr.Scope
+	id           topology.ID
+	run          uint64
+	called, tick bool
 }
 
 func (e *engine) context() goja.Value {
 	t := e.running.tuple
-	return e.Object(&surroundings{e, t.Scope(), t.ID, e.running.session.host.Called})
+	return e.Object(&surroundings{e, t.Scope(), t.ID, e.runs, e.running.session.host.Called, e.running.function == js.Tick})
 }
 
-var contextNames = []string{"source", "parameters", "emit", "id", "task"}
+var (
+	contextNames = []string{"state", "source", "parameters", "emit", "id", "task"}
+	tickNames    = slices.Concat(contextNames, []string{"time", "ended"})
+)
 
-func (*surroundings) Names() []string { return contextNames }
+func (c *surroundings) Names() []string {
+	if c.tick {
+		return tickNames
+	}
+	return contextNames
+}
 
 func (c *surroundings) Field(name string) goja.Value {
 	switch name {
@@ -211,6 +236,10 @@ func (c *surroundings) Field(name string) goja.Value {
 			return c.e.Decode(c.scope.Fields)
 		}
 		return c.e.VM.NewObject()
+	case "state":
+		return c.e.VM.NewDynamicObject(&stateObject{e: c.e, run: c.run})
+	case "time", "ended":
+		return c.e.Decode(c.scope.Fields.Get(name))
 	case "emit":
 		return c.e.emit
 	case "id":

@@ -25,8 +25,10 @@ type subject struct {
 	size    int
 	writes  bool
 	streams []topology.Stream
-	host    topology.Host
-	answer  func(context.Context, topology.Call) *topology.Response
+	// plan, if set, changes the bolt's plan.
+	plan   func(*topology.BoltPlan)
+	host   topology.Host
+	answer func(context.Context, topology.Call) *topology.Response
 
 	bolt  topology.Bolt
 	logs  *observer.ObservedLogs
@@ -42,6 +44,9 @@ func (s *subject) wrap(t testing.TB) (err error) {
 		Info: topology.BoltInfo{Scripted: s.inner == nil}, BatchSize: s.size, Retry: topology.RetryPolicy{Attempts: 3},
 		Script: &topology.Script{File: "t.yaml", Line: 10, Source: s.source},
 	}}
+	if s.plan != nil {
+		s.plan(c.Bolt)
+	}
 	task := topologytest.NewTask(t, nil)
 	core, logs := observer.New(zap.InfoLevel)
 	task.Log, s.logs, s.host.Caller = zap.New(core), logs, s

@@ -30,6 +30,7 @@ type keeper struct {
 
 type kept struct {
 	rows    []topology.Emission
+	changes []topology.Change
 	bytes   int
 	tries   int
 	expires time.Time
@@ -43,26 +44,32 @@ func weigh(emissions []topology.Emission) (bytes int) {
 	return bytes
 }
 
-// rows returns what is kept for a tuple, or nil.
-func (k *keeper) rows(id topology.ID) []topology.Emission {
+// rows returns what is kept for a tuple, or nil, and the changes to state that came with it.
+func (k *keeper) rows(id topology.ID) ([]topology.Emission, []topology.Change) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if known := k.byID[id]; known != nil {
-		return known.rows
+		return known.rows, known.changes
 	}
-	return nil
+	return nil, nil
 }
 
 // keep reports whether the rows will serve a retry after err. They will not if
 // there is no room, or if that was the last attempt. A call may never be retried,
 // so its rows stay only while there is room.
-func (k *keeper) keep(id topology.ID, rows []topology.Emission, err error, called bool) bool {
+func (k *keeper) keep(id topology.ID, rows []topology.Emission, changes []topology.Change, err error, called bool) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	now := k.clock.Now()
 	entry := k.byID[id]
 	if entry == nil {
-		if entry = (&kept{bytes: weigh(rows)}); !k.reserve(entry.bytes, now) {
+		entry = &kept{bytes: weigh(rows)}
+		for _, c := range changes {
+			// The key is in the batch, which the next one reuses.
+			c.Key, c.Value = &topology.StateKey{Value: c.Key.Value.Clone()}, c.Value.Clone()
+			entry.changes, entry.bytes = append(entry.changes, c), entry.bytes+c.Key.Value.Size()+c.Value.Size()
+		}
+		if !k.reserve(entry.bytes, now) {
 			return false
 		}
 		entry.rows, k.byID[id] = slices.Clone(rows), entry

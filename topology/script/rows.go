@@ -53,6 +53,8 @@ type rows struct {
 	written, overflowed bool
 	held                []topology.Emission
 	heldBytes           int
+	// changes are inner's to state, which a retry needs too, as the failure undoes them.
+	changes []topology.Change
 	// many says that there is more than one row.
 	many bool
 	// final says that no retry will come, so rows are rejected whatever failed them.
@@ -84,7 +86,8 @@ func (r *rows) replay(t *topology.Tuple) {
 
 func (r *rows) produce(t *topology.Tuple, scratch *topology.Batch) {
 	if r.written = r.kept != nil; r.written {
-		r.held = r.kept.rows(t.ID)
+		r.held, r.changes = r.kept.rows(t.ID)
+		r.redo()
 	}
 	if r.held == nil {
 		r.execute(t, scratch)
@@ -101,7 +104,7 @@ func (r *rows) produce(t *topology.Tuple, scratch *topology.Batch) {
 func (r *rows) execute(t *topology.Tuple, scratch *topology.Batch) {
 	ctx, stop := context.WithCancel(r.ctx)
 	defer stop()
-	host := r.host
+	host := r.outer.Lend(r.input)
 	host.Halt, host.SpillAt = nil, r.size // the tuple is reached already
 	host.Spill = func(emissions []topology.Emission) {
 		if r.accept(emissions); r.failure != nil {
@@ -109,12 +112,26 @@ func (r *rows) execute(t *topology.Tuple, scratch *topology.Batch) {
 		}
 	}
 	scratch.Reset([]topology.Tuple{*t}, host)
+	var before int
+	if host.State != nil {
+		before = len(host.State.List)
+	}
 	results, emissions := scratch.Finish(r.inner.Execute(ctx, scratch))
+	if r.written && host.State != nil && len(host.State.List) > before {
+		r.changes = slices.Clone(host.State.List[before:])
+	}
 	if r.failure == nil {
 		r.failure, r.dropped = results[0].Err, results[0].Dropped
 	}
 	if r.failure == nil {
 		r.accept(emissions)
+	}
+}
+
+// redo makes the changes again that inner made in an earlier try.
+func (r *rows) redo() {
+	for _, c := range r.changes {
+		r.outer.StateOf(r.input, c.Key.Value).Part(c.Part).SetUntil(c.Value, c.Due)
 	}
 }
 
@@ -169,7 +186,8 @@ func (r *rows) take(it item) {
 	default:
 		r.results += r.sendRow(&it)
 	}
-	if l.taken >= r.size || l.bytes >= maxBatchBytes {
+	// The next row must not see a change that process could yet fail.
+	if err == nil && r.batches && it.change.made || l.taken >= r.size || l.bytes >= maxBatchBytes {
 		r.flush(l)
 	}
 }
@@ -241,7 +259,7 @@ func (r *rows) mayRetry(err error) bool {
 	if !r.written {
 		return true
 	}
-	r.final = r.final || r.overflowed || !r.kept.keep(r.outer.Tuple(r.input).ID, r.held, err, r.host.Called)
+	r.final = r.final || r.overflowed || !r.kept.keep(r.outer.Tuple(r.input).ID, r.held, r.changes, err, r.host.Called)
 	// A call has no dead letters, and a stopped task writes none.
 	return !r.final || r.host.Called || errors.Is(err, context.Canceled)
 }

@@ -1,5 +1,5 @@
 // Package script runs a bolt's JavaScript on the rows that the bolt produces, and
-// lets it call other bolts.
+// lets it keep state and call other bolts.
 package script
 
 import (
@@ -28,11 +28,11 @@ type bolt struct {
 	plan    *topology.BoltPlan
 	task    *topology.Task
 	ref     string
-	streams []topology.Stream // without the error stream
+	streams []topology.Stream // without those of failures and unmatched events
 	about   value.Value       // context.task
 	script  *js.Script
-	// perRow and batches say that the script has processRow, and process.
-	perRow, batches bool
+	// perRow, batches and ticks say that the script has processRow, process, and tick.
+	perRow, batches, ticks bool
 	// kept is nil unless inner writes.
 	kept *keeper
 	// taken numbers the tuples of a script bolt.
@@ -58,7 +58,7 @@ func Wrap(inner topology.Bolt, c *topology.Component, writes bool, task *topolog
 		value.Field("index", value.Int(int64(task.Index))), value.Field("parallelism", value.Int(int64(task.Parallelism))),
 	)}
 	for _, stream := range c.Streams {
-		if stream.Name != topology.ErrorStream {
+		if stream.Name != topology.ErrorStream && (c.Bolt.Join == nil || stream.Name != topology.UnmatchedStream) {
 			w.streams = append(w.streams, stream)
 		}
 	}
@@ -69,7 +69,8 @@ func Wrap(inner topology.Bolt, c *topology.Component, writes bool, task *topolog
 	if err != nil {
 		return nil, err
 	}
-	w.perRow, w.batches, w.idle = first.processRow != nil, first.process != nil, []*engine{first}
+	w.perRow, w.batches, w.ticks = first.processRow != nil, first.process != nil, first.tick != nil
+	w.idle = []*engine{first}
 	return w, nil
 }
 
@@ -95,9 +96,14 @@ func (w *bolt) Execute(ctx context.Context, b *topology.Batch) error {
 			w.idle = append(w.idle, s.engine)
 		}
 	}()
-	if w.plan.Info.Scripted {
+	switch {
+	case w.ticks && b.Len() == 1 && b.Tuple(0).IsTick():
+		for i := range b.All() {
+			s.runTick(i)
+		}
+	case w.plan.Info.Scripted:
 		s.runTuples()
-	} else {
+	default:
 		s.runInner()
 	}
 	return nil

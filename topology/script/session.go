@@ -22,6 +22,7 @@ type session struct {
 	// sent is what the running function has emitted and executed. It is held
 	// back until the function has succeeded.
 	sent []topology.Emission
+	held change // likewise
 }
 
 // route is where a returned row goes.
@@ -38,20 +39,22 @@ type item struct {
 	// if processRow dropped it.
 	given, row value.Value
 	// sent is what processRow emitted and executed for it.
-	sent []topology.Emission
+	sent   []topology.Emission
+	change change
 }
 
 // run runs one function of the script for a tuple, whose calls have ids from caller.
-func (s *session) run(function string, t *topology.Tuple, caller topology.ID, fn func(*engine) error) (err error) {
+func (s *session) run(function string, input int, caller topology.ID, fn func(*engine) error) (err error) {
 	clear(s.sent)
-	s.sent = s.sent[:0]
+	s.sent, s.held = s.sent[:0], change{}
 	if s.engine == nil {
 		if s.engine, err = newEngine(s.ctx, s.bolt); err != nil {
 			return err
 		}
 	}
 	e := s.engine
-	e.running = running{session: s, tuple: t, caller: caller}
+	e.runs++
+	e.running = running{session: s, function: function, input: input, tuple: s.outer.Tuple(input), caller: caller}
 	err = e.Run(s.ctx, cmp.Or(s.script.Lines[function], s.plan.Script.Line), func() error { return fn(e) })
 	if e.running = (running{}); e.Spoiled() {
 		s.engine = nil
@@ -67,12 +70,11 @@ func (s *session) processRow(rowNo int64, it *item) error {
 	if it.row = it.given; !s.perRow {
 		return nil
 	}
-	t := s.outer.Tuple(it.input)
-	err := s.run(js.ProcessRow, t, t.ID, func(e *engine) (err error) {
+	err := s.run(js.ProcessRow, it.input, s.outer.Tuple(it.input).ID, func(e *engine) (err error) {
 		it.row, err = e.runProcessRow(rowNo, it)
 		return err
 	})
-	it.sent = s.sent
+	it.sent, it.change = s.sent, s.held
 	return err
 }
 
@@ -131,7 +133,7 @@ func (s *session) processPart(items []item, caller topology.ID) ([]topology.Emis
 	if first == nil {
 		return nil, nil
 	}
-	err := s.run(js.Process, s.outer.Tuple(first.input), caller, func(e *engine) error { return e.runProcess(rows, first.route) })
+	err := s.run(js.Process, first.input, caller, func(e *engine) error { return e.runProcess(rows, first.route) })
 	return s.sent, err
 }
 
@@ -157,6 +159,7 @@ func (s *session) send(input int, emissions ...topology.Emission) int {
 
 // sendRow emits what processRow made of an item, in a script without process.
 func (s *session) sendRow(it *item) int {
+	s.commit(it)
 	n := s.send(it.input, it.sent...)
 	if !it.row.IsNull() {
 		n += s.send(it.input, it.route.emission(it.row))
@@ -167,6 +170,7 @@ func (s *session) sendRow(it *item) int {
 // sendBatch emits what both functions made of some items.
 func (s *session) sendBatch(items []item, sent []topology.Emission) (n int) {
 	for i := range items {
+		s.commit(&items[i])
 		n += s.send(items[0].input, items[i].sent...)
 	}
 	return n + s.send(items[0].input, sent...)

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -12,8 +13,10 @@ type tuples struct {
 	*session
 	waiting []item // for process
 	bytes   int
-	// postponed says that a tuple will be run again.
-	postponed bool
+	// changed has the keys, in canonical form, whose state a waiting item changes.
+	changed map[string]bool
+	// postponed is the failure of a tuple that will be run again.
+	postponed error
 }
 
 func (s *session) runTuples() {
@@ -29,7 +32,7 @@ func (s *session) runTuples() {
 		}
 		// A waiting batch could fail, and hold back a key, after a later tuple was
 		// reached. So batches end before the next tuple, which must not be skipped.
-		if ts.postponed && (s.batches || s.ctx.Err() != nil) {
+		if ts.postponed != nil && (s.batches || s.ctx.Err() != nil) {
 			break
 		}
 		if (len(ts.waiting) == 0 || s.perRow) && time.Since(start) > turn {
@@ -45,15 +48,48 @@ func (ts *tuples) take(i int, t *topology.Tuple) {
 	if !ts.host.Called {
 		rowNo = ts.taken.Add(1) - 1
 	}
-	switch err := ts.processRow(rowNo, &it); {
+	err := ts.settleKey(i)
+	if err == nil {
+		err = ts.processRow(rowNo, &it)
+	}
+	if err == nil && !ts.perRow && !ts.batches {
+		err = ts.passes(t)
+	}
+	switch {
 	case err != nil:
 		ts.fail([]item{it}, err)
 	case ts.batches:
 		it.sent = slices.Clone(it.sent)
 		ts.waiting, ts.bytes = append(ts.waiting, it), ts.bytes+it.row.Size()
+		if it.change.made {
+			if ts.changed == nil {
+				ts.changed = map[string]bool{}
+			}
+			ts.changed[ts.key(i)] = true
+		}
 	case ts.sendRow(&it) == 0:
 		ts.outer.Drop(i)
 	}
+}
+
+// passes says why a script that has only tick cannot pass a tuple on.
+func (ts *tuples) passes(t *topology.Tuple) error {
+	if err := ts.admit(topology.DefaultStream, t.Fields); err != nil {
+		return fmt.Errorf("a script without processRow passes each tuple on as it is, but %w", err)
+	}
+	return nil
+}
+
+func (ts *tuples) key(i int) string { return string(ts.outer.State(i).Key().AppendCanonical(nil)) }
+
+// settleKey ends the waiting batch if it changes the state of tuple i, which must not
+// see a change that process could yet fail. If the batch has to wait, so has the tuple.
+func (ts *tuples) settleKey(i int) error {
+	if len(ts.changed) == 0 || !ts.changed[ts.key(i)] {
+		return nil
+	}
+	ts.flush()
+	return ts.postponed
 }
 
 func (ts *tuples) endsBatch(i int) bool {
@@ -66,6 +102,7 @@ func (ts *tuples) flush() {
 		ts.countBatch()
 		ts.process(ts.waiting, ts)
 		ts.waiting, ts.bytes = ts.waiting[:0], 0
+		clear(ts.changed)
 	}
 }
 
@@ -91,7 +128,7 @@ func (ts *tuples) fail(items []item, err error) {
 	}
 	if ts.mayPass(err) {
 		// Their numbers go to the next tuples, which are usually these again.
-		if ts.postponed = true; !ts.host.Called && ts.task.Concurrency <= 1 {
+		if ts.postponed = err; !ts.host.Called && ts.task.Concurrency <= 1 {
 			ts.taken.Add(-int64(len(items)))
 		}
 	}

@@ -16,7 +16,7 @@ bolts:
       - inbox
       - {from: inbox, stream: default}
       - {from: route.sms}
-      - {from: route, stream: email, durable: true}
+      - {from: route, stream: email, lasting: true}
       - {stream: email}
 
 # Messages:
@@ -28,5 +28,5 @@ bolts:
 # 15:9: bolt "sms" reads "idle", which emits nothing but its failures, on the stream "error"
 # 17:9: bolt "sms" reads stream "default" of "inbox" twice
 # 18:10: bolt "sms" reads "route.sms"; in the long form write from: route, stream: sms
-# 19:38: bolt "sms": inputs.7.durable: unknown setting; the settings are "from", "stream", "grouping" and "fields"
+# 19:38: bolt "sms": inputs.7.lasting: unknown setting; the settings are "from", "stream", "grouping", "fields", "durable" and "max_backlog"
 # 20:9: bolt "sms": inputs.8.from: is required

@@ -24,4 +24,4 @@ bolts:
 # 10:30: spout "d" needs an integration of type broker, but "gateway" is of type gateway; set integration to "broker"
 # 12:20: spout "f" names an integration, but the type lines uses none
 # 13:3: spout "g" must be a map of settings, one of them its type
-# 14:3: spout "h" needs a type; the spout types are "lines", "ports" and "queue"
+# 14:3: spout "h" needs a type; the spout types are "file", "lines", "ports" and "queue"
