@@ -6,8 +6,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -22,7 +24,8 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"gale": func() { cmd.Main(cmd.Builtins()) }})
 }
 
-// In the scripts, "exits CODE ARGS..." runs gale and checks its exit code.
+// In the scripts, "exits CODE ARGS..." runs gale and checks its exit code, and
+// "awaits PATTERN ARGS..." runs it until its output matches.
 func TestCommands(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
@@ -38,6 +41,15 @@ func TestCommands(t *testing.T) {
 				}
 				if ts.Check(err); strconv.Itoa(code) != args[0] {
 					ts.Fatalf("exit code %d", code)
+				}
+			},
+			"awaits": func(ts *testscript.TestScript, _ bool, args []string) {
+				pattern := regexp.MustCompile("(?m)" + args[0])
+				for start := time.Now(); ts.Exec("gale", args[1:]...) != nil || !pattern.MatchString(ts.ReadFile("stdout")); {
+					if time.Since(start) > 30*time.Second {
+						ts.Fatalf("no match")
+					}
+					time.Sleep(50 * time.Millisecond)
 				}
 			},
 		},

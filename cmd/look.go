@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/inspect"
+	"github.com/galestream/gale/topology"
 )
 
 // lookCommand completes a command that prints something of a fleet.
@@ -150,6 +152,7 @@ func printStatus(command *cobra.Command, t inspect.Topology) error {
 			humanize.Comma(int64(c.Pending + c.Queued + c.Held + c.Running)), humanize.Comma(c.Acked), humanize.Comma(c.Retried), humanize.Comma(c.Failed), health,
 		}
 	})
+	err = errors.Join(err, printKept(command, t.Components))
 	if o := t.Oldest; o != nil {
 		age := time.Duration(o.AgeSeconds * float64(time.Second)).Round(time.Millisecond)
 		t.Problems = append(t.Problems, fmt.Sprintf("the oldest pending tuple is %v old, and is held by %q on %s", age, o.Component, o.Worker))
@@ -161,4 +164,29 @@ func printStatus(command *cobra.Command, t inspect.Topology) error {
 		fmt.Fprintln(out, printable(line))
 	}
 	return err
+}
+
+// printKept adds a table of the bolts that keep state or have a durable input, if there are any.
+func printKept(command *cobra.Command, components []inspect.Component) error {
+	components = slices.DeleteFunc(slices.Clone(components), func(c inspect.Component) bool { return !c.Stateful && !c.Durable })
+	if len(components) == 0 {
+		return nil
+	}
+	when := func(applies bool, text string) string {
+		if !applies {
+			return ""
+		}
+		return text
+	}
+	fmt.Fprintln(command.OutOrStdout())
+	return printRows(command, false, components, "COMPONENT\tKEYS\tSTATE\tJOINING\tBACKLOG\tWATERMARK", "", func(c inspect.Component) []any {
+		watermark := time.UnixMilli(c.Watermark).UTC().Format(time.RFC3339)
+		if c.Watermark == topology.Forever {
+			watermark = "ended"
+		}
+		return []any{
+			c.Ref, when(c.Stateful, humanize.Comma(c.StateKeys)), when(c.Stateful, humanize.IBytes(uint64(c.StateBytes))),
+			when(c.Joining > 0, humanize.Comma(c.Joining)), when(c.Durable, humanize.Comma(c.Backlog)), when(c.Watermark != 0, watermark),
+		}
+	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/inspect"
+	"github.com/galestream/gale/internal/orphan"
 	"github.com/galestream/gale/internal/specdiff"
 	"github.com/galestream/gale/topology"
 )
@@ -25,11 +26,15 @@ const placingPatience = 5 * time.Second
 type revising struct {
 	app    *app
 	dryRun bool
+	force  bool
 	wait   time.Duration
+	// scales says that only parallelism changes, which orphans nothing.
+	scales bool
 }
 
 func (r *revising) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&r.dryRun, "dry-run", false, "show what would change, and stop")
+	addForceFlag(flags, &r.force)
 	addWaitFlag(flags, &r.wait)
 }
 
@@ -51,6 +56,10 @@ func (r *revising) revise(ctx context.Context, out io.Writer, client *fleet.Clie
 	changes := specdiff.Between(before, after)
 	for _, change := range changes {
 		fmt.Fprintln(out, printable(change))
+	}
+	update, err := r.checkStore(ctx, client, name, after.Plan)
+	if err != nil {
+		return err
 	}
 	if current != nil {
 		for _, c := range current.Components {
@@ -74,6 +83,7 @@ func (r *revising) revise(ctx context.Context, out io.Writer, client *fleet.Clie
 	if err := r.awaitStart(ctx, client, name, next.Number); err != nil {
 		return err
 	}
+	latest := client.Topologies[name].Last
 	if err := awaitListeners(ctx, client, next); err != nil {
 		if len(changes) > 0 && current != nil && t.Proven != nil {
 			err = errors.Join(err, r.undo(ctx, client, current))
@@ -89,7 +99,30 @@ func (r *revising) revise(ctx context.Context, out io.Writer, client *fleet.Clie
 	for _, reason := range fleet.Explain(a.Unplaced) {
 		r.app.logs.logger().Warn(reason)
 	}
-	return nil
+	if update == nil {
+		return nil
+	}
+	// A later revision may have a use for what this one has none for.
+	if _, err = client.Sync(ctx, client.Store); err == nil && client.Topologies[name].Last == latest {
+		r.app.sweep(ctx, update)
+	}
+	return err
+}
+
+// checkStore refuses a revision that would orphan something. For one that this program
+// cannot compile, plan and the result are nil, and nothing may be deleted.
+func (r *revising) checkStore(ctx context.Context, client *fleet.Client, name string, plan *topology.Plan) (update *orphan.Update, err error) {
+	var holds bool
+	if plan != nil {
+		update, err = r.app.checkOrphans(ctx, client.Store, plan, r.force)
+	} else if !r.scales && !r.force {
+		holds, err = orphan.Holds(ctx, client.Store, name)
+	}
+	if holds {
+		err = fmt.Errorf("%s has state or a backlog, and this program cannot tell whether that revision has a place for it; "+
+			"use the program that submitted it, or --force, which then deletes nothing", name)
+	}
+	return update, err
 }
 
 // awaitListeners makes sure that some worker has the address of each spout that

@@ -20,6 +20,7 @@ import (
 func (a *app) runCommand() *cobra.Command {
 	var opts worker.Options
 	var listen string
+	var force bool
 	command := a.planCommand(&cobra.Command{
 		Use:   "run",
 		Short: "Run a topology in this process",
@@ -37,7 +38,7 @@ func (a *app) runCommand() *cobra.Command {
 			return err
 		}
 		start := time.Now()
-		result, err := w.Run(command.Context(), plan)
+		result, err := a.runGuarded(command.Context(), w, opts, plan, force)
 		stop()
 		if err != nil {
 			return err
@@ -47,6 +48,7 @@ func (a *app) runCommand() *cobra.Command {
 	addStoreFlags(command.Flags(), &opts)
 	addDrainFlag(command.Flags(), &opts.Drain)
 	addListenFlag(command.Flags(), &listen)
+	addForceFlag(command.Flags(), &force)
 	return command
 }
 

@@ -34,7 +34,7 @@ func (a *app) submitCommand() *cobra.Command {
 }
 
 func (a *app) scaleCommand() *cobra.Command {
-	r := revising{app: a}
+	r := revising{app: a, scales: true}
 	command := a.fleetCommand(&cobra.Command{
 		Use:   "scale",
 		Short: "Change the parallelism of components",
