@@ -47,16 +47,25 @@ func (n *node) trace() {
 			n.descent.continues = n.descent.continues || parent.descent.continues
 		}
 	}
+	c.origins, n.descent.roots = n.byStream(origins), n.byStream(roots)
 	if join := c.join(); join != nil && len(join.Parents) > 0 {
-		// A joined tuple takes the Origin.ID of its first parent's event.
+		// A joined tuple takes the Origin.ID of its first parent's event, and an
+		// unmatched event keeps its own.
 		if join.relate(byParent); join.Key.IsSet() || len(join.Families) > 1 {
-			roots = byParent[join.Parents[0]]
+			n.descent.roots = n.byStream(byParent[join.Parents[0]])
 		}
+		n.descent.roots[UnmatchedStream] = portSet(roots)
 	}
 	if c.Bolt != nil && c.Bolt.State != nil {
 		c.Bolt.State.Afresh = n.descent.rereads && !n.descent.continues
 	}
-	c.origins, n.descent.roots = n.byStream(origins), n.byStream(roots)
+}
+
+// portSet returns the ports in order, each once.
+func portSet(ports []Port) []Port {
+	return slices.Compact(slices.SortedFunc(slices.Values(ports), func(a, b Port) int {
+		return cmp.Or(cmp.Compare(a.Component, b.Component), cmp.Compare(a.Stream, b.Stream))
+	}))
 }
 
 // byStream gives each stream its origins, where those of the inputs are inherited.
@@ -66,10 +75,7 @@ func (n *node) byStream(inherited []Port) map[string][]Port {
 	if len(n.inputs) == 0 || c.Bolt != nil && c.Bolt.Tick > 0 {
 		inherited = append(inherited, self)
 	}
-	slices.SortFunc(inherited, func(a, b Port) int {
-		return cmp.Or(cmp.Compare(a.Component, b.Component), cmp.Compare(a.Stream, b.Stream))
-	})
-	inherited = slices.Compact(inherited)
+	inherited = portSet(inherited)
 	all := map[string][]Port{}
 	for _, stream := range c.Streams {
 		all[stream.Name] = inherited
