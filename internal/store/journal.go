@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -20,6 +21,14 @@ var ErrFenced = errors.New("another worker has taken over this state")
 const (
 	linkHeader = "Gale-Link"
 	linkFormat = "%d %d %s %d %d"
+)
+
+// A writer that never pauses would win every race against the message that fences it.
+// So a successor that has lost one knocks, and the writer gives way. Safety does not
+// rest on that.
+const (
+	knockSubject = "knock."
+	listenEvery  = 250 * time.Millisecond
 )
 
 // link describes one message of a journal: a part of a record, or with no parts an
@@ -47,11 +56,12 @@ func parseLink(msg *jetstream.RawStreamMsg) (k link, err error) {
 //
 // It is not safe for concurrent use.
 type Journal struct {
-	log   *Log
-	topic string
-	last  uint64 // the sequence of its last message
-	next  link   // what is being written; it outlasts an error
-	first uint64 // the sequence of that record's first part
+	log      *Log
+	topic    string
+	last     uint64 // the sequence of its last message
+	next     link   // what is being written; it outlasts an error
+	first    uint64 // the sequence of that record's first part
+	listened time.Time
 }
 
 // Head is how a journal's topic ends.
@@ -102,22 +112,51 @@ func (l *Log) Journal(ctx context.Context, topic string, round uint64, rival fun
 
 // seize breaks a topic's chain. Unless the caller is to write there, a topic that is
 // empty or was fenced in this round is left as it is.
-func (l *Log) seize(ctx context.Context, topic string, round uint64, toWrite bool) (*Journal, error) {
-	for {
+func (l *Log) seize(ctx context.Context, topic string, round uint64, toWrite bool) (j *Journal, err error) {
+	knocked := false
+	for tries := 0; ; tries++ {
 		head, err := l.Head(ctx, topic)
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case head.Round > round:
-			return nil, ErrFenced
-		case !toWrite && (head.Seq == 0 || head.Round == round):
-			return nil, nil
 		}
-		j := &Journal{log: l, topic: topic, last: head.Seq, next: link{round: round, base: head.Base}}
-		if err := j.SetBase(ctx, head.Base); !errors.Is(err, ErrFenced) {
-			return j, err
+		if head.Round > round {
+			return nil, ErrFenced
+		}
+		if !toWrite && (head.Seq == 0 || head.Round == round) {
+			break
+		}
+		if tries > 0 && head.Round < round {
+			knocked = true
+			if _, err := l.stream.publish(ctx, knockSubject+topic, nil, []byte(strconv.FormatUint(round, 10))); err != nil {
+				return nil, err
+			}
+		}
+		j = &Journal{log: l, topic: topic, last: head.Seq, next: link{round: round, base: head.Base}, listened: time.Now()}
+		if err = j.SetBase(ctx, head.Base); err == nil {
+			break
+		} else if !errors.Is(err, ErrFenced) {
+			return nil, err
 		}
 	}
+	if knocked {
+		err = l.stream.purge(ctx, knockSubject+topic)
+	}
+	return j, err
+}
+
+// listen returns [ErrFenced] if a higher round has knocked. It looks only now and then.
+func (j *Journal) listen(ctx context.Context) error {
+	if time.Since(j.listened) < listenEvery {
+		return nil
+	}
+	msg, err := j.log.stream.last(ctx, knockSubject+j.topic)
+	if msg != nil {
+		if round, _ := strconv.ParseUint(string(msg.Data), 10, 64); round > j.next.round {
+			return ErrFenced
+		}
+	}
+	j.listened = time.Now()
+	return err
 }
 
 // Append returns once a record, which is not empty, is durable, with the sequence at
@@ -126,6 +165,9 @@ func (l *Log) seize(ctx context.Context, topic string, round uint64, toWrite boo
 func (j *Journal) Append(ctx context.Context, data []byte, vital bool) (first uint64, err error) {
 	most := int(min(j.log.store.nc.MaxPayload(), 1<<20) / 2)
 	if j.next.record == "" {
+		if err := j.listen(ctx); err != nil {
+			return 0, err
+		}
 		if !vital {
 			if err := j.log.store.take(ctx, len(data)); err != nil {
 				return 0, err
@@ -185,55 +227,6 @@ func (j *Journal) send(ctx context.Context, data []byte) error {
 		j.last = seq
 	}
 	return err
-}
-
-// Replay gives the whole records of some journals, in the order in which they were
-// completed. One whose writer stopped midway, or whose start was trimmed, is left out.
-func (l *Log) Replay(ctx context.Context, topics []string, each func(topic string, seq uint64, data []byte) error) error {
-	type cursor struct {
-		topic string
-		msg   *jetstream.RawStreamMsg
-		want  link // the part that would continue data
-		data  []byte
-	}
-	var cursors []*cursor
-	for _, topic := range topics {
-		msg, err := l.stream.next(ctx, recordSubject+topic, 0)
-		if err != nil {
-			return err
-		}
-		cursors = append(cursors, &cursor{topic: topic, msg: msg})
-	}
-	for {
-		var c *cursor
-		for _, other := range cursors {
-			if other.msg != nil && (c == nil || other.msg.Sequence < c.msg.Sequence) {
-				c = other
-			}
-		}
-		if c == nil {
-			return nil
-		}
-		k, err := parseLink(c.msg)
-		if err != nil {
-			return err
-		}
-		if k.part == 0 {
-			c.want, c.data = k, c.msg.Data
-		} else if k == c.want {
-			c.data = append(c.data, c.msg.Data...)
-		}
-		if k == c.want {
-			if c.want.part++; c.want.part == k.parts {
-				if err := each(c.topic, c.msg.Sequence, c.data); err != nil {
-					return err
-				}
-			}
-		}
-		if c.msg, err = l.stream.next(ctx, recordSubject+c.topic, c.msg.Sequence); err != nil {
-			return err
-		}
-	}
 }
 
 // Trim deletes a journal's messages before a sequence. If that is all of them, its

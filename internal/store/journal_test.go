@@ -68,6 +68,17 @@ func TestJournalReplaysWholeRecordsInOrder(t *testing.T) {
 	wantRecords(t, log, []string{"a", "b"}, []byte("one"), []byte("two"), []byte("three"))
 }
 
+// spy tells of each call to JetStream, as [storetest.Fuse] counts them.
+type spy struct {
+	context.Context
+	called func()
+}
+
+func (s spy) Deadline() (time.Time, bool) {
+	s.called()
+	return s.Context.Deadline()
+}
+
 func TestJournalKnowsAWriteThatLandedWithoutAnAnswer(t *testing.T) {
 	for _, remembered := range []bool{true, false} {
 		t.Run(fmt.Sprint("the server remembers its id: ", remembered), func(t *testing.T) {
@@ -82,11 +93,12 @@ func TestJournalKnowsAWriteThatLandedWithoutAnAnswer(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if _, err := j.Append(storetest.Fuse(ctx, 0), []byte("one"), true); err == nil {
-				t.Fatal("it wrote without a request")
+			// The copy is the writer as it was just before its request.
+			var unaware store.Journal
+			first, err := j.Append(spy{ctx, func() { unaware = *j }}, []byte("one"), true)
+			if err != nil {
+				t.Fatal(err)
 			}
-			unaware := *j
-			first := appendTo(t, j, []byte("one"))
 			if !remembered {
 				probe := func() bool {
 					ack, err := js.Publish(ctx, s.Subject("log", "t", "j", "probe"), nil, jetstream.WithMsgID("probe"))
@@ -105,7 +117,10 @@ func TestJournalKnowsAWriteThatLandedWithoutAnAnswer(t *testing.T) {
 }
 
 func TestJournalFencesAWriterAtFullSpeed(t *testing.T) {
-	log := storetest.New(t).Log("t", "j")
+	fenceAtFullSpeed(t, storetest.New(t).Log("t", "j"))
+}
+
+func fenceAtFullSpeed(t *testing.T, log *store.Log) {
 	for round, topic := range []string{"a", "b"} {
 		old := journal(t, log, "a", uint64(2*round+1))
 		var written atomic.Int64
@@ -125,6 +140,18 @@ func TestJournalFencesAWriterAtFullSpeed(t *testing.T) {
 			t.Fatalf("the new writer of %s: %v; the old one: %v", topic, opened, err)
 		}
 	}
+}
+
+func TestJournalGivesWayToAKnockOfAHigherRound(t *testing.T) {
+	ctx, s := t.Context(), storetest.New(t)
+	j := journal(t, s.Log("t", "j"), "a", 1)
+	if _, err := s.Conn().RequestWithContext(ctx, s.Subject("log", "t", "j", "knock", "a"), []byte("2")); err != nil {
+		t.Fatal(err)
+	}
+	await.Until(t, "it gives way", func() bool {
+		_, err := j.Append(ctx, []byte("one"), true)
+		return errors.Is(err, store.ErrFenced)
+	})
 }
 
 func TestDropDeletesALogWithItsMarks(t *testing.T) {
