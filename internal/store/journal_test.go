@@ -84,15 +84,18 @@ func TestJournalKnowsAWriteThatLandedWithoutAnAnswer(t *testing.T) {
 		t.Run(fmt.Sprint("the server remembers its id: ", remembered), func(t *testing.T) {
 			ctx, s := t.Context(), storetest.New(t)
 			log := s.Log("t", "j")
-			j := journal(t, log, "a", 1)
 			js, _ := jetstream.New(s.Conn())
-			if !remembered {
+			if !remembered { // before any message, whose timer would keep the old window
+				if err := log.Create(ctx); err != nil {
+					t.Fatal(err)
+				}
 				config := (<-js.ListStreams(ctx, jetstream.WithStreamListSubject(s.Subject("log", ">"))).Info()).Config
 				config.Duplicates = 100 * time.Millisecond
 				if _, err := js.UpdateStream(ctx, config); err != nil {
 					t.Fatal(err)
 				}
 			}
+			j := journal(t, log, "a", 1)
 			// The copy is the writer as it was just before its request.
 			var unaware store.Journal
 			first, err := j.Append(spy{ctx, func() { unaware = *j }}, []byte("one"), true)
