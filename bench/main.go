@@ -1,13 +1,13 @@
 //go:build unix
 
-// Command bench measures a gale binary on the route workload: JSON lines from a
-// file, through a filter, to two files, with default settings. It checks every
-// output line, and fails if a target is missed.
+// Command bench measures a gale binary with default settings: JSON lines from a file
+// through a filter to two files, the same lines counted by key, and the memory and
+// recovery time of state. It checks every output, and fails if a target is missed.
 package main
 
 import (
 	"cmp"
-	_ "embed"
+	"embed"
 	"errors"
 	"flag"
 	"fmt"
@@ -21,13 +21,14 @@ import (
 	"time"
 )
 
-//go:embed route.yaml
-var route []byte
+//go:embed *.yaml
+var topologies embed.FS
 
 const (
-	targetCPU    = 2.5  // µs a message
-	targetMemory = 150  // MiB
-	targetGrowth = 1.15 // of memory, at ten times the input; the slack is the collector's timing
+	targetCPU    = 2.5     // µs a message
+	targetMemory = 150     // MiB
+	targetGrowth = 1.15    // of memory, at ten times the input; the slack is the collector's timing
+	targetKeyed  = 1.0 / 3 // of the route's rate
 )
 
 func main() {
@@ -43,42 +44,60 @@ func main() {
 
 type measure struct{ rate, cpu, memory float64 }
 
+// workload is one of the topologies, with the check of its output.
+type workload struct {
+	name   string
+	verify func(dir string, lines int) error
+}
+
+var (
+	route  = workload{"route", verifyRoute}
+	counts = []workload{{"count", verifyTotals}, {"window", verifyTotals}, {"running", verifyRunning}}
+)
+
 func bench(gale string, lines, rounds int) error {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "lines\tmessages/s\tCPU µs/message\tpeak MiB\t")
-	var results []measure
-	for _, n := range []int{lines, 10 * lines} {
-		m, err := median(gale, n, rounds)
-		if err != nil {
-			return err
-		}
-		results = append(results, m)
-		fmt.Fprintf(table, "%d\t%.0f\t%.2f\t%.0f\t\n", n, m.rate, m.cpu, m.memory)
+	dir, err := os.MkdirTemp("", "gale-bench")
+	if err != nil {
+		return err
 	}
-	errs := []error{table.Flush()}
+	defer os.RemoveAll(dir)
+	if err := errors.Join(os.CopyFS(dir, topologies), writeInput(dir, lines)); err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintln(table, "workload\tlines\tmessages/s\tCPU µs/message\tpeak MiB\t")
+	results := map[string]measure{}
+	run := func(name string, w workload, lines int) (err error) {
+		m, err := median(rounds, func() (measure, error) { return once(gale, dir, w, lines) })
+		results[name] = m
+		fmt.Fprintf(table, "%s\t%d\t%.0f\t%.2f\t%.0f\t\n", w.name, lines, m.rate, m.cpu, m.memory)
+		return err
+	}
+	for _, w := range append([]workload{route}, counts...) {
+		if err := run(w.name, w, lines); err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
+		}
+	}
+	if err := errors.Join(writeInput(dir, 10*lines), run("long", route, 10*lines), table.Flush(), benchState(gale, dir, rounds)); err != nil {
+		return err
+	}
+	var errs []error
 	within := func(what string, got, target float64) {
 		if got > target {
-			errs = append(errs, fmt.Errorf("%s is %.2f; the target is at most %v", what, got, target))
+			errs = append(errs, fmt.Errorf("%s is %.2f; the target is at most %.2f", what, got, target))
 		}
 	}
-	within("CPU µs/message", results[0].cpu, targetCPU)
-	within("peak MiB", results[0].memory, targetMemory)
-	within("the growth of memory with ten times the input", results[1].memory/results[0].memory, targetGrowth)
+	within("CPU µs/message", results["route"].cpu, targetCPU)
+	within("peak MiB", results["route"].memory, targetMemory)
+	within("the growth of memory with ten times the input", results["long"].memory/results["route"].memory, targetGrowth)
+	within("the route's rate over the keyed count's", results["route"].rate/results["count"].rate, 1/targetKeyed)
 	return errors.Join(errs...)
 }
 
-func median(gale string, lines, rounds int) (measure, error) {
-	dir, err := os.MkdirTemp("", "gale-bench")
-	if err != nil {
-		return measure{}, err
-	}
-	defer os.RemoveAll(dir)
-	if err := errors.Join(os.WriteFile(filepath.Join(dir, "route.yaml"), route, 0o600), writeInput(dir, lines)); err != nil {
-		return measure{}, err
-	}
+func median(rounds int, run func() (measure, error)) (_ measure, err error) {
 	runs := make([]measure, rounds)
 	for i := range runs {
-		if runs[i], err = once(gale, dir, lines); err != nil {
+		if runs[i], err = run(); err != nil {
 			return measure{}, err
 		}
 	}
@@ -94,26 +113,30 @@ func median(gale string, lines, rounds int) (measure, error) {
 }
 
 // once times one process from start to exit, on an empty data folder.
-func once(gale, dir string, lines int) (measure, error) {
-	for _, name := range []string{"data", "email.jsonl", "sms.jsonl"} {
+func once(gale, dir string, w workload, lines int) (measure, error) {
+	for _, name := range []string{"data", "email.jsonl", "sms.jsonl", "counts.jsonl"} {
 		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
 			return measure{}, err
 		}
 	}
-	command := exec.Command(gale, "run", filepath.Join(dir, "route.yaml"), "--data", filepath.Join(dir, "data"))
+	command := exec.Command(gale, "run", filepath.Join(dir, w.name+".yaml"), "--data", filepath.Join(dir, "data"))
 	command.Env = append(os.Environ(), "BENCH_DIR="+dir)
 	start := time.Now()
 	if output, err := command.CombinedOutput(); err != nil {
 		return measure{}, fmt.Errorf("%w\n%s", err, output)
 	}
 	took, state := time.Since(start), command.ProcessState
+	return measure{
+		rate:   float64(lines) / took.Seconds(),
+		cpu:    float64((state.UserTime() + state.SystemTime()).Microseconds()) / float64(lines),
+		memory: peakMiB(state),
+	}, w.verify(dir, lines)
+}
+
+func peakMiB(state *os.ProcessState) float64 {
 	peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 	if runtime.GOOS == "darwin" { // it counts bytes, where others count KiB
 		peak /= 1024
 	}
-	return measure{
-		rate:   float64(lines) / took.Seconds(),
-		cpu:    float64((state.UserTime() + state.SystemTime()).Microseconds()) / float64(lines),
-		memory: peak,
-	}, verify(dir, lines)
+	return peak
 }

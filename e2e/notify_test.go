@@ -134,7 +134,7 @@ func TestNotifyLosesNothingToKills(t *testing.T) {
 func TestNotifyRepeatsNothingAfterSIGTERM(t *testing.T) {
 	n := newNotify(t)
 	n.startGateway()
-	n.publish(scale(4000, 10_000))
+	n.publish(scale(6000, 10_000))
 	for _, drain := range []string{"10s", "2s"} {
 		gale := n.start("run", "notify.yaml", "--drain", drain)
 		n.awaitMail(n.mail.Count(t) + 100)
@@ -170,6 +170,19 @@ func TestNotifyWaitsOutAnSMSOutageAcrossARestart(t *testing.T) {
 	n.finishWithoutRepeats(gale)
 }
 
+func TestNotifyDeliversAllEmailWhileTheSMSGatewayIsDown(t *testing.T) {
+	n := newNotify(t)
+	n.publish(scale(5000, 50_000))
+	gale := n.start("run", "notify.yaml")
+	for part := 1; part <= 10; part++ { // each wait has its own patience
+		n.awaitMail(len(n.emails) * part / 10)
+	}
+	n.rabbit.AwaitCounts(t, notifyQueue, 0, 0)
+	gale.awaitPage("/metrics", fmt.Sprintf(`(?m)^gale_backlog_tuples{component="sms",topology="notify"} %d$`, len(n.texts)))
+	n.startGateway()
+	n.finishWithoutRepeats(gale)
+}
+
 func TestNotifyReplaysARefusedMessageThroughItsBoltAlone(t *testing.T) {
 	for _, running := range []bool{true, false} {
 		t.Run(fmt.Sprint("running=", running), func(t *testing.T) {
@@ -185,7 +198,7 @@ func TestNotifyReplaysARefusedMessageThroughItsBoltAlone(t *testing.T) {
 			n.publish(20)
 			gale := n.start("run", "notify.yaml")
 			n.awaitMail(10)
-			n.rabbit.AwaitCounts(t, notifyQueue, 0, 0)
+			gale.awaitPage("/metrics", `(?ms)^gale_backlog_tuples\S* 0$.*^gale_dead_letters_total{component="sms"\S* 1$`)
 			if !running {
 				gale.terminate()
 			}

@@ -44,7 +44,8 @@ func newKeeper(s *station, t *boltTask) *keeper {
 	k := &keeper{task: t, plan: c.Bolt.State, expiring: map[topology.ID]state.Cell{}, watermark: topology.Beginning, claim: topology.Beginning}
 	role := stageRole{logName: state.LogName(state.Keyed, c.Ref, ""), loading: c.in.dispatch, route: routeKept, roomy: t.nudge}
 	if k.plan != nil {
-		role.logName, role.afresh = state.LogName(state.Keyed, c.Ref, k.plan.Signature), k.plan.Afresh
+		// A run that finishes leaves a bolt that goes by event time nothing but its watermark.
+		role.logName, role.afresh = state.LogName(state.Keyed, c.Ref, k.plan.Signature), k.plan.Afresh || c.timed()
 		role.options.Timers = c.timed() || k.plan.TTL > 0
 	}
 	if k.plan == nil || t.index == 0 || !newKeyer(c).single() { // the others have no key to tick for

@@ -107,6 +107,7 @@ func (t *spoutTask) run() {
 	var ended bool
 	c, in := t.c, t.c.in
 	t.out = newRootOutputs(c, t.index, false)
+	defer t.tracker.stop()
 	if _, tracked := t.spout.(topology.Tracked); c.Spout.Info.CommitsLater && !tracked {
 		t.out.named = true
 	}

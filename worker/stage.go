@@ -35,6 +35,7 @@ type stage struct {
 	track   uint64 // of the outputs that have no place in another
 	stageRole
 
+	sending phase
 	loaded  chan struct{}
 	wake    chan struct{} // for keep
 	written beacon.Beacon // a record is durable
@@ -67,7 +68,7 @@ func newStage(s *station, index int, role stageRole) *stage {
 	number := s.first + uint32(index)
 	role.options.Task, role.options.Tasks = index, s.tasks
 	return &stage{
-		station: s, c: s.c, index: index, stageRole: role, track: newTrackID(),
+		station: s, c: s.c, index: index, stageRole: role, track: newTrackID(), sending: newPhase(s.c.in.sending),
 		source: newSource(s.c.in, number, s.window, false), loaded: make(chan struct{}), wake: make(chan struct{}, 1),
 		own: progress.Report{Source: number, Settled: true, Watermark: topology.Beginning},
 	}
@@ -168,7 +169,7 @@ func (s *stage) send() {
 	in := s.c.in
 	select {
 	case <-s.loaded:
-	case <-in.sending.Done():
+	case <-s.sending.Done():
 		return
 	}
 	if !in.awaitParkedSent() {
@@ -178,8 +179,8 @@ func (s *stage) send() {
 	s.source.serve(func() {
 		var unsent []state.Output
 		var edges []ack.Edge
-		for room := s.source.awaitRoom(in.sending); room > 0; room = s.source.awaitRoom(in.sending) {
-			in.permit.await(in.sending.Done())
+		for room := s.source.awaitRoom(s.sending); room > 0; room = s.source.awaitRoom(s.sending) {
+			in.permit.await(s.sending.Done())
 			written := s.written.Changed()
 			s.mu.Lock()
 			unsent = s.table.Unsent(unsent[:0], min(room, 4*batchTuples))
@@ -187,7 +188,7 @@ func (s *stage) send() {
 			if len(unsent) == 0 {
 				select {
 				case <-written:
-				case <-in.sending.Done():
+				case <-s.sending.Done():
 				}
 				continue
 			}
@@ -250,6 +251,9 @@ func (s *stage) follow(v view, tend func() (watermark int64, ended bool)) {
 		s.offer(v, watermark, ended)
 	}
 	news, due := s.passage.Release(s.table.Finished()), s.table.Dirty() || s.clockIsBehind()
+	if v.stopped && s.c.in.intake.Err() != nil && s.table.Stats().Outputs == 0 {
+		s.sending.end() // what time brings out later in the drain stays stored
+	}
 	s.mu.Unlock()
 	if s.c.in.pass(s.source.number, news); due {
 		poke(s.wake)

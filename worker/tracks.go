@@ -30,15 +30,18 @@ type tracker struct {
 func newTrackID() uint64 { return max(topology.NewID().Lo, 1) }
 
 // tell reports the task's floors.
-func (k *tracker) tell() { k.report(progress.Reading) }
+func (k *tracker) tell() { k.report(progress.Reading, false) }
 
-func (k *tracker) report(level progress.Level) {
+// stop reports that nothing more will come, so that a drain need not wait for it.
+func (k *tracker) stop() { k.report(progress.Reading, true) }
+
+func (k *tracker) report(level progress.Level, stopped bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	t := k.t
 	r := progress.Report{
 		Source: t.source.number, Seq: k.last.Seq + 1, At: t.c.in.opts.Clock.Now().UnixMilli(),
-		Level: max(level, k.last.Level), Watermark: topology.Beginning,
+		Level: max(level, k.last.Level), Stopped: stopped || k.last.Stopped, Watermark: topology.Beginning,
 	}
 	if tracked, ok := t.spout.(topology.Tracked); !ok {
 		r.Tracks, r.Settled = []topology.Track{k.own(r.At)}, true
@@ -46,7 +49,7 @@ func (k *tracker) report(level progress.Level) {
 		t.c.in.fail(t.c.blame(err))
 		return
 	}
-	if r.Level != k.last.Level || r.Settled != k.last.Settled || !slices.Equal(r.Tracks, k.last.Tracks) {
+	if r.Level != k.last.Level || r.Stopped != k.last.Stopped || r.Settled != k.last.Settled || !slices.Equal(r.Tracks, k.last.Tracks) {
 		k.last = r
 		t.c.in.pass(r.Source, []*progress.Report{&r})
 	}
@@ -71,7 +74,7 @@ func (k *tracker) own(now int64) topology.Track {
 // stores downstream is done. It returns false if the halt comes first.
 func (k *tracker) reach(level progress.Level) bool {
 	t, in := k.t, k.t.c.in
-	for k.report(level); !in.halted.Load(); {
+	for k.report(level, false); !in.halted.Load(); {
 		news := in.watch.levels.Changed()
 		if in.reached(t.c.station, t.source.number, level) {
 			return true

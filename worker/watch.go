@@ -39,6 +39,8 @@ type view struct {
 	tracks  []topology.Track
 	// settled says that tracks are all that there are, and over that nothing more will come.
 	settled, over bool
+	// stopped says that no spout will send more before a restart.
+	stopped bool
 	// finishing says that the run ends once the station is quiet.
 	finishing bool
 }
@@ -60,7 +62,7 @@ func (in *instance) hear(passed *wire.Passed) {
 	w.mu.Lock()
 	for _, r := range passed.Reports {
 		old := w.board.Least(r.Source, []uint32{passed.By})
-		nearer = nearer || r.Level > progress.Reading && (old == nil || old.Level < r.Level)
+		nearer = nearer || r.Level > progress.Reading && (old == nil || old.Level < r.Level) || r.Stopped && (old == nil || !old.Stopped)
 	}
 	w.board.Hear(passed.By, passed.Reports)
 	w.mu.Unlock()
@@ -176,15 +178,16 @@ func (in *instance) viewOf(s *station, now time.Time, elapsed time.Duration) vie
 	if !holds {
 		return v
 	}
-	v.settled, v.over = !in.replayOnly, len(s.paths) > 0
+	v.settled, v.over, v.stopped = !in.replayOnly, len(s.paths) > 0, true
 	for _, p := range s.paths {
 		r := w.board.Least(p.source, p.by)
 		if r == nil {
-			v.settled, v.over = false, false
+			v.settled, v.over, v.stopped = false, false, false
 			continue
 		}
 		v.reports, v.tracks = append(v.reports, r), append(v.tracks, r.Tracks...)
 		v.settled, v.over = v.settled && r.Settled, v.over && r.Level >= p.over
+		v.stopped = v.stopped && (r.Stopped || int(p.source) >= len(in.sources))
 	}
 	return v
 }

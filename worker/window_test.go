@@ -128,6 +128,12 @@ func TestDrainIsNoEndAndWhatIsClosedStaysClosed(t *testing.T) {
 	if late.wantColumn(t, "s", "59"); len(r.dead()) != 1 || !strings.Contains(r.dead()[0].Reason, `time: "noon" is neither`) {
 		t.Errorf("the dead letters are %+v", r.dead())
 	}
+
+	source.committed[0] = 0 // a rewind, for a fresh run
+	r.run(build(2))
+	if late.wantColumn(t, "s", "59"); len(out.all()) != 8 {
+		t.Errorf("the fresh run gave %q", out.windows())
+	}
 }
 
 func TestHourByArrivalHoldsNoMessageUnacknowledged(t *testing.T) {

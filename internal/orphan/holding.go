@@ -33,6 +33,8 @@ type holding struct {
 	from topology.Port
 	// items is its cells or tuples, and outputs those that it emitted and are not done.
 	items, outputs int64
+	// ofOneRun says that it is state which a fresh run would begin without.
+	ofOneRun bool
 }
 
 func parse(log string) (h holding, ok bool) {
@@ -64,9 +66,9 @@ func (h *holding) measure(ctx context.Context, s *store.Store, name string) (err
 	if h.kind == backlog {
 		h.items, err = durable.Count(ctx, s.Log(name, h.log))
 	} else {
-		var stats state.Stats
+		var stats state.Description
 		stats, err = state.Describe(ctx, s, name, h.log)
-		h.items, h.outputs = int64(stats.Cells), int64(stats.Outputs)
+		h.items, h.outputs, h.ofOneRun = int64(stats.Cells), int64(stats.Outputs), !stats.Lasting
 	}
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", h.title(), err)

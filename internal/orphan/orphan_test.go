@@ -38,8 +38,9 @@ func must(t *testing.T, err error) {
 
 type rig struct {
 	*testing.T
-	s     *store.Store
-	round uint64
+	s      *store.Store
+	round  uint64
+	afresh bool
 }
 
 func newRig(t *testing.T) *rig {
@@ -49,7 +50,7 @@ func newRig(t *testing.T) *rig {
 
 func (r *rig) keep(logName string, cells, outputs int) {
 	r.round++
-	log, table, err := state.Open(r.Context(), r.s, name, logName, state.Options{Tasks: 1}, state.Run{Epoch: topology.ID{Lo: 1}, Round: r.round})
+	log, table, err := state.Open(r.Context(), r.s, name, logName, state.Options{Tasks: 1}, state.Run{Epoch: topology.ID{Lo: 1}, Round: r.round, Afresh: r.afresh})
 	must(r.T, err)
 	for i := range cells {
 		v := value.Int(int64(i))
@@ -180,11 +181,13 @@ func TestStateOfAFinishedRunGoesIfTheInputIsReadAgain(t *testing.T) {
 	const line = `the state of "b" (1 value): the bolt is removed or renamed; --force deletes it`
 	r, file := newRig(t), planOf(topology.SpoutInfo{Positional: true}, nil)
 	r.keep(keyedLog, 1, 0)
+	must(t, runstate.Finish(t.Context(), r.s, name, r.begin()))
+	r.refused(file, line) // its source went on where it was
+	r.afresh = true
+	r.keep(keyedLog, 1, 0)
 	epoch := r.begin()
 	r.refused(file, line)
 	must(t, runstate.Finish(t.Context(), r.s, name, epoch))
-	r.refused(with(nil), line)
-	r.refused(&topology.Plan{Name: name}, line)
 	u := r.check(file, false)
 	r.enqueue(1)
 	r.refused(file, `the backlog of "b" from in.default (1 tuple): the bolt is removed or renamed; --force makes dead letters of it`)

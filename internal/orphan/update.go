@@ -19,7 +19,7 @@ type Update struct {
 	store *store.Store
 	plan  *topology.Plan
 	force bool
-	// spent says that a finished run left the state, and that the plan reads its input again.
+	// spent says that the last run finished.
 	spent bool
 	// found counts the logs that had no place before the plan started.
 	found int
@@ -43,7 +43,7 @@ func Check(ctx context.Context, s *store.Store, plan *topology.Plan, force bool)
 	if err != nil {
 		return nil, err
 	}
-	u.spent = last.Finished && rereads(plan)
+	u.spent = last.Finished
 	for _, h := range orphans {
 		if !h.empty() && !u.discards(&h) {
 			why, fate := explain(&h, plan)
@@ -57,22 +57,11 @@ func Check(ctx context.Context, s *store.Store, plan *topology.Plan, force bool)
 	return u, nil
 }
 
-// rereads reports whether a plan has spouts, and all read their input again in a fresh run.
-func rereads(plan *topology.Plan) (some bool) {
-	for _, c := range plan.Components {
-		if c.Spout != nil && !c.Spout.Info.Positional && !c.Spout.Info.Triggers {
-			return false
-		}
-		some = some || c.Spout != nil
-	}
-	return some
-}
-
 // Found reports whether Check found any log without a place, even an empty one.
 func (u *Update) Found() bool { return u.found > 0 }
 
 // discards reports whether a fresh run would begin without it anyway.
-func (u *Update) discards(h *holding) bool { return u.spent && h.kind != backlog }
+func (u *Update) discards(h *holding) bool { return u.spent && h.ofOneRun }
 
 // Sweep deletes the state that the plan has no place for. Call it once the plan runs,
 // when nothing writes there any more. State that has come since Check stays unless

@@ -30,6 +30,8 @@ type Report struct {
 	// At is when it was made, in Unix milliseconds by the source's clock.
 	At    int64
 	Level Level
+	// Stopped says that it will start no more trees before a restart, and has none left.
+	Stopped bool
 	// Settled says that Tracks are all that it has, as they are not during a rebalance.
 	Settled bool
 	Tracks  []topology.Track

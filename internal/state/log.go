@@ -96,17 +96,25 @@ func read(ctx context.Context, log *store.Log, topics []string, p *replay) (weig
 
 func weigh(record []byte) int64 { return int64(max(len(record), leastWeight)) }
 
+// Description is what a log holds.
+type Description struct {
+	Stats
+	// Lasting says that some of it was stored to outlast its run.
+	Lasting bool
+}
+
 // Describe reads a whole log, without fencing or writing. One that does not exist is empty.
-func Describe(ctx context.Context, s *store.Store, topologyName, logName string) (Stats, error) {
+func Describe(ctx context.Context, s *store.Store, topologyName, logName string) (Description, error) {
 	log, p := s.Log(topologyName, logName), newReplay(Options{Tasks: 1})
 	topics, err := log.Topics(ctx, "*")
 	if err == nil {
 		_, err = read(ctx, log, slices.Sorted(maps.Keys(topics)), p)
 	}
 	if err != nil {
-		return Stats{}, fmt.Errorf("reading %s: %w", logName, err)
+		return Description{}, fmt.Errorf("reading %s: %w", logName, err)
 	}
-	return p.finish(Run{}).Stats(), nil
+	lasting := slices.ContainsFunc(p.pasts, func(past past) bool { return past.written && past.line.IsZero() })
+	return Description{p.finish(Run{}).Stats(), lasting}, nil
 }
 
 // Wants reports whether a snapshot is due or under way, so that a record should be

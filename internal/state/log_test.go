@@ -232,7 +232,7 @@ func TestDescribeLeavesTheWriterAlone(t *testing.T) {
 	s := storetest.New(t)
 	stats, err := Describe(t.Context(), s, "t", "state")
 	logs, _ := s.Logs(t.Context(), "t")
-	equal(t, "a missing log", fmt.Sprint(stats, err, logs), fmt.Sprint(Stats{}, nil, []string{}))
+	equal(t, "a missing log", fmt.Sprint(stats, err, logs), fmt.Sprint(Description{}, nil, []string{}))
 	k := open(t, s, Options{Task: 1, Tasks: 2}, Run{Round: 1})
 	k.Set(Cell{Key: keyIn(600), Value: value.Int(1)})
 	k.Consume(600, tupleAt(1, 1))
@@ -240,6 +240,6 @@ func TestDescribeLeavesTheWriterAlone(t *testing.T) {
 	k.commit(t)
 	stats, err = Describe(t.Context(), s, "t", "state")
 	equal(t, "error", err, nil)
-	equal(t, "stats", stats, k.Stats())
+	equal(t, "stats", stats.Stats, k.Stats())
 	k.commit(t)
 }

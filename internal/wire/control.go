@@ -112,9 +112,12 @@ func (r *reader) ints() []int {
 }
 
 func appendReport(dst []byte, p *progress.Report) []byte {
-	state := byte(p.Level) << 1
+	state := byte(p.Level) << 2
 	if p.Settled {
 		state |= 1
+	}
+	if p.Stopped {
+		state |= 2
 	}
 	dst = appendNumbers(append(dst, state), uint64(p.Source), p.Seq, uint64(p.At), uint64(p.Watermark), uint64(len(p.Tracks)))
 	for _, t := range p.Tracks {
@@ -126,7 +129,7 @@ func appendReport(dst []byte, p *progress.Report) []byte {
 func (r *reader) report() *progress.Report {
 	state := r.byte()
 	p := &progress.Report{
-		Level: progress.Level(state >> 1), Settled: state&1 != 0,
+		Level: progress.Level(state >> 2), Settled: state&1 != 0, Stopped: state&2 != 0,
 		Source: r.uint32(), Seq: r.uvarint(), At: int64(r.uvarint()), Watermark: int64(r.uvarint()),
 	}
 	for n := r.uvarint(); n > 0 && r.err == nil; n-- {

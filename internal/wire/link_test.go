@@ -38,7 +38,7 @@ var (
 	controls = []wire.Control{
 		{Acks: []ack.Edge{{Source: 1, Root: 2, Share: 3}, {Source: 1, Root: most32, Share: most64}}},
 		{Passed: &wire.Passed{By: 9, Reports: []*progress.Report{
-			{Source: 1, Seq: 2, At: 3, Watermark: 4, Level: progress.Ended, Settled: true, Tracks: []topology.Track{{ID: 5, Floor: 6, Through: 7}}},
+			{Source: 1, Seq: 2, At: 3, Watermark: 4, Level: progress.Ended, Stopped: true, Settled: true, Tracks: []topology.Track{{ID: 5, Floor: 6, Through: 7}}},
 		}}},
 		{Reading: &wire.Reading{Component: 300, Data: []byte{}}},
 		{Reading: &wire.Reading{Data: []byte("abc")}},
@@ -58,7 +58,7 @@ func TestLinkFormat(t *testing.T) {
 	for golden, data := range map[string][]byte{
 		"01 02 ac02 01 07 00 6869":            encodePacket(packets[0]),
 		"01 02 03 02 06 05 04 09":             encodePacket(packets[1]),
-		"01 01 09 05 01 02 03 04 01 05 06 07": wire.EncodeControl(controls[1]),
+		"01 01 09 0b 01 02 03 04 01 05 06 07": wire.EncodeControl(controls[1]),
 		"01 71 0161 0162 0100000000000000 0200000000000000 0300000000000000 0400000000000000 0700000000000000 " +
 			"08 09 0a00000000000000 0b 0a7b226e223a312e31307d 0500000000000000 06 0c": wire.EncodeTuples(entries[:1]),
 	} {
