@@ -1,9 +1,6 @@
 package cmd
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,7 +12,6 @@ import (
 
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/inspect"
-	"github.com/galestream/gale/topology"
 )
 
 // lookCommand completes a command that prints something of a fleet.
@@ -109,84 +105,5 @@ func (a *app) historyCommand() *cobra.Command {
 		return printRows(command, asJSON, rows, "REVISION\tTIME\tSTATE\tCHANGE\tREASON", "no revisions", func(r row) []any {
 			return []any{r.Revision, r.Time.Format(time.RFC3339), r.State, r.Note, shorten(r.Reason, 100)}
 		})
-	})
-}
-
-func (a *app) statusCommand() *cobra.Command {
-	return a.lookCommand("status", "Show how a topology is doing, and what holds it up", []string{"NAME"},
-		func(command *cobra.Command, client *fleet.Client, args []string, asJSON bool) error {
-			if !client.Active(args[0]) {
-				return client.Unknown(args[0])
-			}
-			t := inspect.Measure(command.Context(), client, args[0], 500*time.Millisecond)
-			if !asJSON {
-				return printStatus(command, t)
-			}
-			enc := json.NewEncoder(command.OutOrStdout())
-			enc.SetEscapeHTML(false)
-			enc.SetIndent("", "  ")
-			return enc.Encode(t)
-		})
-}
-
-func printStatus(command *cobra.Command, t inspect.Topology) error {
-	out := command.OutOrStdout()
-	fmt.Fprintf(out, "%s is %s, at revision %d\n\n", t.Name, t.State, t.Revision)
-	const heading = "COMPONENT\tWORKERS\tDONE/S\tEMITTED/S\tQUEUE\tDONE\tRETRIED\tFAILED\tHEALTH"
-	err := printRows(command, false, t.Components, heading, "", func(c inspect.Component) []any {
-		health := "ok"
-		switch {
-		case len(c.Workers) == 0:
-			health = "unplaced"
-		case c.Unhealthy != "":
-			health = "waiting"
-		case c.Type == "":
-			health = "" // no worker has spoken for it
-		case c.Lag > 0:
-			health = "ok; " + count(c.Lag, "message") + " behind"
-		case c.Listening > 0:
-			health = fmt.Sprintf("ok; %d listening, %d standing by; %s stored", c.Listening, c.StandingBy, humanize.IBytes(uint64(c.StoredBytes)))
-		}
-		return []any{
-			c.Ref, shorten(strings.Join(c.Workers, ","), 60), humanize.Comma(int64(c.AckedRate)), humanize.Comma(int64(c.EmittedRate)),
-			humanize.Comma(int64(c.Pending + c.Queued + c.Held + c.Running)), humanize.Comma(c.Acked), humanize.Comma(c.Retried), humanize.Comma(c.Failed), health,
-		}
-	})
-	err = errors.Join(err, printKept(command, t.Components))
-	if o := t.Oldest; o != nil {
-		age := time.Duration(o.AgeSeconds * float64(time.Second)).Round(time.Millisecond)
-		t.Problems = append(t.Problems, fmt.Sprintf("the oldest pending tuple is %v old, and is held by %q on %s", age, o.Component, o.Worker))
-	}
-	for i, line := range t.Problems {
-		if i == 0 {
-			fmt.Fprintln(out)
-		}
-		fmt.Fprintln(out, printable(line))
-	}
-	return err
-}
-
-// printKept adds a table of the bolts that keep state or have a durable input, if there are any.
-func printKept(command *cobra.Command, components []inspect.Component) error {
-	components = slices.DeleteFunc(slices.Clone(components), func(c inspect.Component) bool { return !c.Stateful && !c.Durable })
-	if len(components) == 0 {
-		return nil
-	}
-	when := func(applies bool, text string) string {
-		if !applies {
-			return ""
-		}
-		return text
-	}
-	fmt.Fprintln(command.OutOrStdout())
-	return printRows(command, false, components, "COMPONENT\tKEYS\tSTATE\tJOINING\tBACKLOG\tWATERMARK", "", func(c inspect.Component) []any {
-		watermark := time.UnixMilli(c.Watermark).UTC().Format(time.RFC3339)
-		if c.Watermark == topology.Forever {
-			watermark = "ended"
-		}
-		return []any{
-			c.Ref, when(c.Stateful, humanize.Comma(c.StateKeys)), when(c.Stateful, humanize.IBytes(uint64(c.StateBytes))),
-			when(c.Joining > 0, humanize.Comma(c.Joining)), when(c.Durable, humanize.Comma(c.Backlog)), when(c.Watermark != 0, watermark),
-		}
 	})
 }

@@ -81,14 +81,12 @@ func (t *boltTask) open() (err error) {
 	task := t.c.task(t.index)
 	t.out = newOutputs(t.c, t.index)
 	task.Concurrency = t.concurrency
-	sink := true
 	for _, s := range t.out.streams {
 		if len(s.routes) == 0 {
 			task.Unread = append(task.Unread, s.Name)
 		}
-		sink = sink && (s.Name == topology.ErrorStream || t.c.join != nil && s.Name == topology.UnmatchedStream)
 	}
-	if sink {
+	if t.c.isSink() {
 		t.release = t.c.in.releaser(topology.Port{Component: t.c.Ref})
 	}
 	if why := t.c.unplaced(); why != "" {
@@ -181,6 +179,6 @@ func (t *boltTask) pace(tuples int, took time.Duration) {
 func (t *boltTask) updateHealth() {
 	if outage := t.backlog.Outage(); outage != nil || t.down {
 		t.down = outage != nil
-		t.c.health.set("task "+strconv.Itoa(t.index), t.c.in.secrets.scrub(outage))
+		t.c.health.set(taskReporter+strconv.Itoa(t.index), t.c.in.secrets.scrub(outage))
 	}
 }

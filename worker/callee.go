@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/call"
@@ -67,7 +68,9 @@ var errMoving = topology.Unavailable(errors.New("its worker is handing it over")
 
 func (ce *callee) handle(ctx context.Context, request *call.Request) call.Answer {
 	c := ce.c
+	start := time.Now()
 	answer, err := ce.answer(ctx, request)
+	c.callLatency.Add(1, time.Since(start))
 	if err == nil {
 		c.called.Add(1)
 		answer.Status, answer.OK = 200, true

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/galestream/gale/internal/span"
+	"github.com/galestream/gale/internal/tap"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
@@ -35,33 +36,22 @@ type component struct {
 	queues, feeders []*station
 	gauge           *gauge // for a bolt that goes by event time, if it has tasks here
 
-	here    int        // its tasks in this instance
-	span    *span.Span // of a spout that has one
-	release sync.Once
-	health  health
-	parked  atomic.Int64
-	standby atomic.Bool
+	here      int        // its tasks in this instance
+	span      *span.Span // of a spout that has one
+	release   sync.Once
+	health    health
+	parked    atomic.Int64
+	standby   atomic.Bool
+	points    []tap.Point // by stream
+	delivered tap.Point   // of a sink
 	*counters
 	emitted               []*atomic.Int64 // by stream
 	bytesRead, bytesTotal atomic.Int64
 }
 
-// counters outlast an instance, so that metrics do not start again at a handover.
-// Each is updated once a batch.
-type counters struct {
-	byStream                                     map[string]*atomic.Int64
-	acked, failed, retried, dropped, deadLetters atomic.Int64
-	called, callsFailed                          atomic.Int64
-}
-
-func newComponent(in *instance, plan *topology.Component, tally map[string]*counters) *component {
-	c := &component{Component: plan, in: in, counters: tally[plan.Ref]}
+func newComponent(in *instance, plan *topology.Component) *component {
+	c := &component{Component: plan, in: in, counters: in.tally.of(plan.Ref), points: make([]tap.Point, len(plan.Streams))}
 	c.health.log = in.sparing.With(c.field())
-	if c.counters == nil {
-		if c.counters = (&counters{byStream: map[string]*atomic.Int64{}}); tally != nil {
-			tally[plan.Ref] = c.counters
-		}
-	}
 	if c.Spout != nil {
 		c.span = spanOf(in, plan)
 	} else {

@@ -44,19 +44,20 @@ func (x *executor) run() {
 // work runs a turn. Like the methods that it calls, it reports false if the executor
 // was abandoned, and so must touch the task no more.
 func (x *executor) work() bool {
-	if !x.awaitLeave() {
-		return x.giveBack(false)
-	}
+	busy := &x.task.c.busy
+	busy.add(1)
+	leave := x.awaitLeave()
 	start := time.Now()
-	if !x.findStored() {
-		return x.giveBack(true)
+	if !leave || !x.findStored() {
+		busy.add(-1)
+		return x.giveBack(leave)
 	}
 	if k := x.task.keeper; k != nil && k.ticks.every > 0 {
 		k.turns.RLock()
 		defer k.turns.RUnlock()
 	}
 	outcome := x.execute(x.turn.Entries)
-	if outcome.panicked && len(x.tuples) > 1 {
+	if busy.add(-1); outcome.panicked && len(x.tuples) > 1 {
 		return x.giveBack(true)
 	}
 	return x.finish(outcome, time.Since(start))
@@ -199,7 +200,7 @@ func (x *executor) finish(outcome invocation, took time.Duration) bool {
 	if !sound {
 		return x.giveBack(true)
 	}
-	if c.mayStore() {
+	if c.latency.Add(reached, took); c.mayStore() {
 		emissions = x.settleStored(&results[0], emissions)
 	}
 
@@ -338,6 +339,9 @@ func (x *executor) count(results []topology.Result) {
 		if r.Reached && r.Err == nil && !madeHere(&x.turn.Entries[i]) {
 			if acked++; r.Dropped {
 				dropped++
+			}
+			if t.c.delivered.Watched() {
+				t.c.delivered.Show(&topology.Port{Component: t.c.Ref}, x.turn.Entries[i].Fields)
 			}
 		}
 	}

@@ -1,11 +1,15 @@
 package worker
 
 import (
+	"strings"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 )
+
+// taskReporter, and its index, is what a task reports its source or destination as.
+const taskReporter = "task "
 
 // health is what keeps a component from working, by who reported it.
 type health struct {
@@ -43,6 +47,18 @@ func (h *health) setFor(reporter string, err error, lasts time.Duration) {
 		t.until = time.Now().Add(lasts)
 	}
 	h.troubles[reporter] = t
+}
+
+// ofTask reports whether a task, as against the store, has a trouble.
+func (h *health) ofTask() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for reporter := range h.troubles {
+		if strings.HasPrefix(reporter, taskReporter) {
+			return true
+		}
+	}
+	return false
 }
 
 // reason returns one of the troubles, or "" if there is none.

@@ -18,6 +18,7 @@ import (
 	"github.com/galestream/gale/internal/resume"
 	"github.com/galestream/gale/internal/spool"
 	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/internal/tap"
 	"github.com/galestream/gale/topology"
 )
 
@@ -43,6 +44,7 @@ type part struct {
 	// worker. A component that is not in it has no worker. Nil puts all here.
 	homes              map[string][]int
 	me, members        int
+	worker             string // its name in the fleet
 	unplaced           map[string]string
 	paused, replayOnly bool
 	// finishedRun says that a replay follows a run that finished, so nothing else will come.
@@ -80,6 +82,8 @@ type instance struct {
 	dead      *deadletter.Box
 	resumeLog *store.Log
 	secrets   secrets
+	tally     *tally
+	taps      *tap.Server // nil for a listener
 
 	components  []*component
 	connections map[string]topology.Connection
@@ -113,10 +117,10 @@ type instance struct {
 
 func topologyField(plan *topology.Plan) zap.Field { return zap.String("topology", plan.Name) }
 
-// newInstance lays out the tasks. Their counts go on from those in tally, which may be nil.
-func newInstance(w *Worker, plan *topology.Plan, p part, tally map[string]*counters) *instance {
+// newInstance lays out the tasks. Their counts go on from those in tally.
+func newInstance(w *Worker, plan *topology.Plan, p part, tally *tally) *instance {
 	in := &instance{
-		part: p, opts: w.opts, session: w.session, store: w.store, plan: plan, whole: plan,
+		part: p, tally: tally, opts: w.opts, session: w.session, store: w.store, plan: plan, whole: plan,
 		dead: deadletter.Open(w.store, plan.Name), resumeLog: resume.Log(w.store, plan.Name),
 		connections: map[string]topology.Connection{},
 		finished:    make(chan struct{}), drained: make(chan struct{}),
@@ -138,7 +142,7 @@ func newInstance(w *Worker, plan *topology.Plan, p part, tally map[string]*count
 	}
 
 	for _, c := range plan.Components {
-		in.components = append(in.components, newComponent(in, c, tally))
+		in.components = append(in.components, newComponent(in, c))
 	}
 	for _, c := range in.components {
 		if c.Spout != nil {

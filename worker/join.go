@@ -87,7 +87,9 @@ func (t *joinTask) put(entries []backlog.Entry) {
 		if errs[i] != nil {
 			reason := "join: " + in.secrets.scrub(errs[i]).Error()
 			t.table.Emit(t.table.FirstGroup(), wire.Stored{Tuple: e.Tuple, Task: outputFailed, Reason: reason, Time: time.UnixMilli(e.Born)})
-		} else if !t.table.Seen(group, &e.Tuple) {
+		} else if t.table.Seen(group, &e.Tuple) {
+			t.c.repeats.Add(1)
+		} else {
 			t.table.Consume(group, &e.Tuple)
 			if joined, fired := t.join.Add(&keys[i], &e.Tuple); fired {
 				joined.Source = value.Null // it is the same as Fields

@@ -10,7 +10,6 @@ import (
 	"github.com/galestream/gale/internal/state"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
-	"github.com/galestream/gale/topology/value"
 )
 
 // keeping is an executor's part in a stage: what it does before and after Execute,
@@ -182,7 +181,7 @@ func (s *keeping) gather(entries []backlog.Entry, tuples []topology.Tuple, resul
 		}
 		if r.Reached && r.Err != nil && len(failures) > 0 {
 			e := topology.Emission{Stream: topology.ErrorStream, Task: -1}
-			if len(out.stream(e.Stream).routes) > 0 {
+			if out.stream(e.Stream).heard() {
 				e.Fields = c.errorTuple(&failures[0])
 			}
 			s.output(i, &tuples[i], entries[i].Born, &e, 0)
@@ -197,7 +196,7 @@ func (s *keeping) output(i int, input *topology.Tuple, born int64, e *topology.E
 	var stream *outStream
 	if e.Component == "" && e.Err == nil {
 		if stream = out.stream(e.Stream); len(stream.routes) == 0 { // it need only be counted
-			out.emit(&backlog.Entry{}, stream, value.Null, -1, 0)
+			out.emit(&backlog.Entry{}, stream, e.Fields, -1, 0)
 			return
 		}
 	}
@@ -256,7 +255,9 @@ func (s *keeping) commit(entries []backlog.Entry, tuples []topology.Tuple, resul
 			k.table.Set(state.Cell{Key: cell.Key, Part: cell.Part})
 		default:
 			k.shares, k.ticks.hadInput = append(k.shares, e.Edge), true
-			if hash != 0 && !s.tuples[i].repeat {
+			if s.tuples[i].repeat {
+				k.c.repeats.Add(1)
+			} else if hash != 0 {
 				k.table.Consume(grouping.Group(hash), &e.Tuple)
 			}
 		}

@@ -64,6 +64,9 @@ func (in *instance) open() error {
 	if err == nil {
 		err = in.serveCalls()
 	}
+	if err == nil && in.plan == in.whole {
+		err = in.serveTaps()
+	}
 	if err != nil {
 		return err
 	}
@@ -131,6 +134,7 @@ func configure[C any](in *instance, read topology.Configure[C]) (C, error) {
 
 func (in *instance) start() {
 	in.started = true
+	in.tally.starts.Add(1)
 	for _, t := range in.bolts {
 		t.start()
 	}
@@ -189,7 +193,9 @@ func (in *instance) close() error {
 	if in.peers != nil {
 		in.peers.close()
 	}
-	in.calls.close()
+	if in.calls.close(); in.taps != nil {
+		in.taps.Close()
+	}
 	if in.nc != nil {
 		in.nc.Close()
 	}

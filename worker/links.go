@@ -32,6 +32,7 @@ func (t *remoteTask) room() int   { return int(t.spare.Load()) }
 func (t *remoteTask) put(entries []backlog.Entry) {
 	l := t.peers.out(t.key, t)
 	l.await(func() bool { return !l.sender.Backlogged() || t.peers.in.halted.Load() }, nil)
+	t.peers.in.tally.sent.tuples.Add(int64(len(entries)))
 	l.send(wire.EncodeTuples(entries), len(entries))
 }
 
@@ -210,6 +211,7 @@ func (l *inLink) deliver() {
 		if l.task == nil {
 			err = l.peers.obey(l.key.member, message)
 		} else if entries, err = wire.DecodeTuples(entries[:0], message); err == nil {
+			in.tally.received.tuples.Add(int64(len(entries)))
 			l.task.put(entries)
 			clear(entries)
 		}

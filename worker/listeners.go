@@ -59,7 +59,7 @@ func (ls *listeners) close() { _ = ls.sync(context.Background(), nil) } // it op
 func (ls *listeners) listen(ctx context.Context, plan *topology.Plan, ref string) (*instance, error) {
 	alone := *plan
 	alone.Components = []*topology.Component{plan.Component(ref)}
-	in := newInstance(ls.m.w, &alone, part{homes: map[string][]int{ref: {1}}, me: 1}, nil)
+	in := newInstance(ls.m.w, &alone, part{homes: map[string][]int{ref: {1}}, me: 1}, newTally())
 	in.whole, in.spouts[0].listens = plan, true
 	if err := in.openOrClose(ctx, ls.m.leaving); err != nil {
 		return nil, err

@@ -98,12 +98,13 @@ func (w *Worker) setMember(m *membership) {
 // membership is one holding of a worker's lease.
 type membership struct {
 	Member
-	w       *Worker
-	control *store.Store
-	log     *zap.Logger
-	leaving context.Context // ends when the worker is to hand over and go
-	held    *lease.Lease[fleet.Worker]
-	permit  permit
+	w         *Worker
+	control   *store.Store
+	log       *zap.Logger
+	leaving   context.Context // ends when the worker is to hand over and go
+	held      *lease.Lease[fleet.Worker]
+	permit    permit
+	candidate *fleet.Candidate
 
 	news    beacon.Beacon // the record has changed
 	mu      sync.Mutex
@@ -123,18 +124,17 @@ func (m *membership) serve() (err error) {
 		return err
 	}
 	defer status.Unsubscribe() //nolint:errcheck // it fails only on a closed connection
+	m.candidate = &fleet.Candidate{
+		Store: m.control, Self: fleet.Member{Name: m.Name, Holder: m.held.Holder}, Every: min(m.w.opts.Lease/8, MinLease/4), Log: m.log,
+	}
 	m.w.setMember(m)
 	defer m.w.setMember(nil)
 	m.log.Info("joined the fleet")
 
-	every := min(m.w.opts.Lease/8, MinLease/4)
 	present := newPhase(context.Background())
 	group, ctx := errgroup.WithContext(present)
 	group.Go(func() error { return m.renew(ctx) })
-	group.Go(func() error {
-		self := fleet.Member{Name: m.Name, Holder: m.held.Holder}
-		return (&fleet.Candidate{Store: m.control, Self: self, Every: every, Log: m.log}).Run(ctx)
-	})
+	group.Go(func() error { return m.candidate.Run(ctx) })
 	group.Go(func() error {
 		defer present.end()
 		return m.follow(ctx)

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/galestream/gale/grouping"
 	"github.com/galestream/gale/internal/ack"
 	"github.com/galestream/gale/internal/backlog"
+	"github.com/galestream/gale/internal/tap"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
@@ -36,7 +38,19 @@ type outStream struct {
 	port    *topology.Port
 	routes  []route
 	emitted int64
+	counter *atomic.Int64
+	point   *tap.Point
 	release func() // nil unless a spout waits for an event here
+}
+
+// heard reports whether anything needs the fields of its tuples.
+func (s *outStream) heard() bool { return len(s.routes) > 0 || s.point.Watched() }
+
+func (s *outStream) count() {
+	if s.emitted > 0 {
+		s.counter.Add(s.emitted)
+		s.emitted = 0
+	}
 }
 
 // route is one subscription.
@@ -68,7 +82,12 @@ func newOutputs(c *component, sender int) *outputs {
 // connect finds the subscribers of one of a component's streams.
 func (o *outputs) connect(from string, stream topology.Stream) *outStream {
 	s := &outStream{Stream: stream, port: &topology.Port{Component: from, Stream: stream.Name}}
-	s.release = o.c.in.releaser(*s.port)
+	s.release, s.counter, s.point = o.c.in.releaser(*s.port), new(atomic.Int64), new(tap.Point)
+	if c := o.c.in.component(from); c != nil { // a callee names the stream of its rows
+		if i := slices.IndexFunc(c.Streams, func(own topology.Stream) bool { return own.Name == stream.Name }); i >= 0 {
+			s.counter, s.point = c.emitted[i], &c.points[i]
+		}
+	}
 	for _, to := range o.c.in.components {
 		if to.Bolt == nil {
 			continue
@@ -204,6 +223,9 @@ func (o *outputs) emit(parent *backlog.Entry, s *outStream, fields value.Value, 
 	if s.emitted++; s.release != nil {
 		s.release()
 	}
+	if s.point.Watched() && !fields.IsNull() { // an error tuple is made only if it is heard
+		s.point.Show(s.port, fields)
+	}
 	child := &o.child
 	*child = backlog.Entry{Tuple: topology.Tuple{Origin: parent.Origin, Parent: s.port, Fields: fields}, Born: parent.Born}
 	for i := range s.routes {
@@ -296,18 +318,18 @@ func (o *outputs) emitFailure(parent *backlog.Entry, failure *wire.Stored) {
 func (o *outputs) emitError(parent *backlog.Entry, failure *wire.Stored, n uint64) {
 	var fields value.Value
 	s := o.stream(topology.ErrorStream)
-	if len(s.routes) > 0 {
+	if s.heard() {
 		fields = o.c.errorTuple(failure)
 	}
 	o.emit(parent, s, fields, -1, n)
 }
 
 func (o *outputs) send() {
-	for i, s := range o.streams {
-		if s.emitted > 0 {
-			o.c.emitted[i].Add(s.emitted)
-			s.emitted = 0
-		}
+	for _, s := range o.streams {
+		s.count()
+	}
+	for _, s := range o.borrowed {
+		s.count()
 	}
 	o.acks.flush()
 	for _, f := range o.fans {

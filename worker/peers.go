@@ -84,6 +84,7 @@ func (p *peers) close() {
 // receive never waits for a task.
 func (p *peers) receive(msg *nats.Msg) {
 	packet, err := wire.DecodePacket(msg.Data)
+	p.in.tally.received.bytes.Add(int64(len(msg.Data)))
 	key := linkKey{int(packet.From), int(packet.Channel)}
 	if err == nil && (key.member >= len(p.tasksAt) || key.channel >= len(p.local) ||
 		!packet.Confirms && key.channel != controlChannel && p.local[key.channel].task == nil) {
@@ -107,6 +108,7 @@ func (p *peers) broken(err error) { p.in.fail(fmt.Errorf("a message from another
 func (p *peers) publish(buf *[]byte, to int, packet *wire.Packet) {
 	packet.From = uint32(p.in.me)
 	*buf = wire.AppendPacket((*buf)[:0], packet)
+	p.in.tally.sent.bytes.Add(int64(len(*buf)))
 	_ = p.in.nc.Publish(p.subject(to), *buf)
 }
 

@@ -20,7 +20,11 @@ import (
 func (r *resumer) deliver(items []queue.Item) {
 	edges := r.source.track(nil, len(items), func(i int) (uint64, int) { return items[i].Ref, items[i].Fields.Size() })
 	ref := resume.Component(items[0].Topic)
-	switch c := r.in.component(ref); {
+	c := r.in.component(ref)
+	if c != nil {
+		c.replayed.Add(int64(len(items)))
+	}
+	switch {
 	case c == nil:
 		letters := make([]wire.Stored, len(items))
 		for i, item := range items {

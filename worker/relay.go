@@ -36,7 +36,7 @@ func (r *relay) begin(then func()) ack.Edge {
 	defer r.mu.Unlock()
 	r.count++
 	r.then[r.count] = then
-	return r.tracker.Track(r.count, 0)
+	return r.tracker.Track(r.count, 0, 0)
 }
 
 // lend lets an executor's source stand behind the relay. It returns what to add to

@@ -50,7 +50,7 @@ func (w *Worker) run(ctx context.Context, plan *topology.Plan, enqueue func() er
 	if err != nil {
 		return result, err
 	}
-	in := newInstance(w, plan, part{epoch: run.Epoch, round: round, replayOnly: replayOnly, finishedRun: run.Finished}, nil)
+	in := newInstance(w, plan, part{epoch: run.Epoch, round: round, replayOnly: replayOnly, finishedRun: run.Finished}, newTally())
 	if err = in.open(); err == nil && replayOnly {
 		err = enqueue()
 	}

@@ -39,7 +39,7 @@ type slot struct {
 
 	revisions revisions
 	listeners listeners
-	tally     map[string]*counters
+	tally     *tally
 
 	report   fleet.Report
 	revision int       // of that generation
@@ -187,7 +187,7 @@ func (s *slot) open(ctx context.Context, a *fleet.Assignment, me int, err error)
 	if err == nil {
 		p := part{
 			epoch: a.Epoch, round: a.Generation, homes: map[string][]int{}, me: me, members: len(a.Members),
-			unplaced: a.Unplaced, paused: a.Paused, permit: &s.m.permit,
+			unplaced: a.Unplaced, paused: a.Paused, permit: &s.m.permit, worker: s.m.Name,
 		}
 		for ref, names := range a.Workers {
 			for _, name := range names {
@@ -195,8 +195,9 @@ func (s *slot) open(ctx context.Context, a *fleet.Assignment, me int, err error)
 			}
 		}
 		if s.tally == nil {
-			s.tally = map[string]*counters{}
+			s.tally = newTally()
 		}
+		s.tally.keepOnly(&p)
 		in := newInstance(s.m.w, r.plan, p, s.tally)
 		if err = in.openOrClose(ctx, s.m.leaving); err == nil {
 			s.in, s.faulted, s.report.State = in, false, fleet.Ready

@@ -7,6 +7,7 @@ import (
 
 	"github.com/galestream/gale/internal/ack"
 	"github.com/galestream/gale/internal/beacon"
+	"github.com/galestream/gale/internal/latency"
 )
 
 // maxPendingBytes bounds a source's unfinished messages, beside their number.
@@ -20,6 +21,8 @@ type source struct {
 	window     int
 	group      int // finished trees that are worth a report in any case
 	positional bool
+	began      time.Time          // its trees are born a time after this
+	latency    *latency.Histogram // of its trees, or nil
 
 	wake  chan struct{} // for settle
 	freed beacon.Beacon // there may be room again
@@ -34,7 +37,7 @@ type source struct {
 
 func newSource(in *instance, number uint32, window int, positional bool) *source {
 	return &source{
-		in: in, number: number, window: window, group: window, positional: positional,
+		in: in, number: number, window: window, group: window, positional: positional, began: time.Now(),
 		wake: make(chan struct{}, 1), tracker: ack.NewTracker(number, positional),
 	}
 }
@@ -68,8 +71,10 @@ func (s *source) setDebt(debt int) {
 func (s *source) track(edges []ack.Edge, n int, message func(i int) (ref uint64, size int)) []ack.Edge {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	born := int64(time.Since(s.began))
 	for i := range n {
-		edges = append(edges, s.tracker.Track(message(i)))
+		ref, size := message(i)
+		edges = append(edges, s.tracker.Track(ref, size, born))
 	}
 	s.unacked += n
 	return edges
@@ -79,9 +84,23 @@ func (s *source) acknowledge(edges []ack.Edge) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	hadNone, wasHeavy := s.tracker.Finished() == 0, s.tracker.Bytes() >= maxPendingBytes
-	for _, e := range edges {
-		s.tracker.Return(e)
+	// Trees that were born together mostly end together, and are counted at once.
+	now, together, n := time.Since(s.began), int64(0), 0
+	observe := func() {
+		if s.latency != nil {
+			s.latency.Add(n, time.Duration(n)*(now-time.Duration(together)))
+		}
 	}
+	for _, e := range edges {
+		if born, complete := s.tracker.Return(e); complete {
+			if born != together {
+				observe()
+				together, n = born, 0
+			}
+			n++
+		}
+	}
+	observe()
 	if s.tracker.Finished() > 0 && (hadNone || s.ripe()) {
 		s.nudge()
 	}
@@ -113,10 +132,14 @@ func (s *source) counts() (started, floor uint64) {
 	return s.tracker.Started(), s.floor
 }
 
-func (s *source) pending() int {
+// pending returns how many trees are not reported, and the age of the oldest that is open.
+func (s *source) pending() (n int, age time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.unacked
+	if born, found := s.tracker.Oldest(); found {
+		age = time.Since(s.began) - time.Duration(born)
+	}
+	return s.unacked, age
 }
 
 // serve runs read, which takes messages and tracks them, and beside it report,

@@ -40,10 +40,10 @@ type spoutTask struct {
 
 func newSpoutTask(c *component, index int, number uint32) *spoutTask {
 	t := &spoutTask{
-		c: c, index: index, name: "task " + strconv.Itoa(index),
+		c: c, index: index, name: taskReporter + strconv.Itoa(index),
 		source: newSource(c.in, number, c.Spout.MaxPending, c.Spout.Info.Positional),
 	}
-	t.tracker.t, t.tracker.id = t, newTrackID()
+	t.tracker.t, t.tracker.id, t.source.latency = t, newTrackID(), &c.latency
 	return t
 }
 

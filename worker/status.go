@@ -5,24 +5,46 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/galestream/gale/internal/latency"
 )
 
 // Status is a snapshot of one topology on one worker.
 type Status struct {
 	Topology string `json:"topology"`
 	// Draining says that the spouts take nothing new.
-	Draining   bool              `json:"draining"`
+	Draining bool `json:"draining"`
+	Paused   bool `json:"paused"`
+	// Starts counts the starts of its tasks here.
+	Starts int64 `json:"starts"`
+	// Sent and Received are what went to and came from other workers.
+	Sent       Traffic           `json:"sent"`
+	Received   Traffic           `json:"received"`
 	Components []ComponentStatus `json:"components"`
 }
 
+// Traffic is an amount on the links between workers.
+type Traffic struct {
+	Tuples int64 `json:"tuples"`
+	Bytes  int64 `json:"bytes"`
+}
+
+// Latency is a histogram of durations.
+type Latency = latency.Counts
+
 // ComponentStatus sums up the tasks of one component. Counts begin when the
-// topology comes to the worker.
+// component comes to the worker.
 type ComponentStatus struct {
-	Ref   string `json:"component"`
-	Type  string `json:"type"`
-	Spout bool   `json:"spout"`
-	// Unhealthy says what the component is waiting for, if anything.
+	Ref         string `json:"component"`
+	Type        string `json:"type"`
+	Spout       bool   `json:"spout"`
+	Integration string `json:"integration,omitempty"`
+	// Tasks is zero where a worker has only counted something for the component.
+	Tasks int `json:"tasks"`
+	// Unhealthy says what the component is waiting for, if anything, and Waiting that
+	// this is its source or destination.
 	Unhealthy string `json:"unhealthy,omitempty"`
+	Waiting   bool   `json:"waiting,omitempty"`
 
 	// Emitted counts tuples by stream.
 	Emitted map[string]int64 `json:"emitted"`
@@ -35,9 +57,22 @@ type ComponentStatus struct {
 	Dropped     int64 `json:"dropped"`
 	DeadLetters int64 `json:"deadLetters"`
 	Parked      int64 `json:"parked"`
+	// Replayed counts the dead letters and parked tuples that were sent to it again,
+	// and Repeats the tuples that its state or join had had before.
+	Replayed int64 `json:"replayed"`
+	Repeats  int64 `json:"repeats,omitempty"`
 	// Calls and FailedCalls count the calls that a bolt has answered.
 	Calls       int64 `json:"calls"`
 	FailedCalls int64 `json:"failedCalls"`
+
+	// Latency is that of a bolt's tries, or the time until a spout's messages are complete.
+	Latency     Latency `json:"latency"`
+	CallLatency Latency `json:"callLatency,omitzero"`
+	// Executors is how many batches a bolt can run at once. Working is how many it did
+	// run, on average, in the last seconds, and BusySeconds is all of their time.
+	Executors   int     `json:"executors"`
+	Working     float64 `json:"working"`
+	BusySeconds float64 `json:"busySeconds"`
 
 	// Pending is a spout's unacknowledged messages, or the stored outputs of a
 	// bolt's state or join that are not done.
@@ -50,7 +85,7 @@ type ComponentStatus struct {
 	Held   int `json:"held"`
 	// Running is a bolt's tuples that are under way.
 	Running int `json:"running"`
-	// OldestSeconds is how long ago the oldest tuple at a bolt left its source.
+	// OldestSeconds is how long ago its oldest unfinished tuple left its source.
 	OldestSeconds float64 `json:"oldestSeconds"`
 
 	// Backlog is the tuples in a bolt's durable inputs.
@@ -78,6 +113,9 @@ type ComponentStatus struct {
 	BytesRead  int64 `json:"bytesRead,omitempty"`
 	BytesTotal int64 `json:"bytesTotal,omitempty"`
 }
+
+// Capacity is the share of the last seconds in which a bolt worked. Near 1, it is a bottleneck.
+func (c *ComponentStatus) Capacity() float64 { return min(c.Working/float64(max(c.Executors, 1)), 1) }
 
 // Component returns the status of one component, or a zero one.
 func (s Status) Component(ref string) ComponentStatus {
@@ -107,11 +145,13 @@ func (w *Worker) Status() []Status {
 
 // Merge adds the status of other tasks of the topology.
 func (s *Status) Merge(other Status) {
-	s.Draining = s.Draining || other.Draining
+	s.Draining, s.Paused, s.Starts = s.Draining || other.Draining, s.Paused || other.Paused, max(s.Starts, other.Starts)
+	s.Sent = Traffic{s.Sent.Tuples + other.Sent.Tuples, s.Sent.Bytes + other.Sent.Bytes}
+	s.Received = Traffic{s.Received.Tuples + other.Received.Tuples, s.Received.Bytes + other.Received.Bytes}
 	for _, o := range other.Components {
 		i := slices.IndexFunc(s.Components, func(c ComponentStatus) bool { return c.Ref == o.Ref })
 		if i < 0 {
-			i, s.Components = len(s.Components), append(s.Components, ComponentStatus{Ref: o.Ref, Type: o.Type, Spout: o.Spout, Emitted: map[string]int64{}})
+			i, s.Components = len(s.Components), append(s.Components, ComponentStatus{Ref: o.Ref, Type: o.Type, Spout: o.Spout, Integration: o.Integration, Emitted: map[string]int64{}})
 		}
 		c := &s.Components[i]
 		for stream, n := range o.Emitted {
@@ -120,6 +160,9 @@ func (s *Status) Merge(other Status) {
 		c.Unhealthy, c.OldestSeconds = cmp.Or(c.Unhealthy, o.Unhealthy), max(c.OldestSeconds, o.OldestSeconds)
 		c.Acked, c.Failed, c.Retried, c.Dropped = c.Acked+o.Acked, c.Failed+o.Failed, c.Retried+o.Retried, c.Dropped+o.Dropped
 		c.DeadLetters, c.Parked = c.DeadLetters+o.DeadLetters, c.Parked+o.Parked
+		c.Tasks, c.Waiting, c.Replayed, c.Repeats = c.Tasks+o.Tasks, c.Waiting || o.Waiting, c.Replayed+o.Replayed, c.Repeats+o.Repeats
+		c.Latency, c.CallLatency = c.Latency.Plus(o.Latency), c.CallLatency.Plus(o.CallLatency)
+		c.Executors, c.Working, c.BusySeconds = c.Executors+o.Executors, c.Working+o.Working, c.BusySeconds+o.BusySeconds
 		c.Calls, c.FailedCalls = c.Calls+o.Calls, c.FailedCalls+o.FailedCalls
 		c.Pending, c.Queued, c.Held, c.Running = c.Pending+o.Pending, c.Queued+o.Queued, c.Held+o.Held, c.Running+o.Running
 		c.Ended, c.Listening, c.StandingBy = c.Ended+o.Ended, c.Listening+o.Listening, c.StandingBy+o.StandingBy
@@ -132,19 +175,28 @@ func (s *Status) Merge(other Status) {
 }
 
 func (in *instance) status() Status {
-	status := Status{Topology: in.plan.Name, Draining: in.intake.Err() != nil}
+	status := Status{
+		Topology: in.plan.Name, Draining: in.intake.Err() != nil, Paused: in.paused,
+		Starts: in.tally.starts.Load(), Sent: in.tally.sent.read(), Received: in.tally.received.read(),
+	}
 	for _, c := range in.components {
-		if c.here == 0 {
-			continue
-		}
 		s := ComponentStatus{
 			Ref: c.Ref, Type: c.Type, Spout: c.Spout != nil, Unhealthy: c.health.reason(), Emitted: map[string]int64{},
 			Acked: c.acked.Load(), Failed: c.failed.Load(), Retried: c.retried.Load(), Dropped: c.dropped.Load(),
 			DeadLetters: c.deadLetters.Load(), Parked: c.parked.Load(), Calls: c.called.Load(), FailedCalls: c.callsFailed.Load(),
-			BytesRead: c.bytesRead.Load(), BytesTotal: c.bytesTotal.Load(),
+			BytesRead: c.bytesRead.Load(), BytesTotal: c.bytesTotal.Load(), Waiting: c.health.ofTask() && c.unplaced() == "",
+			Replayed: c.replayed.Load(), Repeats: c.repeats.Load(), Latency: c.latency.Snapshot(), CallLatency: c.callLatency.Snapshot(),
 		}
+		if s.BusySeconds, s.Working = c.busy.read(); c.Integration != nil {
+			s.Integration = c.Integration.Name
+		}
+		counted := s.Failed + s.DeadLetters + s.Replayed
 		for i, stream := range c.Streams {
 			s.Emitted[stream.Name] = c.emitted[i].Load()
+			counted += s.Emitted[stream.Name]
+		}
+		if c.here == 0 && counted == 0 {
+			continue
 		}
 		for _, t := range in.spouts {
 			if t.c == c {
@@ -157,7 +209,7 @@ func (in *instance) status() Status {
 			}
 		}
 		for _, station := range in.stations {
-			if station.c == c {
+			if station.c == c && c.here > 0 {
 				station.addTo(&s)
 			}
 		}
@@ -175,7 +227,11 @@ func (st *station) addTo(s *ComponentStatus) {
 }
 
 func (t *spoutTask) addTo(s *ComponentStatus) {
-	s.Pending, s.Lag = s.Pending+t.source.pending(), s.Lag+t.lag.Load()
+	pending, age := t.source.pending()
+	s.Pending, s.OldestSeconds, s.Lag = s.Pending+pending, max(s.OldestSeconds, age.Seconds()), s.Lag+t.lag.Load()
+	if !t.listens {
+		s.Tasks++
+	}
 	s.Connecting = s.Connecting || t.c.Integration != nil && !t.reached.Load()
 	switch {
 	case t.ended.Load():
@@ -192,6 +248,7 @@ func (t *boltTask) addTo(s *ComponentStatus) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s.Queued, s.Held, s.Running = s.Queued+t.backlog.Queued(), s.Held+t.backlog.Held(), s.Running+t.running
+	s.Tasks, s.Executors = s.Tasks+1, s.Executors+t.concurrency
 	oldest := min(t.backlog.Oldest(), now)
 	for _, x := range t.executors {
 		oldest = min(oldest, cmp.Or(x.born, now))

@@ -109,7 +109,9 @@ func (x *executor) runTick(e backlog.Entry) (results []topology.Result, ok bool)
 	t.keeper.turns.Lock()
 	defer t.keeper.turns.Unlock()
 	entries := []backlog.Entry{e}
+	t.c.busy.add(1)
 	outcome := x.execute(entries)
+	t.c.busy.add(-1)
 	results, emissions, _, _ := x.conclude(outcome)
 	if !x.setExecuting(false) {
 		return nil, false

@@ -53,6 +53,7 @@ type slot struct {
 	owed       uint64
 	ref        uint64
 	serial     uint64
+	born       int64
 	size       int
 	prev, next uint32
 }
@@ -64,7 +65,8 @@ func NewTracker(source uint32, positional bool) *Tracker {
 }
 
 // Track starts the tree of a message of size bytes, which the source knows as ref.
-func (t *Tracker) Track(ref uint64, size int) Edge {
+// born is any measure of the time.
+func (t *Tracker) Track(ref uint64, size int, born int64) Edge {
 	var root uint32
 	if n := len(t.free); n > 0 {
 		root, t.free = t.free[n-1], t.free[:n-1]
@@ -73,27 +75,29 @@ func (t *Tracker) Track(ref uint64, size int) Edge {
 	}
 	last := t.slots[0].prev
 	t.started++
-	t.slots[root] = slot{owed: newShare(), ref: ref, serial: t.started, size: size, prev: last}
+	t.slots[root] = slot{owed: newShare(), ref: ref, serial: t.started, born: born, size: size, prev: last}
 	t.slots[last].next, t.slots[0].prev = root, root
 	t.open++
 	t.bytes += size
 	return Edge{t.source, root, t.slots[root].owed}
 }
 
-// Return takes back the share of a tuple that is done and has no children.
-func (t *Tracker) Return(e Edge) {
+// Return takes back the share of a tuple that is done and has no children. It
+// reports whether that completes the tree, and when that was born.
+func (t *Tracker) Return(e Edge) (born int64, complete bool) {
 	s := &t.slots[e.Root]
 	if s.owed ^= e.Share; s.owed != 0 {
-		return
+		return 0, false
 	}
 	t.bytes -= s.size
 	if !t.positional {
 		t.finish(e.Root)
-		return
+		return s.born, true
 	}
 	for first := t.slots[0].next; first != 0 && t.slots[first].owed == 0; first = t.slots[0].next {
 		t.finish(first)
 	}
+	return s.born, true
 }
 
 func (t *Tracker) finish(root uint32) {
@@ -123,6 +127,12 @@ func (t *Tracker) Floor() uint64 {
 		return t.slots[first].serial - 1
 	}
 	return t.started
+}
+
+// Oldest returns when the first tree that is not finished was born, if there is one.
+func (t *Tracker) Oldest() (born int64, found bool) {
+	first := t.slots[0].next
+	return t.slots[first].born, first != 0
 }
 
 // Open returns how many trees are not finished.

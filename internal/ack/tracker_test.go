@@ -72,7 +72,7 @@ func TestTreeFinishesExactlyWhenAllOfItIsDone(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"emit": func(*rapid.T) {
 				emitted++
-				live = append(live, tuple{tracker.Track(emitted, 10), emitted})
+				live = append(live, tuple{tracker.Track(emitted, 10, 0), emitted})
 				outstanding[emitted] = 1
 			},
 			"process": func(t *rapid.T) {

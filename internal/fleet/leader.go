@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -28,6 +29,8 @@ type Candidate struct {
 
 	leaderWatch lease.Watch
 	news        beacon.Beacon
+	overview    atomic.Pointer[Overview]
+	lost        atomic.Int64
 
 	// The rest is set while it leads.
 	view     *View
@@ -104,6 +107,7 @@ func (c *Candidate) follow(ctx context.Context) error {
 func (c *Candidate) resign() {
 	if c.view != nil {
 		c.stopBell()
+		c.overview.Store(nil)
 		c.view, c.watches = nil, nil
 	}
 }
@@ -111,6 +115,7 @@ func (c *Candidate) resign() {
 func (c *Candidate) revoke(ctx context.Context, name string, revision uint64) error {
 	err := lease.Revoke(ctx, c.Store, WorkerKey(name), revision)
 	if err == nil {
+		c.lost.Add(1)
 		c.Log.Warn("a worker's lease has run out", zap.String("lost", name))
 		c.news.Notify()
 	}
@@ -130,6 +135,7 @@ func (c *Candidate) lead(ctx context.Context) error {
 	errs := []error{c.expel(ctx)}
 	if c.stale {
 		c.stale = false
+		c.overview.Store(v.overview())
 		for _, change := range Reconcile(v) {
 			if err := c.write(ctx, change); err != nil {
 				c.stale, errs = true, append(errs, err)

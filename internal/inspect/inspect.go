@@ -8,13 +8,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/galestream/gale/internal/fleet"
-	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/schedule"
 	"github.com/galestream/gale/worker"
 )
@@ -34,6 +32,8 @@ type Topology struct {
 	Components []Component `json:"components"`
 	// Oldest is nil if no bolt has a tuple.
 	Oldest *Oldest `json:"oldest"`
+	// Bottleneck names the bolt that limits the rate, if one clearly does.
+	Bottleneck string `json:"bottleneck,omitempty"`
 }
 
 // Task is one task. Worker is empty if it has none, and Unplaced then says why.
@@ -53,6 +53,13 @@ type Component struct {
 	// AckedRate and EmittedRate are a second, between the two samples.
 	AckedRate   float64 `json:"ackedRate"`
 	EmittedRate float64 `json:"emittedRate"`
+	// StreamRates is EmittedRate by stream, and FailedRate that of failures for good.
+	StreamRates map[string]float64 `json:"streamRates"`
+	FailedRate  float64            `json:"failedRate"`
+	// Capacity is the share of that time in which a bolt worked, on the worker where
+	// that is highest. LatencySeconds is the mean of what ended in it, or else of all so far.
+	Capacity       float64 `json:"capacity"`
+	LatencySeconds float64 `json:"latencySeconds"`
 }
 
 // Oldest is the tuple that left its source longest ago.
@@ -99,40 +106,6 @@ func Describe(ctx context.Context, c *fleet.Client, name string) Topology {
 	return describe(c, name, ask(ctx, c, name, members))
 }
 
-// Measure asks every worker twice, with a pause between, to give rates too.
-func Measure(ctx context.Context, c *fleet.Client, name string, pause time.Duration) Topology {
-	first := ask(ctx, c, name, slices.Collect(maps.Keys(c.Workers)))
-	start := time.Now()
-	select {
-	case <-time.After(pause):
-	case <-ctx.Done():
-	}
-	second := ask(ctx, c, name, slices.Collect(maps.Keys(first)))
-	t, seconds := describe(c, name, second), time.Since(start).Seconds()
-	for i := range t.Components {
-		component := &t.Components[i]
-		if component.Listening+component.StandingBy > 0 {
-			component.StoredBytes, _ = c.Store.Log(name, queue.LogName(component.Ref, 0)).Size(ctx) // the rest is still worth showing
-		}
-		var acked, emitted int64
-		for at, status := range second {
-			was, is := first[at].Component(component.Ref), status.Component(component.Ref)
-			if was.Ref != "" { // otherwise its counts are from before a handover
-				acked, emitted = acked+max(is.Acked-was.Acked, 0), emitted+max(total(is.Emitted)-total(was.Emitted), 0)
-			}
-		}
-		component.AckedRate, component.EmittedRate = math.Round(float64(acked)/seconds), math.Round(float64(emitted)/seconds)
-	}
-	return t
-}
-
-func total(counts map[string]int64) (sum int64) {
-	for _, n := range counts {
-		sum += n
-	}
-	return sum
-}
-
 func assignment(c *fleet.Client, name string) *fleet.Assignment {
 	return cmp.Or(c.Assignments[name], &fleet.Assignment{Phase: fleet.Stopped})
 }
@@ -140,10 +113,7 @@ func assignment(c *fleet.Client, name string) *fleet.Assignment {
 func describe(c *fleet.Client, name string, answers sample) Topology {
 	record, a := c.Topologies[name], assignment(c, name)
 	t := Topology{Name: name, Revision: cmp.Or(a.Revision, record.Wanted.Number), Problems: append([]string{}, fleet.Explain(a.Unplaced)...)}
-	shapes := record.Wanted.Components
-	if record.Proven != nil && record.Proven.Number == a.Revision {
-		shapes = record.Proven.Components
-	}
+	shapes := record.Running(a).Components
 	if len(c.Workers) == 0 && len(a.Unplaced) == 0 {
 		t.Problems = append(t.Problems, "no worker is running")
 	}

@@ -1,0 +1,195 @@
+package cmd
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/galestream/gale/internal/fleet"
+	"github.com/galestream/gale/internal/inspect"
+	"github.com/galestream/gale/topology"
+)
+
+// The first rates are over this long.
+const firstMeasure = 500 * time.Millisecond
+
+func (a *app) statusCommand() *cobra.Command {
+	var watch bool
+	var every time.Duration
+	command := a.lookCommand("status", "Show how a topology is doing, and what holds it up", []string{"NAME"},
+		func(command *cobra.Command, client *fleet.Client, args []string, asJSON bool) error {
+			switch {
+			case every < 100*time.Millisecond:
+				return usagef("--interval must be at least 100ms")
+			case !client.Active(args[0]):
+				return client.Unknown(args[0])
+			case watch:
+				return watchStatus(command, client, args[0], every, asJSON)
+			}
+			t := inspect.Measure(command.Context(), client, args[0], firstMeasure)
+			if !asJSON {
+				return printStatus(command, t)
+			}
+			enc := json.NewEncoder(command.OutOrStdout())
+			enc.SetEscapeHTML(false)
+			enc.SetIndent("", "  ")
+			return enc.Encode(t)
+		})
+	command.Flags().BoolVarP(&watch, "watch", "w", false, "keep it up to date until interrupted; with --json, print a line each time")
+	command.Flags().DurationVar(&every, "interval", time.Second, "the time between two updates of --watch")
+	return command
+}
+
+// watchStatus outlasts an outage of the store, which is when it is most wanted.
+func watchStatus(command *cobra.Command, client *fleet.Client, name string, every time.Duration, asJSON bool) error {
+	ctx, out := command.Context(), command.OutOrStdout()
+	var frame bytes.Buffer
+	command.SetOut(&frame)
+	defer command.SetOut(out)
+	meter := inspect.NewMeter(ctx, client, name)
+	for pause := min(firstMeasure, every); ; pause = every {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil
+		}
+		_, syncErr := client.Sync(ctx, client.Store)
+		if syncErr == nil && !client.Active(name) {
+			return client.Unknown(name)
+		}
+		t := meter.Read(ctx)
+		if ctx.Err() != nil {
+			return nil
+		} else if syncErr != nil {
+			t.Problems = append(t.Problems, "the fleet's records cannot be read: "+syncErr.Error())
+		}
+		frame.Reset()
+		var err error
+		if asJSON {
+			enc := json.NewEncoder(out)
+			enc.SetEscapeHTML(false)
+			err = enc.Encode(t)
+		} else if err = printStatus(command, t); err == nil {
+			err = drawFrame(out, frame.String())
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// drawFrame draws over the last frame on a terminal, and anywhere else below it.
+func drawFrame(out io.Writer, frame string) error {
+	if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil && width > 2 && height > 2 {
+		const home, restOfLine, restOfScreen = "\x1b[H", "\x1b[K", "\x1b[J"
+		lines := strings.Split(strings.TrimSuffix(frame, "\n"), "\n")
+		if len(lines) >= height { // the problems are at the end
+			kept := (height - 2) / 3
+			lines = slices.Replace(lines, height-2-kept, len(lines)-kept, fmt.Sprintf("… %d more lines", len(lines)-height+2))
+		}
+		frame = home
+		for _, line := range lines {
+			frame += shorten(line, width-2) + restOfLine + "\n"
+		}
+		_, err := io.WriteString(out, frame+restOfScreen)
+		return err
+	}
+	_, err := fmt.Fprintln(out, frame)
+	return err
+}
+
+func printStatus(command *cobra.Command, t inspect.Topology) error {
+	out := command.OutOrStdout()
+	fmt.Fprintf(out, "%s is %s, at revision %d\n\n", t.Name, t.State, t.Revision)
+	const heading = "COMPONENT\tWORKERS\tDONE/S\tEMITTED/S\tQUEUE\tBUSY\tLATENCY\tDONE\tRETRIED\tFAILED\tHEALTH"
+	err := printRows(command, false, t.Components, heading, "", func(c inspect.Component) []any {
+		return []any{
+			c.Ref, shorten(strings.Join(c.Workers, ","), 60), humanize.Comma(int64(c.AckedRate)), humanize.Comma(int64(c.EmittedRate)),
+			humanize.Comma(int64(c.Pending + c.Queued + c.Held + c.Running)), when(c.Executors > 0, percent(c.Capacity)), when(c.LatencySeconds > 0, brief(c.LatencySeconds)),
+			humanize.Comma(c.Acked), humanize.Comma(c.Retried), humanize.Comma(c.Failed), healthOf(&c),
+		}
+	})
+	err = errors.Join(err, printKept(command, t.Components))
+	for _, c := range t.Components {
+		if c.Ref == t.Bottleneck {
+			t.Problems = append(t.Problems, fmt.Sprintf("%q is the bottleneck: it is %s busy, and takes %s a tuple", c.Ref, percent(c.Capacity), brief(c.LatencySeconds)))
+		}
+		if c.FailedRate > 0 {
+			t.Problems = append(t.Problems, fmt.Sprintf("%q is failing tuples, %s so far; its dead letters say why", c.Ref, humanize.Comma(c.Failed)))
+		}
+	}
+	if o := t.Oldest; o != nil {
+		age := time.Duration(o.AgeSeconds * float64(time.Second)).Round(time.Millisecond)
+		t.Problems = append(t.Problems, fmt.Sprintf("the oldest pending tuple is %v old, and is held by %q on %s", age, o.Component, o.Worker))
+	}
+	for i, line := range t.Problems {
+		if i == 0 {
+			fmt.Fprintln(out)
+		}
+		fmt.Fprintln(out, printable(line))
+	}
+	return err
+}
+
+func healthOf(c *inspect.Component) string {
+	switch {
+	case len(c.Workers) == 0:
+		return "unplaced"
+	case c.Unhealthy != "":
+		return "waiting"
+	case c.Type == "":
+		return "" // no worker has spoken for it
+	case c.Lag > 0:
+		return "ok; " + count(c.Lag, "message") + " behind"
+	case c.Listening > 0:
+		return fmt.Sprintf("ok; %d listening, %d standing by; %s stored", c.Listening, c.StandingBy, humanize.IBytes(uint64(c.StoredBytes)))
+	}
+	return "ok"
+}
+
+func when(applies bool, text string) string {
+	if !applies {
+		return ""
+	}
+	return text
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+
+// brief writes a time with two or three digits.
+func brief(seconds float64) string {
+	d, unit := time.Duration(seconds*float64(time.Second)), time.Duration(1)
+	for d/unit >= 100 {
+		unit *= 10
+	}
+	return d.Round(unit).String()
+}
+
+// printKept adds a table of the bolts that keep state or have a durable input, if there are any.
+func printKept(command *cobra.Command, components []inspect.Component) error {
+	components = slices.DeleteFunc(slices.Clone(components), func(c inspect.Component) bool { return !c.Stateful && !c.Durable })
+	if len(components) == 0 {
+		return nil
+	}
+	fmt.Fprintln(command.OutOrStdout())
+	return printRows(command, false, components, "COMPONENT\tKEYS\tSTATE\tJOINING\tBACKLOG\tWATERMARK", "", func(c inspect.Component) []any {
+		watermark := time.UnixMilli(c.Watermark).UTC().Format(time.RFC3339)
+		if c.Watermark == topology.Forever {
+			watermark = "ended"
+		}
+		return []any{
+			c.Ref, when(c.Stateful, humanize.Comma(c.StateKeys)), when(c.Stateful, humanize.IBytes(uint64(c.StateBytes))),
+			when(c.Joining > 0, humanize.Comma(c.Joining)), when(c.Durable, humanize.Comma(c.Backlog)), when(c.Watermark != 0, watermark),
+		}
+	})
+}
