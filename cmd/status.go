@@ -31,7 +31,7 @@ func (a *app) statusCommand() *cobra.Command {
 			switch {
 			case every < 100*time.Millisecond:
 				return usagef("--interval must be at least 100ms")
-			case !client.Active(args[0]):
+			case !inspect.Exists(command.Context(), client, args[0]):
 				return client.Unknown(args[0])
 			case watch:
 				return watchStatus(command, client, args[0], every, asJSON)
@@ -64,7 +64,7 @@ func watchStatus(command *cobra.Command, client *fleet.Client, name string, ever
 			return nil
 		}
 		_, syncErr := client.Sync(ctx, client.Store)
-		if syncErr == nil && !client.Active(name) {
+		if syncErr == nil && !inspect.Exists(ctx, client, name) {
 			return client.Unknown(name)
 		}
 		t := meter.Read(ctx)
@@ -110,7 +110,7 @@ func drawFrame(out io.Writer, frame string) error {
 
 func printStatus(command *cobra.Command, t inspect.Topology) error {
 	out := command.OutOrStdout()
-	fmt.Fprintf(out, "%s is %s, at revision %d\n\n", t.Name, t.State, t.Revision)
+	fmt.Fprintf(out, "%s is %s%s\n\n", t.Name, t.State, when(t.Revision > 0, fmt.Sprint(", at revision ", t.Revision)))
 	const heading = "COMPONENT\tWORKERS\tDONE/S\tEMITTED/S\tQUEUE\tBUSY\tLATENCY\tDONE\tRETRIED\tFAILED\tHEALTH"
 	err := printRows(command, false, t.Components, heading, "", func(c inspect.Component) []any {
 		return []any{

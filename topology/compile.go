@@ -49,6 +49,8 @@ type node struct {
 	// declared is false if a problem leaves its streams unknown.
 	declared bool
 	inputs   []input
+	// bundles says that its script has the function process.
+	bundles bool
 	// calls is the bolt that a spout serves.
 	calls      string
 	references []reference

@@ -30,6 +30,12 @@ type mapConfig struct{ logConfig }
 func (mapConfig) BoltInfo() topology.BoltInfo { return topology.BoltInfo{Type: "map", Ticks: true} }
 func (mapConfig) Streams() []topology.Stream  { return topology.Outputs{}.Streams() }
 
+type lookupConfig struct{ mapConfig }
+
+func (lookupConfig) BoltInfo() topology.BoltInfo {
+	return topology.BoltInfo{Type: "lookup", Concurrency: 4}
+}
+
 type windowConfig struct {
 	logConfig
 	Key   expr.Selector `gale:"key"`
@@ -146,7 +152,8 @@ func TestFamilies(t *testing.T) {
 		"a, keyed, b":        "[[0] [1 2]]",
 		"b, related":         "[[0 1]]",
 		"a, keyed.unmatched": "[[0 1]]",
-		"a, win":             "[[0] [1]]",
+		"b, win":             "[[0] [1]]",
+		"a.end, win":         "[[0] [1]]",
 		"a, win.late":        "[[0 1]]",
 		"tickA, tickB":       "[[0] [1]]",
 		"tickA, b, ofA":      "[[0 2] [1]]",
@@ -159,6 +166,37 @@ func TestFamilies(t *testing.T) {
 			"tickA: {type: map, inputs: [a], tick: 1s}", "tickB: {type: map, inputs: [b], tick: 1s}",
 			"clock: {type: map, tick: 1s}", "ofClock: {type: map, inputs: [clock]}")
 		if got := fmt.Sprint(plan.Component("j").Bolt.Join.Families); got != want {
+			t.Errorf("%s: got %s, want %s", inputs, got, want)
+		}
+	}
+}
+
+func TestForks(t *testing.T) {
+	const process = "script: 'const process = rows => rows'"
+	others := []string{
+		"rows: {type: map, inputs: [a]}", "ofRows: {type: map, inputs: [rows]}", "also: {type: map, inputs: [rows]}", "other: {type: map, inputs: [a]}",
+		"lookup: {type: lookup, inputs: [rows]}", "deeper: {type: map, inputs: [lookup]}", "win: {type: window, inputs: [a]}", "win2: {type: window, inputs: [rows]}",
+		"many: {type: js, inputs: [a], " + process + "}", "ofMany: {type: map, inputs: [many]}", "alsoOfMany: {type: map, inputs: [many]}",
+	}
+	for inputs, want := range map[string]string{
+		"a, rows":            "[.]",
+		"rows, other":        "[.]",
+		"ofRows, also":       "[.]",
+		"rows, ofRows":       "[rows.default]",
+		"lookup, also":       "[rows.default]",
+		"b, deeper, lookup":  "[. lookup.default]",
+		"ofMany, alsoOfMany": "[many.default]",
+		"b, many":            "[. .]",
+		"a, ofMany":          `the function process of "many"`,
+		"win, win2":          `cannot pair "win" with "win2"`,
+		"a, win":             `cannot pair "a" with "win"`,
+	} {
+		plan, err := compile("name: t\nspouts: {a: {type: lines}, b: {type: lines}}\nbolts:\n  j: {type: log, join: true, inputs: ["+inputs+"]}\n  "+strings.Join(others, "\n  "))
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprint(plan.Component("j").Bolt.Join.Forks)
+		}
+		if !strings.Contains(got, want) {
 			t.Errorf("%s: got %s, want %s", inputs, got, want)
 		}
 	}

@@ -27,6 +27,12 @@ type descent struct {
 	// rereads says that it is, or descends from, a spout that reads its input again in a
 	// fresh run, and continues one that does not.
 	rereads, continues bool
+	// messages has the spouts whose messages it gets anything of, and windowed says that
+	// some of that comes by way of a bolt that goes by event time.
+	messages []Port
+	windowed bool
+	// ancestors is by stream.
+	ancestors map[string]*ancestor
 }
 
 // trace works out where the tuples of a component come from, once its parents are done.
@@ -35,7 +41,9 @@ func (n *node) trace() {
 	if c.Spout != nil {
 		n.descent.rereads = c.Spout.Info.Positional || c.Spout.Info.Triggers
 		n.descent.continues = !n.descent.rereads
+		n.descent.messages = []Port{{Component: c.Ref}}
 	}
+	n.descent.windowed = c.byEventTime()
 	var origins, roots []Port
 	byParent := map[string][]Port{}
 	for _, in := range n.inputs {
@@ -43,6 +51,9 @@ func (n *node) trace() {
 			origins = append(origins, parent.component.origins[in.From.Stream]...)
 			roots = append(roots, parent.descent.roots[in.From.Stream]...)
 			byParent[parent.Name] = append(byParent[parent.Name], parent.descent.roots[in.From.Stream]...)
+			if n.descent.windowed = n.descent.windowed || parent.descent.windowed; parent.component.Spout == nil || in.From.Stream != EndStream {
+				n.descent.messages = portSet(append(n.descent.messages, parent.descent.messages...))
+			}
 			n.descent.rereads = n.descent.rereads || parent.descent.rereads
 			n.descent.continues = n.descent.continues || parent.descent.continues
 		}
@@ -59,6 +70,7 @@ func (n *node) trace() {
 	if c.Bolt != nil && c.Bolt.State != nil {
 		c.Bolt.State.Afresh = n.descent.rereads && !n.descent.continues
 	}
+	n.descend()
 }
 
 // portSet returns the ports in order, each once.

@@ -143,6 +143,8 @@ type JoinPlan struct {
 	// Families has the indexes of the Parents that descend from the same messages,
 	// each in one family. With a Key there is one.
 	Families [][]int
+	// Forks has a port for each family. Unless it is zero, the family is paired by its row there.
+	Forks []Port
 	// Signature differs for a join of other parents, or by another key.
 	Signature string
 }

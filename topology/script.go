@@ -111,6 +111,7 @@ func (n *node) script(common boltSettings, info BoltInfo) (*Script, scriptNeeds)
 		n.failf(at, "has a script that cannot run: %v", err)
 	} else {
 		n.noteScript(at, script)
+		n.bundles = code.Lines[js.Process] > 0
 		needs = scriptNeeds{at: at, ticks: code.Ticks, mayTick: code.Lines[js.Tick] > 0}
 		if line := js.StateLine(script.Source); line > 0 {
 			needs.state = fmt.Sprintf("%s:%d", script.File, max(script.Line, 1)+line-1)

@@ -47,6 +47,8 @@ type Origin struct {
 	Time int64
 	// Named says that its id comes from its content, and so may come again at any position.
 	Named bool
+	// Rows tells which row it descends from at each fork that a join goes by; see [Origin.Row].
+	Rows string
 	// Executors are the bolts whose executed rows it descends from, separated by spaces.
 	Executors string
 }

@@ -121,6 +121,7 @@ func registry() *topology.Registry {
 	reg.AddSpout(fileConfig{})
 	reg.AddBolt(scriptConfig{})
 	reg.AddBolt(mapConfig{})
+	reg.AddBolt(lookupConfig{})
 	reg.AddBolt(windowConfig{})
 	return reg
 }

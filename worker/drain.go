@@ -140,9 +140,12 @@ func (t *boltTask) park() {
 
 func (t *boltTask) store(entries []backlog.Entry) bool {
 	in := t.c.in
-	tuples := make([]wire.Stored, len(entries))
-	for i, e := range entries {
-		tuples[i] = wire.Stored{Tuple: e.Tuple, Task: t.index, Time: time.UnixMilli(e.Born)}
+	var tuples []wire.Stored
+	isStale := stale(in.spoutTracks()) // once parked, it could no longer be told
+	for _, e := range entries {
+		if int(e.Edge.Source) >= len(in.sources) || !isStale(&e) {
+			tuples = append(tuples, wire.Stored{Tuple: e.Tuple, Task: t.index, Time: time.UnixMilli(e.Born)})
+		}
 	}
 	return t.c.persist("parking tuples", func() error {
 		n, err := queue.Write(in.life, in.resumeLog, resume.ParkTopic(t.c.Ref, in.round, in.replayOnly), tuples)

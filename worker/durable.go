@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/galestream/gale/internal/progress"
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology"
 )
 
 // queueTask is the stored queue of a durable input. There is one for the edge, beside
@@ -31,6 +33,7 @@ type queueTask struct {
 	mu      sync.Mutex
 	arrived []backlog.Entry
 	bytes   int
+	tracks  []topology.Track // as last seen
 	passage progress.Passage
 }
 
@@ -88,7 +91,16 @@ func (t *queueTask) keep() {
 		}
 		t.mu.Lock()
 		entries, t.arrived, t.bytes = t.arrived, entries[:0], 0
+		isStale := stale(t.tracks)
 		t.mu.Unlock()
+		acks := ackBuffer{in: in}
+		entries = slices.DeleteFunc(entries, func(e backlog.Entry) (drop bool) {
+			if drop = isStale(&e); drop { // it would come out behind the floor, which a restart forgets
+				acks.add(e.Edge)
+			}
+			return drop
+		})
+		acks.flush()
 		if t.taken.Notify(); !t.store(q, entries) {
 			return
 		}
@@ -171,6 +183,7 @@ func (t *queueTask) send() {
 func (t *queueTask) follow(v view) {
 	if q := t.queue.Load(); q != nil {
 		t.mu.Lock()
+		t.tracks = v.tracks
 		t.passage.Offer(q.Mark(), t.station.passable(v.reports))
 		t.mu.Unlock()
 		t.release(q)

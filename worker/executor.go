@@ -78,7 +78,7 @@ func (x *executor) take() (taken, ok bool) {
 			}
 			var due, last bool
 			if due, last, nextTick = k.takeTick(now); due {
-				if last && !x.lastTick(now) || !last && !x.tick(now, false) {
+				if !x.tick(now, last) {
 					return false, false
 				}
 				now, nextTick = in.opts.Clock.Now(), now // a turn comes between two ticks, however slow they are

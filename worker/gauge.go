@@ -6,9 +6,12 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"go.uber.org/zap"
 
 	"github.com/galestream/gale/internal/watermark"
 	"github.com/galestream/gale/internal/wire"
@@ -21,6 +24,7 @@ type gauge struct {
 	c                 *component
 	time              topology.EventTime
 	watermark, latest atomic.Int64
+	warned            sync.Once
 
 	mu    sync.Mutex
 	gauge *watermark.Gauge
@@ -120,6 +124,11 @@ func (g *gauge) timeOf(t *topology.Tuple) (millis int64, own bool, err error) {
 	if err != nil {
 		return 0, false, fmt.Errorf("time: %w", err)
 	}
+	if millis >= 1e9 && millis < 1e10 {
+		g.warned.Do(func() {
+			g.c.in.log.Warn("a time lies early in 1970; if it is in seconds, multiply it by 1000", g.c.field(), zap.Int64("time", millis))
+		})
+	}
 	return millis, true, nil
 }
 
@@ -132,8 +141,10 @@ func parseEventTime(v value.Value) (int64, error) {
 		return 0, errors.New("it is null for this tuple")
 	}
 	text := v.Plain()
-	if t, err := time.Parse(time.RFC3339, text); err == nil {
-		return t.UnixMilli(), nil
+	if strings.Contains(text, ":") { // RFC 3339 allows small letters, and a space before the hour
+		if t, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(text, " ", "T", 1))); err == nil {
+			return t.UnixMilli(), nil
+		}
 	}
 	millis, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(millis >= firstEventTime && millis <= lastEventTime) {

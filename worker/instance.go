@@ -181,6 +181,9 @@ func newInstance(w *Worker, plan *topology.Plan, p part, tally *tally) *instance
 	for _, s := range in.stations {
 		in.staff(s)
 	}
+	for _, t := range in.spouts {
+		t.source.followed = len(t.c.station.readers) > 0
+	}
 	return in
 }
 

@@ -3,6 +3,8 @@ package worker
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/galestream/gale/grouping"
@@ -50,11 +52,11 @@ func (t *joinTask) room() int   { return firstShare }
 func (c *component) joinPlacer() func(*topology.Tuple) (int, uint64) {
 	var scratch []byte
 	return func(t *topology.Tuple) (int, uint64) {
-		if c.Parallelism == 1 {
+		if c.join.tasks == 1 {
 			return 0, t.Key
 		}
 		key, _ := join.Key(c.in.life, c.Bolt.Join, t, &scratch)
-		return grouping.Owner(grouping.Group(key.Hash), c.Parallelism), t.Key
+		return grouping.Owner(grouping.Group(key.Hash), c.join.tasks), t.Key
 	}
 }
 
@@ -140,19 +142,27 @@ func (t *joinTask) follow(v view) {
 	t.stage.follow(v, func() (int64, bool) {
 		// After the end, what a replay or a call brings gets its time to be matched.
 		all := v.over && !t.ended || v.finishing
-		reason := fmt.Sprintf("join: its partners did not come within %v", t.plan.Within)
-		if all {
-			reason = "join: the input ended before its partners came"
-		}
 		for t.ready(); t.join.Overdue(all) && t.hasRoom(); {
 			for _, event := range t.join.Expire(nil, all, batchTuples) {
-				t.table.Emit(t.table.FirstGroup(), wire.Stored{Tuple: event, Task: outputUnmatched, Reason: reason, Time: v.now})
+				t.table.Emit(t.table.FirstGroup(), wire.Stored{Tuple: event, Task: outputUnmatched, Reason: t.whyUnmatched(&event, all), Time: v.now})
 			}
 		}
 		t.hurry = t.join.Overdue(all)
 		t.ended = t.ended || v.over && !t.hurry
 		return topology.Beginning, t.ended
 	})
+}
+
+func (t *joinTask) whyUnmatched(event *topology.Tuple, ended bool) string {
+	others := slices.DeleteFunc(slices.Clone(t.plan.Parents), func(ref string) bool { return ref == event.Parent.Component })
+	partners := "its partners from " + strings.Join(others, ", ")
+	if key, err := t.plan.Key.One(t.c.in.life, event.Scope()); err == nil && !key.IsNull() {
+		partners += fmt.Sprintf(", with the key %.100s,", key)
+	}
+	if ended {
+		return "join: the input ended before " + partners + " had all come"
+	}
+	return fmt.Sprintf("join: %s did not all come within %v", partners, t.plan.Within)
 }
 
 func (t *joinTask) quiet(over bool) bool {

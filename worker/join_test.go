@@ -3,6 +3,7 @@ package worker_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/value"
 	"github.com/galestream/gale/worker"
 )
 
@@ -93,7 +95,7 @@ func TestUnmatchedEventsAreDeadLettersThatAReplayJoins(t *testing.T) {
 		return nil
 	}, anyFields)).ShuffleGrouping("in")
 	b.SetBolt("out", out.config()).Parallelism(2).Join(expr.Selector{}, 0).ShuffleGrouping("in").ShuffleGrouping("lookup")
-	if result, dead := r.run(b), r.dead(); result.DeadLetters != 2 || !strings.Contains(dead[1].Reason, "the input ended before its partners came") {
+	if result, dead := r.run(b), r.dead(); result.DeadLetters != 2 || !strings.Contains(dead[1].Reason, "the input ended before its partners from lookup had all come") {
 		t.Fatalf("the dead letters are %+v", dead)
 	}
 	mended.Store(true)
@@ -161,4 +163,64 @@ func TestJoinedTuplesKeepStateByTheirFirstInput(t *testing.T) {
 	b.SetBolt("out", out.config()).ShuffleGrouping("count", "totals")
 	newRig(t, worker.Options{}).run(b)
 	out.wantColumn(t, "count", strings.TrimSpace(strings.Repeat("100 ", 10)))
+}
+
+func TestJoinKeepsKeyOrder(t *testing.T) {
+	for _, tasks := range []int{1, 4} {
+		t.Run(fmt.Sprint(tasks), func(t *testing.T) {
+			out := &sink{}
+			b, _ := newTopology(&broker{total: 2000, keys: 5})
+			b.SetBolt("a", relay()).FieldsGrouping("in", byK)
+			b.SetBolt("out", out.config()).Parallelism(tasks).Join(expr.Selector{}, 0).FieldsGrouping("in", byK).FieldsGrouping("a", byK)
+			newRig(t, worker.Options{}).run(b)
+			last, bad := map[string]int64{}, 0
+			for _, d := range out.all() {
+				n, _ := d.Get("in", "n").Int()
+				k := d.Get("in", "k").JSON()
+				if n < last[k] {
+					bad++
+				}
+				last[k] = max(n, last[k])
+			}
+			if bad > 0 {
+				t.Errorf("%d of %d came after a later one of their key", bad, len(out.all()))
+			}
+		})
+	}
+}
+
+func TestCountWindowRowsAreMessagesOfTheirOwn(t *testing.T) {
+	out := &sink{}
+	b, _ := newTopology(&broker{total: 1})
+	b.SetBolt("split", topology.Func(func(_ context.Context, t *topology.Tuple, out topology.Emitter) error {
+		for n := range 400 {
+			out.Emit(topology.DefaultStream, t.Fields.With("n", value.Int(int64(n/2))))
+		}
+		return nil
+	}, anyFields)).ShuffleGrouping("in")
+	b.SetBolt("w", windowOf(t, `"key":".n","count":2,"aggregate":{"n":{"max":".n"}}`)).ShuffleGrouping("split")
+	b.SetBolt("a", dawdler()).Parallelism(3).ShuffleGrouping("w")
+	b.SetBolt("out", out.config()).Join(expr.Selector{}, 0).ShuffleGrouping("w").ShuffleGrouping("a")
+	newRig(t, worker.Options{}).run(b)
+	out.wantPairs(t, 200, "w", "a")
+}
+
+func TestRowsOfOneMessageMeetTheirOwnLookups(t *testing.T) {
+	const rows = 400
+	split := topology.Func(func(_ context.Context, t *topology.Tuple, out topology.Emitter) error {
+		for n := range rows {
+			out.Emit(topology.DefaultStream, t.Fields.With("n", value.Int(int64(n))))
+		}
+		return nil
+	}, anyFields)
+	first, second := &sink{}, &sink{}
+	b, _ := newTopology(&broker{total: 1})
+	b.SetBolt("rows", split).ShuffleGrouping("in")
+	b.SetBolt("a", dawdler()).Parallelism(3).ShuffleGrouping("rows")
+	b.SetBolt("b", dawdler()).Parallelism(3).ShuffleGrouping("a").Durable()
+	b.SetBolt("first", first.config()).Parallelism(2).Join(expr.Selector{}, 0).ShuffleGrouping("rows").ShuffleGrouping("b")
+	b.SetBolt("second", second.config()).Join(expr.Selector{}, 0).ShuffleGrouping("b").ShuffleGrouping("a")
+	newRig(t, worker.Options{}).run(b)
+	first.wantPairs(t, rows, "rows", "b")
+	second.wantPairs(t, rows, "a", "b")
 }

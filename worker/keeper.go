@@ -51,6 +51,7 @@ func newKeeper(s *station, t *boltTask) *keeper {
 	if k.plan == nil || t.index == 0 || !newKeyer(c).single() { // the others have no key to tick for
 		k.ticks.every = c.Bolt.Tick
 	}
+	k.over = c.timed() && c.in.replayOnly && c.in.finishedRun // its windows have all fired
 	k.stage, t.keeper = newStage(s, t.index, role), k
 	return k
 }
@@ -93,7 +94,9 @@ func (k *keeper) admit() bool {
 // advance is called with mu held. The end is not stored, since a later run may bring more.
 func (k *keeper) advance(g *gauge) (expired []backlog.Entry) {
 	in := k.c.in
-	k.table.SetTimes(g.watermark.Load(), g.latest.Load())
+	if !in.replayOnly {
+		k.table.SetTimes(g.watermark.Load(), g.latest.Load())
+	}
 	watermark, latest := k.table.Times()
 	if k.watermark = watermark; k.over {
 		k.watermark = topology.Forever
@@ -131,7 +134,9 @@ func (k *keeper) follow(v view) {
 				k.claim = watermark
 			}
 		}
-		k.hurry = false
+		if k.hurry = false; k.over && k.ticks.every < k.c.Bolt.Tick { // so that its groups hold up no later owner's seal
+			k.table.Seal(true)
+		}
 		return k.claim, k.ended()
 	})
 	if v.over || k.c.gauge != nil {
@@ -142,7 +147,7 @@ func (k *keeper) follow(v view) {
 // ended reports whether the bolt has had all that the end of its input brings. The
 // caller holds mu.
 func (k *keeper) ended() bool {
-	return k.over && (k.ticks.every == 0 || k.ticks.hadLast) && (k.c.gauge == nil || len(k.expiring) == 0 && !k.table.HasDue(topology.Forever))
+	return k.over && (k.ticks.every == 0 || k.table.Sealed()) && (k.c.gauge == nil || len(k.expiring) == 0 && !k.table.HasDue(topology.Forever))
 }
 
 // sweep deletes some values that have outlived the ttl, and reports whether there were any.

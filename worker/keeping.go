@@ -12,6 +12,9 @@ import (
 	"github.com/galestream/gale/topology"
 )
 
+// A time up to this many milliseconds ahead is put down to a producer's clock.
+const clockSkew = 60_000
+
 // keeping is an executor's part in a stage: what it does before and after Execute,
 // so that a turn's changes, ids and emits reach the table together or not at all.
 type keeping struct {
@@ -25,6 +28,7 @@ type keeping struct {
 	spilledBytes int
 	outputs      []groupOutput
 	observed     []topology.Origin
+	seals        bool // the turn is the last tick, and has succeeded
 	ports        map[topology.Port]*topology.Port
 }
 
@@ -214,8 +218,8 @@ func (s *keeping) output(i int, input *topology.Tuple, born int64, e *topology.E
 		o.group, o.Origin.Named = grouping.Group(hash), false
 	}
 	if k.c.gauge != nil && stream != nil && !stream.Passes && e.Stream != topology.ErrorStream {
-		// A result follows this bolt's watermark, and no longer that of its input.
-		if o.Origin.Track = 0; !input.Expired() && s.changes.Watermark != topology.Forever {
+		// A result is a message of its own, which follows this bolt's watermark.
+		if o.Origin.ID, o.Origin.Track = o.ID, 0; !input.Expired() && s.changes.Watermark != topology.Forever {
 			o.Origin.Time = max(o.Origin.Time, s.changes.Watermark)
 		}
 	}
@@ -226,9 +230,13 @@ func (s *keeping) output(i int, input *topology.Tuple, born int64, e *topology.E
 func (s *keeping) commit(entries []backlog.Entry, tuples []topology.Tuple, results []topology.Result) {
 	k := s.keeper
 	s.observed = s.observed[:0]
+	latest := topology.Beginning
 	for i := range s.tuples {
 		if s.tuples[i].ownTime && s.counts(results, i) {
 			s.observed = append(s.observed, tuples[i].Origin)
+			if at := tuples[i].Origin.Time; at <= s.now+clockSkew {
+				latest = max(latest, min(at, s.now))
+			}
 		}
 	}
 	if len(s.observed) > 0 {
@@ -237,6 +245,11 @@ func (s *keeping) commit(entries []backlog.Entry, tuples []topology.Tuple, resul
 	defer poke(k.wake)
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	// If no more comes, even after a restart, time goes on from the latest event.
+	if k.table.SetTimes(topology.Beginning, latest); s.seals {
+		k.table.Seal(true)
+		k.ticks.last, s.seals = false, false
+	}
 	for i := range s.changes.List {
 		if change := &s.changes.List[i]; s.counts(results, change.Input) {
 			cell := state.Cell{Key: *change.Key, Part: change.Part, Value: change.Value, Due: change.Due}
@@ -254,10 +267,13 @@ func (s *keeping) commit(entries []backlog.Entry, tuples []topology.Tuple, resul
 			delete(k.expiring, e.ID)
 			k.table.Set(state.Cell{Key: cell.Key, Part: cell.Part})
 		default:
-			k.shares, k.ticks.hadInput = append(k.shares, e.Edge), true
+			k.shares = append(k.shares, e.Edge)
 			if s.tuples[i].repeat {
 				k.c.repeats.Add(1)
-			} else if hash != 0 {
+				continue
+			}
+			// A message that failed may be mended, and sent again under its name.
+			if k.table.Seal(false); hash != 0 && (results[i].Err == nil || !e.Origin.Named) {
 				k.table.Consume(grouping.Group(hash), &e.Tuple)
 			}
 		}

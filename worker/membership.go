@@ -3,7 +3,6 @@ package worker
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
@@ -119,7 +117,7 @@ func (m *membership) serve() (err error) {
 	if m.held, err = lease.Acquire(m.leaving, m.control, fleet.WorkerKey(m.Name), m.w.opts.Lease, m.record, nil); err != nil {
 		return err
 	}
-	status, err := m.control.Conn().Subscribe(fleet.StatusSubject(m.control, m.held.Holder), m.answerStatus)
+	status, err := m.control.Conn().Subscribe(fleet.StatusSubject(m.control, m.held.Holder), m.w.answerStatus)
 	if err != nil {
 		return err
 	}
@@ -261,17 +259,5 @@ func (m *membership) distribute(ctx context.Context, view *fleet.View, slots *sy
 		if s := m.slots[name]; s != nil {
 			s.tell(orders{t, view.Assignments[name], view.Active(name)})
 		}
-	}
-}
-
-func (m *membership) answerStatus(request *nats.Msg) {
-	answer := Status{Topology: string(request.Data)}
-	for _, status := range m.w.Status() {
-		if status.Topology == answer.Topology {
-			answer = status
-		}
-	}
-	if data, err := json.Marshal(answer); err == nil {
-		_ = request.Respond(data) // the asker times out
 	}
 }

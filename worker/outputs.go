@@ -40,7 +40,8 @@ type outStream struct {
 	emitted int64
 	counter *atomic.Int64
 	point   *tap.Point
-	release func() // nil unless a spout waits for an event here
+	mark    func(rows string, row topology.ID) string // nil unless a join pairs by the rows here
+	release func()                                    // nil unless a spout waits for an event here
 }
 
 // heard reports whether anything needs the fields of its tuples.
@@ -91,6 +92,9 @@ func (o *outputs) connect(from string, stream topology.Stream) *outStream {
 	for _, to := range o.c.in.components {
 		if to.Bolt == nil {
 			continue
+		}
+		if to.Bolt.Join != nil && slices.Contains(to.Bolt.Join.Forks, *s.port) {
+			s.mark = topology.Marker(*s.port)
 		}
 		for _, input := range to.Bolt.Inputs {
 			if input.From != *s.port {
@@ -228,6 +232,9 @@ func (o *outputs) emit(parent *backlog.Entry, s *outStream, fields value.Value, 
 	}
 	child := &o.child
 	*child = backlog.Entry{Tuple: topology.Tuple{Origin: parent.Origin, Parent: s.port, Fields: fields}, Born: parent.Born}
+	if s.mark != nil {
+		child.Origin.Rows = s.mark(child.Origin.Rows, parent.ID.Child(topology.ID{}, n))
+	}
 	for i := range s.routes {
 		child.ID, child.Key = parent.ID.Child(s.routes[i].path, n), parent.Key
 		o.deliver(&s.routes[i], child, &parent.Edge, direct)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 
+	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/runstate"
 	"github.com/galestream/gale/topology"
 )
@@ -61,6 +62,10 @@ func (w *Worker) run(ctx context.Context, plan *topology.Plan, enqueue func() er
 	w.show(in, true)
 	defer w.show(in, false)
 	if !replayOnly {
+		if asked, err := w.store.Conn().Subscribe(fleet.RunStatusSubject(w.store, plan.Name), w.answerStatus); err == nil { // otherwise it is closed
+			defer asked.Unsubscribe() //nolint:errcheck // the same
+			_ = w.store.Conn().Flush()
+		}
 		in.log.Info("running")
 	}
 

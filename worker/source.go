@@ -13,6 +13,10 @@ import (
 // maxPendingBytes bounds a source's unfinished messages, beside their number.
 const maxPendingBytes = 64 << 20
 
+// maxLead bounds how far a source gets ahead of its oldest unfinished message, where
+// state downstream must remember the ids of all in between.
+const maxLead = 1 << 18
+
 // source keeps the trees of a task that starts them, limits how many there are,
 // and reports the finished ones in groups.
 type source struct {
@@ -21,6 +25,7 @@ type source struct {
 	window     int
 	group      int // finished trees that are worth a report in any case
 	positional bool
+	followed   bool               // a station downstream goes by its floor
 	began      time.Time          // its trees are born a time after this
 	latency    *latency.Histogram // of its trees, or nil
 
@@ -46,7 +51,11 @@ func newSource(in *instance, number uint32, window int, positional bool) *source
 func (s *source) awaitRoom(ctx context.Context) int {
 	for ctx.Err() == nil {
 		s.mu.Lock()
-		if room := s.window - s.unacked - s.debt; room > 0 && s.tracker.Bytes() < maxPendingBytes {
+		room := s.window - s.unacked - s.debt
+		if s.followed {
+			room = min(room, max(maxLead, s.window)-int(s.tracker.Started()-s.floor))
+		}
+		if room > 0 && s.tracker.Bytes() < maxPendingBytes {
 			s.mu.Unlock()
 			return room
 		}

@@ -162,11 +162,18 @@ func (s *stage) hasRoom() bool {
 	}
 	stats := s.table.Stats()
 	return stats.PendingBytes < maxRecordBytes && len(s.shares) < maxRecordInputs &&
-		(stats.Outputs < s.station.window && stats.OutputBytes < maxPendingBytes || s.c.in.parkedSent.Err() == nil)
+		(stats.Outputs < s.station.window && stats.OutputBytes < maxPendingBytes || s.c.in.parkedSent.Err() == nil || s.holds())
 }
+
+// holds reports whether outputs stay stored. Those of a replay beside an interrupted
+// run would overtake what that run has left downstream.
+func (s *stage) holds() bool { return s.c.in.replayOnly && !s.c.in.finishedRun }
 
 func (s *stage) send() {
 	in := s.c.in
+	if s.holds() {
+		return
+	}
 	select {
 	case <-s.loaded:
 	case <-s.sending.Done():
@@ -263,8 +270,8 @@ func (s *stage) follow(v view, tend func() (watermark int64, ended bool)) {
 // offer is called with mu held.
 func (s *stage) offer(v view, watermark int64, ended bool) {
 	own := topology.Track{ID: s.track, Floor: s.table.LastRef()}
-	if v.live > 0 {
-		own.Through = v.now.UnixMilli()
+	if v.live > 0 && v.through != 0 {
+		own.Through = v.through
 	} else if len(s.own.Tracks) > 0 {
 		own.Through = s.own.Tracks[0].Through
 	}
@@ -281,5 +288,5 @@ func (s *stage) offer(v view, watermark int64, ended bool) {
 
 // sent reports whether every output is done for good. The caller holds mu.
 func (s *stage) sent() bool {
-	return s.table != nil && s.table.Finished() >= s.table.LastRef() && !s.table.Dirty() && s.durable == s.cuts
+	return s.table != nil && (s.holds() || s.table.Finished() >= s.table.LastRef()) && !s.table.Dirty() && s.durable == s.cuts
 }

@@ -3,6 +3,7 @@ package worker_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -307,4 +308,95 @@ func TestStateOfOneKeyIsNeverRunTwiceAtOnce(t *testing.T) {
 		newRig(t, worker.Options{}).run(b)
 		out.wantCounted(t, 400, keys)
 	}
+}
+
+func TestLastTickOnceThroughARescale(t *testing.T) {
+	for _, tasks := range []int{1, 3} {
+		t.Run(fmt.Sprint(tasks), func(t *testing.T) {
+			r, source, gate := newRig(t, worker.Options{}), &broker{total: 300, keys: 30}, shutValve()
+			out := &sink{answer: gate.err}
+			build := func(tasks int) *topology.Builder {
+				b, _ := newTopology(source)
+				b.SetBolt("count", counter(nil)).Parallelism(tasks).State(0).Tick(time.Hour).FieldsGrouping("in", byK)
+				b.SetBolt("out", out.config()).Retry(quickRetry).ShuffleGrouping("count", "totals")
+				return b
+			}
+			stop := r.start(build(1))
+			r.awaitStatus("out", "waits", func(c worker.ComponentStatus) bool { return c.Unhealthy != "" })
+			stop()
+			gate.shut.Store(false)
+			r.run(build(tasks))
+			if len(out.all()) != 30 {
+				t.Errorf("%d totals for 30 keys", len(out.all()))
+			}
+		})
+	}
+}
+
+type rewinding struct {
+	partitionsConfig
+	opened *atomic.Pointer[partitionsSpout]
+}
+
+func (c rewinding) Open(ctx context.Context, task *topology.Task) (topology.Spout, error) {
+	s, err := c.partitionsConfig.Open(ctx, task)
+	c.opened.Store(s.(*partitionsSpout))
+	return s, err
+}
+
+// A copy from a partition's former reader is still on its way when the floor passes it.
+func TestStaleCopyIsNotCountedAfterAStop(t *testing.T) {
+	for _, restart := range []bool{false, true} {
+		t.Run(fmt.Sprint("restart=", restart), func(t *testing.T) {
+			r, source, out, gate := newRig(t, worker.Options{}), newPartitions(1), &sink{}, &valve{}
+			source.endless = true
+			source.addNumbered(0, 10, 1)
+			var spout atomic.Pointer[partitionsSpout]
+			b := topology.NewBuilder("test")
+			b.SetSpout("in", rewinding{partitionsConfig{source}, &spout})
+			b.SetBolt("gate", gate.config()).Retry(quickRetry).ShuffleGrouping("in")
+			b.SetBolt("count", counter(nil)).State(0).FieldsGrouping("gate", byK)
+			b.SetBolt("out", out.config()).ShuffleGrouping("count")
+			stop := r.start(b)
+			source.awaitCommitted(t, 0)
+			source.awaitReports(t)
+			source.addNumbered(10, 11, 1)
+			out.await(t, 11)
+			source.awaitCommitted(t, 0)
+			source.awaitReports(t)
+			gate.shut.Store(true)
+			source.with(func() { spout.Load().next[0] = 0 })
+			r.awaitStatus("gate", "holds the copies", func(c worker.ComponentStatus) bool { return c.Held+c.Queued == 11 })
+			if !restart {
+				gate.shut.Store(false)
+				r.awaitStatus("count", "has had them", func(c worker.ComponentStatus) bool { return c.Repeats == 11 })
+			}
+			stop()
+			gate.shut.Store(false)
+			source.endless = false
+			r.run(b)
+			out.wantOnce(t, 11)
+		})
+	}
+}
+
+func TestSpoutGetsOnlySoFarPastAStuckMessageThatStateMustRemember(t *testing.T) {
+	const lead = 1 << 18
+	r, source, gate := newRig(t, worker.Options{}), &broker{total: lead + 5000, keys: 10}, shutValve()
+	b, in := newTopology(source)
+	in.MaxPending(5000)
+	b.SetBolt("count", topology.Func(func(context.Context, *topology.Tuple, topology.Emitter) error { return nil })).State(0).FieldsGrouping("in", byK)
+	b.SetBolt("side", topology.Func(func(ctx context.Context, t *topology.Tuple, _ topology.Emitter) error {
+		if number(t) == 0 {
+			return gate.err(ctx, 0, t)
+		}
+		return nil
+	})).Retry(quickRetry).ShuffleGrouping("in")
+	r.start(b)
+	source.awaitAcked(t, lead-1)
+	if taken, _ := source.counts(); taken != lead {
+		t.Errorf("%d messages were taken", taken)
+	}
+	gate.shut.Store(false)
+	source.awaitAcked(t, source.total)
 }

@@ -87,7 +87,11 @@ func (in *instance) layStations(c *component) {
 		c.feeders = union(c.feeders, feeders...)
 	}
 	if c.Bolt.Join != nil {
-		c.join = in.addStation(c, joinStation, c.Parallelism, c.feeders)
+		tasks := c.Parallelism
+		if !c.Bolt.Join.Key.IsSet() && newKeyer(c) != nil {
+			tasks = 1 // pairing by message would spread a key over the tasks, and lose its order
+		}
+		c.join = in.addStation(c, joinStation, tasks, c.feeders)
 		c.feeders = []*station{c.join}
 	}
 	if c.staged() {
@@ -192,6 +196,7 @@ func (in *instance) staff(s *station) {
 		}
 		if task != nil {
 			s.here, in.ackers[s.first+uint32(index)] = append(s.here, task), task.trees()
+			task.trees().followed = len(s.readers) > 0
 		}
 		if s.kind != stateStation {
 			s.inlet.add(home, local)

@@ -2,9 +2,12 @@ package worker
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/galestream/gale/internal/latency"
 )
@@ -254,4 +257,16 @@ func (t *boltTask) addTo(s *ComponentStatus) {
 		oldest = min(oldest, cmp.Or(x.born, now))
 	}
 	s.OldestSeconds = max(s.OldestSeconds, float64(now-oldest)/1000)
+}
+
+func (w *Worker) answerStatus(request *nats.Msg) {
+	answer := Status{Topology: string(request.Data)}
+	for _, status := range w.Status() {
+		if status.Topology == answer.Topology {
+			answer = status
+		}
+	}
+	if data, err := json.Marshal(answer); err == nil {
+		_ = request.Respond(data) // the asker times out
+	}
 }

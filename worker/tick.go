@@ -6,7 +6,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/galestream/gale/internal/backlog"
-	"github.com/galestream/gale/internal/runstate"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
 )
@@ -16,9 +15,9 @@ import (
 type ticks struct {
 	every time.Duration // zero for none
 	next  time.Time
-	// tookLast and hadLast say that the tick at the end of input is begun, and over.
-	tookLast, hadLast bool
-	hadInput          bool
+	// last says that the tick at the end of input is under way. When it is over the
+	// table is sealed, in the record that has its outputs, until more input comes.
+	last bool
 }
 
 // takeTick reports whether a tick is due, and if not, when one will be.
@@ -31,7 +30,8 @@ func (k *keeper) takeTick(now time.Time) (due, last bool, next time.Time) {
 	t := &k.ticks
 	switch {
 	case k.over:
-		due, t.tookLast = !t.tookLast, true
+		due = !t.last && !k.table.Sealed()
+		t.last = t.last || due
 		return due, true, next
 	case k.c.in.replayOnly || k.c.in.intake.Err() != nil:
 		return false, false, next
@@ -44,32 +44,6 @@ func (k *keeper) takeTick(now time.Time) (due, last bool, next time.Time) {
 	return false, false, t.next
 }
 
-// lastTick runs the tick at the end of input, unless an earlier start in this run
-// has, and nothing has come since. It reports false if the executor was abandoned.
-func (x *executor) lastTick(now time.Time) bool {
-	k, c, in := x.task.keeper, x.task.c, x.task.c.in
-	note := runstate.NewCheckpoint(in.store, in.plan.Name, c.Ref, k.index, in.epoch, in.round)
-	var noted []byte
-	if !c.persistWithin(in.dispatch, "reading its progress", func() (err error) { noted, err = note.Load(in.dispatch); return err }) {
-		return true
-	}
-	k.mu.Lock()
-	needed := noted == nil || k.ticks.hadInput
-	k.mu.Unlock()
-	if needed && !x.tick(now, true) {
-		return false
-	}
-	if needed && (in.halted.Load() || in.failed.Err() != nil || !k.markDone(nil) ||
-		!c.persistWithin(in.dispatch, "recording its progress", func() error { return note.Save(in.dispatch, []byte("ended")) })) {
-		return true
-	}
-	k.mu.Lock()
-	k.ticks.hadLast = true
-	k.mu.Unlock()
-	poke(in.watch.urgent)
-	return true
-}
-
 // tick runs the bolt on a tick. One that fails changes nothing, and is not repeated,
 // but for the last, which has no other after it. It reports false if the executor was abandoned.
 func (x *executor) tick(now time.Time, last bool) bool {
@@ -79,7 +53,7 @@ func (x *executor) tick(now time.Time, last bool) bool {
 	e.Origin.ID, e.Fields = e.ID, value.Object(
 		value.Field("time", value.String(now.UTC().Format(time.RFC3339Nano))), value.Field("ended", value.Bool(last)))
 	for attempt, wait := 1, newBackoff(); ; attempt++ {
-		results, ok := x.runTick(e)
+		results, ok := x.runTick(e, last)
 		if !ok || !results[0].Reached || results[0].Err == nil {
 			return ok
 		}
@@ -101,7 +75,7 @@ func (x *executor) tick(now time.Time, last bool) bool {
 	}
 }
 
-func (x *executor) runTick(e backlog.Entry) (results []topology.Result, ok bool) {
+func (x *executor) runTick(e backlog.Entry, last bool) (results []topology.Result, ok bool) {
 	t, in := x.task, x.task.c.in
 	if in.permit.await(in.dispatch.Done()); !x.setExecuting(true) {
 		return nil, false
@@ -116,6 +90,7 @@ func (x *executor) runTick(e backlog.Entry) (results []topology.Result, ok bool)
 	if !x.setExecuting(false) {
 		return nil, false
 	}
+	x.keeping.seals = last && results[0].Reached && results[0].Err == nil
 	x.keep(entries, results, emissions, nil)
 	return results, true
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/beacon"
 	"github.com/galestream/gale/internal/progress"
 	"github.com/galestream/gale/internal/wire"
@@ -37,6 +38,8 @@ type view struct {
 	live    time.Duration
 	reports []*progress.Report
 	tracks  []topology.Track
+	// through is the least Through of the tracks that go on, or zero if one is not known.
+	through int64
 	// settled says that tracks are all that there are, and over that nothing more will come.
 	settled, over bool
 	// stopped says that no spout will send more before a restart.
@@ -81,6 +84,28 @@ func (in *instance) beginParking() {
 			in.peers.broadcast(wire.Control{Parking: true})
 		}
 	})
+}
+
+// stale returns a test for tuples whose message has since been read again, and is
+// done. That happens when a partition moves while one of its records is held up.
+func stale(tracks []topology.Track) func(*backlog.Entry) bool {
+	floors := map[uint64]uint64{}
+	for _, t := range tracks {
+		floors[t.ID] = max(floors[t.ID], t.Floor)
+	}
+	return func(e *backlog.Entry) bool { return e.Origin.Track != 0 && e.Origin.Position <= floors[e.Origin.Track] }
+}
+
+// spoutTracks returns what the spouts have last said, which is true of their own trees.
+func (in *instance) spoutTracks() (tracks []topology.Track) {
+	in.watch.mu.Lock()
+	defer in.watch.mu.Unlock()
+	for source := range uint32(len(in.sources)) {
+		if r := in.watch.board.Least(source, []uint32{source}); r != nil {
+			tracks = append(tracks, r.Tracks...)
+		}
+	}
+	return tracks
 }
 
 // reached reports whether a spout's task has a level that every station downstream has passed on.
@@ -178,16 +203,19 @@ func (in *instance) viewOf(s *station, now time.Time, elapsed time.Duration) vie
 	if !holds {
 		return v
 	}
-	v.settled, v.over, v.stopped = !in.replayOnly, len(s.paths) > 0, true
+	v.settled, v.over, v.stopped, v.through = !in.replayOnly, len(s.paths) > 0, true, now.UnixMilli()
 	for _, p := range s.paths {
 		r := w.board.Least(p.source, p.by)
 		if r == nil {
-			v.settled, v.over, v.stopped = false, false, false
+			v.settled, v.over, v.stopped, v.through = false, false, false, 0
 			continue
 		}
 		v.reports, v.tracks = append(v.reports, r), append(v.tracks, r.Tracks...)
 		v.settled, v.over = v.settled && r.Settled, v.over && r.Level >= p.over
 		v.stopped = v.stopped && (r.Stopped || int(p.source) >= len(in.sources))
+		for i := 0; i < len(r.Tracks) && r.Level == progress.Reading; i++ {
+			v.through = min(v.through, r.Tracks[i].Through)
+		}
 	}
 	return v
 }

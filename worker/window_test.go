@@ -163,3 +163,68 @@ func TestEndFiresEveryOpenWindowBeforeTheSpoutsEnd(t *testing.T) {
 		t.Errorf("%d rows, the last with %s", len(counts), counts[len(counts)-1])
 	}
 }
+
+const countN = `"aggregate":{"n":{"count":"."}}`
+
+func TestIdleClosesWindowsAfterARestart(t *testing.T) {
+	for _, restart := range []bool{false, true} {
+		t.Run(fmt.Sprint("restart=", restart), func(t *testing.T) {
+			clock, source, out := clockwork.NewFakeClockAt(today), newPartitions(1), &sink{}
+			source.endless = true
+			for s := range 5 {
+				source.add(0, today.UnixMilli()-int64(5000-s), `{"k":1}`)
+			}
+			b, _ := source.topology()
+			b.SetBolt("w", windowOf(t, `"size":"5m",`+countN)).ShuffleGrouping("in")
+			b.SetBolt("out", out.config()).ShuffleGrouping("w")
+			r := newRig(t, worker.Options{Clock: clock})
+			stop := r.start(b)
+			source.awaitCommitted(t, 0)
+			source.awaitReports(t)
+			if restart {
+				stop()
+				r.start(b)
+			}
+			for range 3 {
+				source.awaitReports(t)
+				clock.Advance(24 * time.Hour)
+			}
+			source.awaitReports(t)
+			out.wantColumn(t, "n", "5")
+		})
+	}
+}
+
+func TestSecondWindowWithItsOwnTimeWaitsForTheFirst(t *testing.T) {
+	for _, setting := range []string{``, `"time":".start",`} {
+		t.Run(setting, func(t *testing.T) {
+			clock, source, out, late := clockwork.NewFakeClockAt(today), newPartitions(1), &sink{}, &sink{}
+			source.endless = true
+			add := func(from, to int) {
+				for m := from; m < to; m++ {
+					source.add(0, yesterday.Add(time.Duration(m)*time.Minute).UnixMilli(), `{}`)
+				}
+			}
+			b, _ := source.topology()
+			b.SetBolt("minutes", windowOf(t, `"size":"1m",`+countN)).ShuffleGrouping("in")
+			b.SetBolt("tens", windowOf(t, setting+`"size":"10m","aggregate":{"n":{"sum":".n"}}`)).ShuffleGrouping("minutes")
+			b.SetBolt("out", out.config()).ShuffleGrouping("tens")
+			b.SetBolt("late", late.config()).ShuffleGrouping("tens", window.LateStream)
+			r := newRig(t, worker.Options{Clock: clock})
+			add(0, 5)
+			r.start(b)
+			r.awaitStatus("tens", "has rows", func(c worker.ComponentStatus) bool { return c.Acked >= 3 })
+			source.with(func() { source.withheld[0] = true })
+			add(5, 20)
+			for range 2 {
+				source.awaitReports(t)
+				clock.Advance(10 * time.Minute)
+			}
+			source.awaitReports(t)
+			source.with(func() { source.withheld[0], source.endless = false, false })
+			out.await(t, 2)
+			out.wantColumn(t, "n", "10 10")
+			late.wantColumn(t, "n", "")
+		})
+	}
+}

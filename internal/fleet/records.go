@@ -39,6 +39,9 @@ func WorkerBell(s *store.Store) store.Bell { return s.Bell("workers") }
 // StatusSubject is where a worker answers for the topology that a request names.
 func StatusSubject(s *store.Store, holder string) string { return s.Subject("status", holder) }
 
+// RunStatusSubject is where `gale run` answers for its topology.
+func RunStatusSubject(s *store.Store, name string) string { return s.Subject("run-status", name) }
+
 // Topology is what is wanted of a submitted topology.
 type Topology struct {
 	Name  string      `json:"name"`

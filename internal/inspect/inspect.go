@@ -23,7 +23,7 @@ const answerTime = 2 * time.Second
 type Topology struct {
 	Name string `json:"name"`
 	// State is waiting, starting, running, paused, finished, moving, recovering,
-	// killing, or down if none of its workers answers.
+	// killing, stopping, or down if none of its workers answers.
 	State    string `json:"state"`
 	Revision int    `json:"revision"`
 	// Problems say what is holding it up.
@@ -78,13 +78,19 @@ func ask(ctx context.Context, c *fleet.Client, topology string, names []string) 
 	answers := sample{}
 	var mu sync.Mutex
 	var asking sync.WaitGroup
+	subjects := map[string]string{}
 	for _, name := range names {
-		if c.Workers[name] == nil {
-			continue
+		if c.Workers[name] != nil {
+			subjects[name] = fleet.StatusSubject(c.Store, c.Workers[name].Holder)
 		}
+	}
+	if topology != "" && !c.Active(topology) {
+		subjects = map[string]string{alone: fleet.RunStatusSubject(c.Store, topology)}
+	}
+	for name, subject := range subjects {
 		asking.Go(func() {
 			var status worker.Status
-			reply, err := c.Store.Conn().RequestWithContext(ctx, fleet.StatusSubject(c.Store, c.Workers[name].Holder), []byte(topology))
+			reply, err := c.Store.Conn().RequestWithContext(ctx, subject, []byte(topology))
 			if err == nil && json.Unmarshal(reply.Data, &status) == nil {
 				mu.Lock()
 				defer mu.Unlock()
@@ -94,6 +100,31 @@ func ask(ctx context.Context, c *fleet.Client, topology string, names []string) 
 	}
 	asking.Wait()
 	return answers
+}
+
+// alone is the worker of a topology under `gale run`.
+const alone = "run"
+
+// Exists reports whether a topology is in the fleet, or `gale run` answers for it.
+func Exists(ctx context.Context, c *fleet.Client, name string) bool {
+	return c.Active(name) || len(ask(ctx, c, name, nil)) > 0
+}
+
+// describeAlone is describe for a topology that is not in the fleet. It has no revision.
+func describeAlone(name string, answers sample) Topology {
+	t, a := Topology{Name: name, State: "running", Problems: []string{}}, &fleet.Assignment{}
+	status, answered := answers[alone]
+	if !answered {
+		t.State = "down"
+	} else if status.Draining {
+		t.State = "stopping"
+	}
+	t.note(alone, status, a)
+	for _, s := range status.Components {
+		a.Workers = map[string][]string{s.Ref: slices.Repeat([]string{alone}, s.Tasks)}
+		t.add(schedule.Component{Ref: s.Ref, Tasks: s.Tasks}, a, s)
+	}
+	return t
 }
 
 // Describe asks a topology's members once. It gives no rates, and misses the
@@ -111,6 +142,9 @@ func assignment(c *fleet.Client, name string) *fleet.Assignment {
 }
 
 func describe(c *fleet.Client, name string, answers sample) Topology {
+	if !c.Active(name) {
+		return describeAlone(name, answers)
+	}
 	record, a := c.Topologies[name], assignment(c, name)
 	t := Topology{Name: name, Revision: cmp.Or(a.Revision, record.Wanted.Number), Problems: append([]string{}, fleet.Explain(a.Unplaced)...)}
 	shapes := record.Running(a).Components
@@ -129,14 +163,7 @@ func describe(c *fleet.Client, name string, answers sample) Topology {
 	var sum worker.Status
 	for _, at := range slices.Sorted(maps.Keys(answers)) {
 		sum.Merge(answers[at])
-		for _, s := range answers[at].Components {
-			if s.Queued+s.Held+s.Running > 0 && (t.Oldest == nil || s.OldestSeconds > t.Oldest.AgeSeconds) {
-				t.Oldest = &Oldest{s.OldestSeconds, s.Ref, at}
-			}
-			if s.Unhealthy != "" && a.Unplaced[s.Ref] == "" {
-				t.Problems = append(t.Problems, fmt.Sprintf("%q on %s is waiting: %s", s.Ref, at, s.Unhealthy))
-			}
-		}
+		t.note(at, answers[at], a)
 	}
 	finished := len(a.Unplaced) == 0 && answered == len(a.Members)
 	for _, shape := range shapes {
@@ -160,6 +187,18 @@ func describe(c *fleet.Client, name string, answers sample) Topology {
 		t.State = "finished"
 	}
 	return t
+}
+
+// note takes the problems and the oldest tuple of one worker.
+func (t *Topology) note(at string, status worker.Status, a *fleet.Assignment) {
+	for _, s := range status.Components {
+		if s.Queued+s.Held+s.Running > 0 && (t.Oldest == nil || s.OldestSeconds > t.Oldest.AgeSeconds) {
+			t.Oldest = &Oldest{s.OldestSeconds, s.Ref, at}
+		}
+		if s.Unhealthy != "" && a.Unplaced[s.Ref] == "" {
+			t.Problems = append(t.Problems, fmt.Sprintf("%q on %s is waiting: %s", s.Ref, at, s.Unhealthy))
+		}
+	}
 }
 
 func (t *Topology) add(shape schedule.Component, a *fleet.Assignment, s worker.ComponentStatus) worker.ComponentStatus {

@@ -36,7 +36,7 @@ func NewMeter(ctx context.Context, c *fleet.Client, name string) *Meter {
 	return &Meter{c, name, ask(ctx, c, name, slices.Collect(maps.Keys(c.Workers))), at}
 }
 
-// Read goes by the client's view as it is, which must have the topology.
+// Read goes by the client's view as it is.
 func (m *Meter) Read(ctx context.Context) Topology {
 	return m.read(ctx, slices.Collect(maps.Keys(m.client.Workers)))
 }

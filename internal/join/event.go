@@ -17,7 +17,7 @@ type event struct {
 
 // A stored event is ["HEAD",FIELDS], so that its fields are neither escaped nor
 // scanned. HEAD is the base64 of its id, its origin's id, its key and its time, and
-// then of its parent, its stream and its executors, with a zero byte between them.
+// then of its parent, its stream, its executors and its rows, with a zero byte between them.
 const fixedBytes = 48
 
 func encode(t *topology.Tuple) value.Value {
@@ -25,7 +25,7 @@ func encode(t *topology.Tuple) value.Value {
 	head = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(head, t.Key), uint64(t.Origin.Time))
 	head = append(append(head, t.Parent.Component...), 0)
 	head = append(append(head, t.Parent.Stream...), 0)
-	head = append(head, t.Origin.Executors...)
+	head = append(append(append(head, t.Origin.Executors...), 0), t.Origin.Rows...)
 	return value.Trusted(`["` + base64.RawStdEncoding.EncodeToString(head) + `",` + t.Fields.JSON() + "]")
 }
 
@@ -35,10 +35,11 @@ func decode(stored value.Value) topology.Tuple {
 	head, _ := base64.RawStdEncoding.DecodeString(text)
 	word := func(i int) uint64 { return binary.LittleEndian.Uint64(head[8*i:]) }
 	parent, rest, _ := strings.Cut(string(head[fixedBytes:]), "\x00")
-	stream, executors, _ := strings.Cut(rest, "\x00")
+	stream, rest, _ := strings.Cut(rest, "\x00")
+	executors, rows, _ := strings.Cut(rest, "\x00")
 	return topology.Tuple{
 		ID:     topology.ID{Hi: word(0), Lo: word(1)},
-		Origin: topology.Origin{ID: topology.ID{Hi: word(2), Lo: word(3)}, Time: int64(word(5)), Executors: executors},
+		Origin: topology.Origin{ID: topology.ID{Hi: word(2), Lo: word(3)}, Time: int64(word(5)), Executors: executors, Rows: rows},
 		Parent: &topology.Port{Component: parent, Stream: stream},
 		Key:    word(4),
 		Fields: value.Trusted(fields[:len(fields)-len("]")]),

@@ -34,6 +34,11 @@ func Key(ctx context.Context, plan *topology.JoinPlan, t *topology.Tuple, scratc
 		return topology.NewStateKey(v, *scratch), nil
 	}
 	*scratch = appendID((*scratch)[:0], t.Origin.ID)
+	for f, fork := range plan.Forks {
+		if fork != (topology.Port{}) && slices.Contains(plan.Families[f], slices.Index(plan.Parents, t.Parent.Component)) {
+			*scratch = append(*scratch, t.Origin.Row(fork)...)
+		}
+	}
 	key := topology.NewStateKey(value.Null, *scratch)
 	if len(plan.Families) > 1 {
 		key.Hash = together

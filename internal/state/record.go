@@ -14,7 +14,7 @@ import (
 // A record is as follows. Ids take 16 bytes, tracks and the checksum 8, and other
 // numbers are varints. A list begins with its count, and a text with its length.
 //
-//	format, afresh, epoch, live time passed, watermark, latest
+//	format, flags, epoch, live time passed, watermark, latest
 //	floors:  list of track, floor
 //	changes: body
 //	done:    list of labels
@@ -27,6 +27,11 @@ import (
 //	ids:     list of group, id, track, until
 //	outputs: list of labels (group, round, serial), text (see wire.EncodeStored)
 const recordFormat = 1
+
+const (
+	flagAfresh = 1
+	flagSealed = 2
+)
 
 // Record is what one write makes durable.
 type Record struct {
@@ -48,7 +53,10 @@ func (t *Table) cut(run Run, images span) *Record {
 	}
 	data := append(make([]byte, 0, room), recordFormat, 0)
 	if run.Afresh {
-		data[1] = 1
+		data[1] |= flagAfresh
+	}
+	if t.sealed {
+		data[1] |= flagSealed
 	}
 	data = binary.AppendUvarint(appendID(data, run.Epoch), uint64(t.passed))
 	data = binary.AppendVarint(binary.AppendVarint(data, t.watermark), t.latest)

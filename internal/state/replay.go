@@ -31,6 +31,7 @@ type past struct {
 	written bool
 	// These are from its last record. line is the epoch, if that run began afresh.
 	epoch, line       topology.ID
+	sealed            bool
 	watermark, latest int64
 	outputs           map[label]*wire.Stored
 }
@@ -90,7 +91,8 @@ func (p *replay) apply(writer span, data []byte) error {
 }
 
 func (p *replay) header(r *reader, mine span) {
-	afresh, epoch, passed, watermark, latest := r.upTo(1) == 1, r.id(), int64(r.uvarint()), r.varint(), r.varint()
+	flags, epoch, passed, watermark, latest := r.upTo(flagAfresh|flagSealed), r.id(), int64(r.uvarint()), r.varint(), r.varint()
+	afresh := flags&flagAfresh != 0
 	var line topology.ID
 	if afresh {
 		line = epoch
@@ -101,6 +103,7 @@ func (p *replay) header(r *reader, mine span) {
 		}
 		past := p.past(number)
 		past.written, past.epoch, past.line, past.watermark, past.latest = true, epoch, line, watermark, latest
+		past.sealed = flags&flagSealed != 0
 		p.table.group(number).skew += passed
 	}
 	if p.floors[line] == nil {
@@ -162,6 +165,7 @@ func readLabels(r *reader) (labels []label) {
 func (p *replay) finish(run Run) *Table {
 	t := p.table
 	var labels []label
+	t.sealed = !slices.ContainsFunc(p.pasts, func(past past) bool { return !past.sealed || past.epoch != run.Epoch })
 	for number := t.span.first; number < t.span.end; number++ {
 		if run.Afresh {
 			p.beginAfresh(number, run.Epoch)

@@ -37,6 +37,7 @@ type Table struct {
 
 	now               int64
 	watermark, latest int64
+	sealed            bool
 	stats             Stats
 
 	timers  timers
@@ -103,6 +104,17 @@ func (t *Table) Times() (watermark, latest int64) { return t.watermark, t.latest
 // SetTimes raises the times. They go with the next record, and do not make one due.
 func (t *Table) SetTimes(watermark, latest int64) {
 	t.watermark, t.latest = max(t.watermark, watermark), max(t.latest, latest)
+}
+
+// Sealed reports whether all of its groups were last sealed in this run.
+func (t *Table) Sealed() bool { return t.sealed }
+
+// Seal marks its groups as having had the end of their input, or takes that back.
+func (t *Table) Seal(sealed bool) {
+	if sealed != t.sealed {
+		t.sealed = sealed
+		t.stats.PendingBytes++
+	}
 }
 
 // Stats returns the table's sizes.

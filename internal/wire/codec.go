@@ -90,6 +90,7 @@ const (
 	flagTrack     = 16
 	flagTime      = 32
 	flagNamed     = 64
+	flagRows      = 128
 )
 
 func tupleFlags(t *topology.Tuple) (flags byte) {
@@ -108,6 +109,9 @@ func tupleFlags(t *topology.Tuple) (flags byte) {
 	if t.Origin.Time != 0 {
 		flags |= flagTime
 	}
+	if t.Origin.Rows != "" {
+		flags |= flagRows
+	}
 	if t.Origin.Named {
 		flags |= flagNamed
 	}
@@ -120,6 +124,9 @@ func appendContent(dst []byte, t *topology.Tuple) []byte {
 	}
 	if t.Origin.Executors != "" {
 		dst = appendText(dst, t.Origin.Executors)
+	}
+	if t.Origin.Rows != "" {
+		dst = appendText(dst, t.Origin.Rows)
 	}
 	if t.Origin.Track != 0 {
 		dst = binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, t.Origin.Track), t.Origin.Position)
@@ -136,6 +143,9 @@ func (r *reader) content(flags byte, t *topology.Tuple) {
 	}
 	if flags&flagExecutors != 0 {
 		t.Origin.Executors = r.text()
+	}
+	if flags&flagRows != 0 {
+		t.Origin.Rows = r.text()
 	}
 	if flags&flagTrack != 0 {
 		if t.Origin.Track, t.Origin.Position = r.uint64(), r.uvarint(); t.Origin.Track == 0 {

@@ -92,9 +92,6 @@ func DecodeTuples(dst []backlog.Entry, data []byte) ([]backlog.Entry, error) {
 	var parent *topology.Port
 	for r.more() {
 		flags := r.byte()
-		if flags >= flagNamed<<1 {
-			r.fail(errDamaged)
-		}
 		if flags&flagNewParent != 0 {
 			parent = &topology.Port{Component: r.text(), Stream: r.text()}
 		} else if parent == nil {

@@ -20,4 +20,4 @@ bolts:
 # 8:47: bolt "c": too: unknown setting; did you mean "to"?
 # 9:35: bolt "d": route: unknown setting; did you mean "routes"?
 # 10:33: bolt "e": inputs.1.form: unknown setting; did you mean "from"?
-# 11:3: bolt "f" needs a type; the bolt types are "filter", "js", "log", "map", "sms" and "window"
+# 11:3: bolt "f" needs a type; the bolt types are "filter", "js", "log", "lookup", "map", "sms" and "window"
