@@ -2,6 +2,7 @@ package topology
 
 import (
 	"context"
+	"errors"
 
 	"github.com/galestream/gale/topology/value"
 )
@@ -19,3 +20,7 @@ type Rehearser interface {
 // type's own. An error is that tuple's failure, and is classified already. It is safe for
 // concurrent use.
 type Outside func(ctx context.Context, t *Tuple, request value.Value) (answer value.Value, err error)
+
+// ErrBadAnswer is wrapped by the failure of a tuple whose answer from [Outside] is not of
+// the type's form. It is a mistake in the test, not in the topology.
+var ErrBadAnswer = errors.New("bad answer")
