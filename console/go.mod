@@ -1,0 +1,2 @@
+// This keeps Go's tools out of node_modules.
+module console

@@ -1,0 +1,185 @@
+// What the server's /api gives and takes. A tuple always travels as JSON text, so that
+// JavaScript's numbers cannot damage it.
+
+export type Json = null | boolean | number | string | Json[] | { [name: string]: Json }
+
+/** The keys and indexes that lead to a setting, such as ['bolts', 'route', 'inputs', '0']. */
+export type Path = string[]
+
+export interface Session {
+  version: string
+  /** The file that the command named, which may not exist yet, or else ''. */
+  file: string
+  /** The topology files that can be opened: that one, or those in the working directory. */
+  files: string[]
+  /** Under `gale run --console`, the topology's name. It can then be neither submitted nor steered. */
+  running: string
+  /** Where the fleet is, for people to read. */
+  store: string
+}
+
+/** A file's text has a stand-in for each secret, which the server swaps back. */
+export interface File {
+  text: string
+  /** Names what is on the disk. It is '' if nothing is. */
+  revision: string
+}
+
+export interface Problem {
+  message: string
+  /** Empty if it is about the whole file. */
+  path: Path
+  line: number
+}
+
+export interface Stream {
+  name: string
+  /** Null allows any. */
+  fields: string[] | null
+}
+
+/** What is known of a draft, also of one that has problems. */
+export interface Check {
+  problems: Problem[]
+  /** By reference. Each list ends with `error`. A component whose type is unknown is left out. */
+  streams: Record<string, Stream[]>
+}
+
+export interface Renaming {
+  /** New values for settings that hold code or name the component. Their paths have the old reference. */
+  edits: { path: Path; value: string }[]
+  /** Places that may use the old name and were left as they are. */
+  missed: { path: Path; why: string }[]
+}
+
+export interface Trial {
+  /** What the bolt emitted, or for `error` what failed. */
+  rows: { stream: string; tuple: string }[]
+  logs: { line: number; text: string }[]
+  /** The line is in the script, counted from 1, or 0 if it is not known. */
+  errors: { line: number; message: string }[]
+  /** What would have been written or sent. */
+  withheld: { component: string; request: string }[]
+}
+
+/** What a submit or a rollback would do. */
+export interface Difference {
+  changes: string[]
+  /** What is stored that it has no place for. If there is any, it needs `force`. */
+  orphans: string[]
+}
+
+export interface Summary {
+  name: string
+  state: string
+  /** Zero under `gale run`. */
+  revision: number
+  tasks: number
+  workers: number
+  problems: string[]
+}
+
+export interface Worker {
+  name: string
+  state: string
+  leader: boolean
+  host: string
+  labels: Record<string, string>
+  tasks: number
+  version: string
+  since: string
+}
+
+export interface Link {
+  from: string
+  stream: string
+  to: string
+  /** As in a file, or 'after' for a spout that starts at the other's event. */
+  grouping: string
+  fields: string[]
+  durable: boolean
+}
+
+export interface Shape {
+  ref: string
+  title: string
+  type: string
+  spout: boolean
+  /** It cannot have more than one task. */
+  single: boolean
+  join: boolean
+  parallelism: number
+  streams: string[]
+}
+
+/** Rates are a second, and since the last reading. */
+export interface Measures {
+  component: string
+  workers: string[]
+  unhealthy?: string
+  ackedRate: number
+  failedRate: number
+  streamRates: Record<string, number> | null
+  /** From 0 to 1. */
+  capacity: number
+  latencySeconds: number
+  acked: number
+  failed: number
+  retried: number
+  deadLetters: number
+  pending: number
+  queued: number
+  held: number
+  running: number
+  lag: number
+  backlog?: number
+  stateKeys?: number
+}
+
+export interface Live {
+  name: string
+  state: string
+  revision: number
+  problems: string[]
+  bottleneck?: string
+  shapes: Shape[]
+  links: Link[]
+  components: Measures[]
+  /** How many are stored now. */
+  deadLetters: number
+}
+
+export interface Revision {
+  revision: number
+  time: string
+  state: string
+  note: string
+  reason?: string
+}
+
+export interface Letter {
+  id: string
+  time: string
+  component: string
+  from: string
+  reason: string
+  undecoded: boolean
+  tuple: string
+  /** The tuple is too large for a list, and was cut short. */
+  cut: boolean
+}
+
+export interface Letters {
+  letters: Letter[]
+  /** How many match, and how many each component has. */
+  total: number
+  byComponent: Record<string, number>
+}
+
+export interface Tapped {
+  tuples: { time: string; stream: string; worker: string; tuple: string }[]
+  skipped: number
+  tooLarge: number
+  failed: number
+  failure: string
+}
