@@ -3,6 +3,8 @@ package topology
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/galestream/gale/topology/value"
 )
@@ -24,3 +26,70 @@ type Outside func(ctx context.Context, t *Tuple, request value.Value) (answer va
 // ErrBadAnswer is wrapped by the failure of a tuple whose answer from [Outside] is not of
 // the type's form. It is a mistake in the test, not in the topology.
 var ErrBadAnswer = errors.New("bad answer")
+
+// BadAnswer returns an [ErrBadAnswer] that says what is wrong, and what the type takes.
+func BadAnswer(problem error, takes string) error {
+	return Permanent(fmt.Errorf("%w: %w; this type of bolt takes %s", ErrBadAnswer, problem, takes))
+}
+
+// CheckMembers says why an answer is neither null nor an object of some of these members.
+func CheckMembers(answer value.Value, names ...string) error {
+	if !answer.IsNull() && answer.Kind() != value.KindObject {
+		return fmt.Errorf("%.60s is not a map", answer)
+	}
+	for name := range answer.Members() {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("it has the unknown member %.60q", name)
+		}
+	}
+	return nil
+}
+
+// Tell gives a request to a destination that has nothing to answer.
+func (o Outside) Tell(ctx context.Context, t *Tuple, request value.Value) error {
+	answer, err := o(ctx, t, request)
+	if err != nil {
+		return err
+	}
+	if err := CheckMembers(answer); err != nil {
+		return BadAnswer(err, "no answer")
+	}
+	return nil
+}
+
+// Request returns a request for [Outside] of the members that are not null or empty.
+// A payload means something even then, so add that with [value.Value.With].
+func Request(members ...value.Member) value.Value {
+	return value.Object(slices.DeleteFunc(slices.Clone(members), func(m value.Member) bool {
+		return slices.Contains([]string{"null", `""`, "[]", "{}"}, m.Value.JSON())
+	})...)
+}
+
+// Gather returns an object with each name once: with its value, or with the list of
+// its values if it is repeated. It is the form of headers in a request.
+func Gather(pairs []value.Member) value.Value {
+	var members []value.Member
+	values := map[string][]value.Value{}
+	for _, pair := range pairs {
+		if values[pair.Name] = append(values[pair.Name], pair.Value); len(values[pair.Name]) == 1 {
+			members = append(members, pair)
+		}
+	}
+	for i, m := range members {
+		if all := values[m.Name]; len(all) > 1 {
+			members[i].Value = value.Array(all...)
+		}
+	}
+	return value.Object(members...)
+}
+
+// Configured returns the integration that Rehearse was given as its concrete type, or nil.
+func Configured[C IntegrationConfig](integration IntegrationConfig) *C {
+	switch config := any(integration).(type) {
+	case C:
+		return &config
+	case *C:
+		return config
+	}
+	return nil
+}

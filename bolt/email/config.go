@@ -80,13 +80,17 @@ func (c Config) Open(_ context.Context, task *topology.Task) (topology.Bolt, err
 	if err != nil {
 		return nil, err
 	}
+	return c.bolt(task, func(ctx context.Context, _ *topology.Tuple, message *mail.Msg) error { return pool.Send(ctx, message) }), nil
+}
+
+func (c Config) bolt(task *topology.Task, send func(context.Context, *topology.Tuple, *mail.Msg) error) topology.BoltFunc {
 	composer := newComposer(c)
-	return topology.BoltFunc(func(ctx context.Context, t *topology.Tuple, _ topology.Emitter) error {
+	return func(ctx context.Context, t *topology.Tuple, _ topology.Emitter) error {
 		message, err := composer.compose(ctx, t)
 		if err != nil {
 			return err
 		}
 		message.SetDateWithValue(task.Clock.Now())
-		return pool.Send(ctx, message)
-	}), nil
+		return send(ctx, t, message)
+	}
 }

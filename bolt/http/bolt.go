@@ -21,6 +21,8 @@ type bolt struct {
 	client *service.Client
 	task   *topology.Task
 	warn   sync.Once
+	// outside is set in a rehearsal.
+	outside topology.Outside
 }
 
 // Execute takes one tuple, which may give any number of rows.
@@ -42,7 +44,7 @@ func (b *bolt) call(ctx context.Context, out output) error {
 	if b.config.Rows.IsSet() {
 		return b.walk(ctx, request, out)
 	}
-	r, err := b.fetch(ctx, request)
+	r, err := b.fetch(ctx, out.tuple, request)
 	if err != nil {
 		return err
 	}
@@ -62,7 +64,10 @@ func (b *bolt) call(ctx context.Context, out output) error {
 	return out.emitResponse(r.bodiless(err))
 }
 
-func (b *bolt) fetch(ctx context.Context, request service.Request) (response, error) {
+func (b *bolt) fetch(ctx context.Context, t *topology.Tuple, request service.Request) (response, error) {
+	if b.outside != nil {
+		request.StandIn = b.standIn(t, request)
+	}
 	start := b.task.Clock.Now()
 	r, err := b.client.Do(ctx, request)
 	return response{r, b.task.Clock.Since(start)}, err

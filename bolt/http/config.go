@@ -134,6 +134,10 @@ func (c Config) Open(_ context.Context, task *topology.Task) (topology.Bolt, err
 	if err != nil {
 		return nil, err
 	}
+	return c.bolt(task, client, nil), nil
+}
+
+func (c Config) bolt(task *topology.Task, client *service.Client, outside topology.Outside) *bolt {
 	c.Method = c.method()
-	return &bolt{config: c, body: newBody(c.Body), client: client, task: task}, nil
+	return &bolt{config: c, body: newBody(c.Body), client: client, task: task, outside: outside}
 }

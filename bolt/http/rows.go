@@ -16,7 +16,7 @@ import (
 func (b *bolt) walk(ctx context.Context, request service.Request, out output) error {
 	p := newPager(b, request)
 	for {
-		r, err := b.fetch(ctx, p.request)
+		r, err := b.fetch(ctx, out.tuple, p.request)
 		if err != nil && p.number == 1 {
 			return err
 		}

@@ -69,7 +69,7 @@ func (b *bolt) prepare(ctx context.Context, batch *topology.Batch) []*message {
 			b.emit(batch, i, m)
 			continue
 		}
-		m, err := b.message(ctx, t)
+		m, err := b.config.message(ctx, b.codecs, t)
 		if err == nil {
 			err = b.admit(ctx, m)
 		}

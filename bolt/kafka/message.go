@@ -37,9 +37,9 @@ func (m *message) size() int {
 	return size
 }
 
-func (b *bolt) message(ctx context.Context, t *topology.Tuple) (m *message, err error) {
+func (c *Config) message(ctx context.Context, codecs *kafka.Codecs, t *topology.Tuple) (m *message, err error) {
 	m = &message{value: t.Fields}
-	c, r, scope := &b.config, &m.record, t.Scope()
+	r, scope := &m.record, t.Scope()
 	if r.Topic, err = eval(ctx, scope, "topic", c.Topic, topicOf); err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (b *bolt) message(ctx context.Context, t *topology.Tuple) (m *message, err 
 	}
 	if c.Key.IsSet() {
 		if m.key, err = c.Key.Eval(ctx, scope); err == nil {
-			r.Key, err = b.codecs.EncodeKey(ctx, r.Topic, m.key, origin(t, m.key))
+			r.Key, err = codecs.EncodeKey(ctx, r.Topic, m.key, origin(t, m.key))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("key: %w", err)
@@ -69,7 +69,7 @@ func (b *bolt) message(ctx context.Context, t *topology.Tuple) (m *message, err 
 	if !c.Tombstone.IsSet() && from.Get("tombstone").Truthy() {
 		return m, nil
 	}
-	if r.Value, err = b.codecs.EncodeValue(ctx, r.Topic, m.value, from); err != nil {
+	if r.Value, err = codecs.EncodeValue(ctx, r.Topic, m.value, from); err != nil {
 		return nil, fmt.Errorf("value: %w", err)
 	}
 	return m, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/value"
 )
 
 //go:embed doc.md
@@ -33,15 +34,26 @@ func (c Config) Open(_ context.Context, task *topology.Task) (topology.Bolt, err
 	if err != nil {
 		return nil, err
 	}
-	return topology.BoltFunc(func(ctx context.Context, t *topology.Tuple, _ topology.Emitter) (err error) {
+	return c.bolt(func(_ context.Context, t *topology.Tuple, v value.Value) error {
+		// As a field the value is written as JSON, so its text cannot pose as an entry.
+		task.Log.Log(level, "tuple", zap.Stringer("from", t.Parent), zap.Reflect("value", v))
+		return nil
+	}), nil
+}
+
+// Rehearse implements [topology.Rehearser].
+func (c Config) Rehearse(_ context.Context, _ *topology.Task, _ topology.IntegrationConfig, outside topology.Outside) (topology.Bolt, error) {
+	return c.bolt(outside.Tell), nil
+}
+
+func (c Config) bolt(write func(context.Context, *topology.Tuple, value.Value) error) topology.BoltFunc {
+	return func(ctx context.Context, t *topology.Tuple, _ topology.Emitter) (err error) {
 		v := t.Fields
 		if c.Value.IsSet() {
 			if v, err = c.Value.Eval(ctx, t.Scope()); err != nil {
 				return err
 			}
 		}
-		// As a field the value is written as JSON, so its text cannot pose as an entry.
-		task.Log.Log(level, "tuple", zap.Stringer("from", t.Parent), zap.Reflect("value", v))
-		return nil
-	}), nil
+		return write(ctx, t, v)
+	}
 }

@@ -21,6 +21,8 @@ import (
 type message struct {
 	amqp.Publishing
 	exchange, routingKey string
+	// properties is what that setting gave.
+	properties value.Value
 
 	tuple topology.ID
 	index int // in its batch
@@ -53,14 +55,13 @@ func (c Config) message(ctx context.Context, t *topology.Tuple) (m *message, err
 	if m.routingKey, err = name(ctx, scope, "routing_key", c.RoutingKey); err != nil {
 		return nil, err
 	}
-	properties, err := c.Properties.Eval(ctx, scope)
-	if err == nil {
-		m.Publishing, err = rabbitmq.Properties(properties)
+	if m.properties, err = c.Properties.Eval(ctx, scope); err == nil {
+		m.Publishing, err = rabbitmq.Properties(m.properties)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("properties: %w", err)
 	}
-	if m.Headers, err = c.headers(ctx, scope, properties.Get("headerTypes")); err != nil {
+	if m.Headers, err = c.headers(ctx, scope, m.properties.Get("headerTypes")); err != nil {
 		return nil, fmt.Errorf("headers: %w", err)
 	}
 	if m.Body, err = c.body(ctx, scope); err != nil {

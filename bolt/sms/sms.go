@@ -55,7 +55,20 @@ func (c Config) Open(_ context.Context, task *topology.Task) (topology.Bolt, err
 	if err != nil {
 		return nil, err
 	}
-	return topology.BoltFunc(func(ctx context.Context, t *topology.Tuple, _ topology.Emitter) (err error) {
+	return c.bolt(func(ctx context.Context, _ *topology.Tuple, m sms.Message) error { return gateway.Send(ctx, m) }), nil
+}
+
+// Rehearse implements [topology.Rehearser].
+func (c Config) Rehearse(_ context.Context, _ *topology.Task, _ topology.IntegrationConfig, outside topology.Outside) (topology.Bolt, error) {
+	return c.bolt(func(ctx context.Context, t *topology.Tuple, m sms.Message) error {
+		return outside.Tell(ctx, t, topology.Request(
+			value.Field("from", value.String(m.From)), value.Field("to", value.String(m.To)), value.Field("text", value.String(m.Text)),
+		))
+	}), nil
+}
+
+func (c Config) bolt(send func(context.Context, *topology.Tuple, sms.Message) error) topology.BoltFunc {
+	return func(ctx context.Context, t *topology.Tuple, _ topology.Emitter) (err error) {
 		m := sms.Message{ID: t.ID}
 		if m.From, err = text(ctx, c.From, t); err != nil {
 			return fmt.Errorf("from: %w", err)
@@ -66,8 +79,8 @@ func (c Config) Open(_ context.Context, task *topology.Task) (topology.Bolt, err
 		if m.Text, err = text(ctx, c.Text, t); err != nil {
 			return fmt.Errorf("text: %w", err)
 		}
-		return gateway.Send(ctx, m)
-	}), nil
+		return send(ctx, t, m)
+	}
 }
 
 func text(ctx context.Context, v expr.Value, t *topology.Tuple) (string, error) {

@@ -14,6 +14,8 @@ type bolt struct {
 	config Config
 	db     *database.DB
 	query  *database.Query
+	// outside takes the place of db in a rehearsal.
+	outside topology.Outside
 }
 
 // MaxBatch spreads the tuples over the executors, unless they can share a transaction.
@@ -63,23 +65,35 @@ func (b *bolt) read(ctx context.Context, t *topology.Tuple, emit func(value.Valu
 	case err != nil:
 		return err
 	case b.config.Into != "":
-		row, err := b.first(ctx, args)
+		row, err := b.first(ctx, t, args)
 		if err == nil {
 			emit(t.Fields.With(b.config.Into, row))
 		}
 		return err
 	case len(b.config.GroupBy) > 0:
 		g := newGrouper(b.config.GroupBy, emit)
-		if err := b.db.Read(ctx, b.query, args, g.add); err != nil {
+		if err := b.rows(ctx, t, args, g.add); err != nil {
 			return err
 		}
 		g.flush()
 		return nil
 	}
-	return b.db.Read(ctx, b.query, args, func(row value.Value) error {
+	return b.rows(ctx, t, args, func(row value.Value) error {
 		emit(row)
 		return nil
 	})
+}
+
+// rows yields the rows of a read.
+func (b *bolt) rows(ctx context.Context, t *topology.Tuple, args []value.Value, yield func(value.Value) error) error {
+	if b.outside == nil {
+		return b.db.Read(ctx, b.query, args, yield)
+	}
+	rows, err := b.rehearse(ctx, t, args)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		err = yield(rows[i])
+	}
+	return err
 }
 
 // Stopping a query costs its connection, so a few rows too many are read instead.
@@ -87,9 +101,9 @@ const surplusRows = 1000
 
 var errEnough = errors.New("no more rows are needed")
 
-func (b *bolt) first(ctx context.Context, args []value.Value) (first value.Value, err error) {
+func (b *bolt) first(ctx context.Context, t *topology.Tuple, args []value.Value) (first value.Value, err error) {
 	rows := 0
-	err = b.db.Read(ctx, b.query, args, func(row value.Value) error {
+	err = b.rows(ctx, t, args, func(row value.Value) error {
 		if rows++; rows == 1 {
 			first = row
 		} else if rows > surplusRows {
@@ -111,7 +125,7 @@ func (b *bolt) write(ctx context.Context, batch *topology.Batch) {
 			batch.Fail(i, err)
 			continue
 		}
-		writes = append(writes, database.Write{Args: args, Key: t.Key, Done: func(rows []value.Value, err error) {
+		done := func(rows []value.Value, err error) {
 			switch {
 			case err != nil:
 				batch.Fail(i, err)
@@ -122,7 +136,14 @@ func (b *bolt) write(ctx context.Context, batch *topology.Batch) {
 					batch.Emit(i, topology.DefaultStream, row)
 				}
 			}
-		}})
+		}
+		if b.outside != nil {
+			done(b.rehearse(ctx, t, args))
+			continue
+		}
+		writes = append(writes, database.Write{Args: args, Key: t.Key, Done: done})
 	}
-	b.db.Write(ctx, b.query, writes)
+	if len(writes) > 0 {
+		b.db.Write(ctx, b.query, writes)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -31,9 +32,11 @@ const (
 type Client struct {
 	base      *url.URL
 	header    http.Header
-	transport *http.Transport
-	tokens    *tokens // nil without OAuth2
+	transport *http.Transport // nil in a rehearsal
+	tokens    *tokens         // nil without OAuth2
 	secrets   secrets
+	// anyOrigin marks a rehearsal of a service whose address is not known.
+	anyOrigin bool
 }
 
 // Request is one call to the service.
@@ -55,6 +58,8 @@ type Request struct {
 	Secrets []string
 	// Explain, if set, picks what an error shows of a refusal's body.
 	Explain func(body []byte) string
+	// StandIn answers in place of the service. A client from [NewRehearsal] needs it.
+	StandIn StandIn
 }
 
 // Safe reports whether the request only reads, so that repeating it does no harm.
@@ -136,7 +141,9 @@ func newTransport(tlsConfig *tls.Config) *http.Transport {
 
 // Close closes the connections.
 func (c *Client) Close() error {
-	c.transport.CloseIdleConnections()
+	if c.transport != nil {
+		c.transport.CloseIdleConnections()
+	}
 	if c.tokens != nil {
 		c.tokens.client.CloseIdleConnections()
 	}
@@ -156,7 +163,9 @@ func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 		return nil, err
 	}
 	response, err := x.login(ctx)
-	switch {
+	switch own, isOwn := errors.AsType[standInError](err); {
+	case isOwn:
+		return nil, own.error
 	case err != nil:
 		return nil, x.named(ctx, err)
 	case !r.accepts(response.Code):
@@ -213,7 +222,7 @@ func (x *exchange) follow(ctx context.Context) (*Response, error) {
 		}
 		var why string
 		switch {
-		case !sameOrigin(next, x.url):
+		case !x.client.owns(next):
 			why = "it leaves the integration's url"
 		case !x.Safe() && response.Code < http.StatusTemporaryRedirect:
 			why = "it would turn the " + x.Method + " into a GET"
@@ -233,7 +242,10 @@ func isRedirect(r *Response) bool {
 	return slices.Contains([]int{301, 302, 303, 307, 308}, r.Code) && r.Header.Get("Location") != ""
 }
 
-func (x *exchange) send(ctx context.Context, target *url.URL) (*Response, error) {
+func (x *exchange) roundTrip(ctx context.Context, target *url.URL) (*http.Response, error) {
+	if x.client.transport == nil {
+		return x.rehearse(ctx, target)
+	}
 	var seen progress
 	request, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, seen.trace()), x.Method, "", bytes.NewReader(x.Body))
 	if err != nil {
@@ -252,6 +264,14 @@ func (x *exchange) send(ctx context.Context, target *url.URL) (*Response, error)
 	answer, err := x.client.transport.RoundTrip(request)
 	if err != nil {
 		return nil, seen.classify(ctx, err, x.Safe())
+	}
+	return answer, nil
+}
+
+func (x *exchange) send(ctx context.Context, target *url.URL) (*Response, error) {
+	answer, err := x.roundTrip(ctx, target)
+	if err != nil {
+		return nil, err
 	}
 	defer answer.Body.Close()
 

@@ -12,7 +12,7 @@ import (
 func (c *Client) Locate(r Request) (*url.URL, error) {
 	u := *c.base
 	switch {
-	case r.URL != nil && !sameOrigin(r.URL, c.base):
+	case r.URL != nil && !c.owns(r.URL):
 		other := slices.Concat(c.secrets, r.Secrets).excerpt(r.URL.Scheme + "://" + r.URL.Host)
 		return nil, fmt.Errorf("%s is not followed, as requests go only to the integration's %s://%s", other, u.Scheme, u.Host)
 	case r.URL != nil:
@@ -48,6 +48,9 @@ func nameOf(pair string) string {
 	}
 	return name
 }
+
+// owns reports whether u is on the service's origin.
+func (c *Client) owns(u *url.URL) bool { return c.anyOrigin || sameOrigin(u, c.base) }
 
 func sameOrigin(a, b *url.URL) bool {
 	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)

@@ -33,6 +33,20 @@ func (f Formats) Problems(writing bool) (problems setting.Problems) {
 	return problems
 }
 
+// Offline returns the formats that come nearest without a registry: a schema's file
+// still applies, and a format whose only schema is the registry's becomes json.
+func (f Formats) Offline() Formats {
+	offline := func(format *string, schema *codec.Schema) {
+		if schema.Subject, schema.Register = "", false; schema.File == "" && (*format == "avro" || *format == "protobuf") {
+			*format, *schema = string(topology.FormatJSON), codec.Schema{}
+		}
+	}
+	offline(&f.Format, &f.Schema)
+	offline(&f.KeyFormat, &f.KeySchema)
+	f.Registry = codec.Registry{}
+	return f
+}
+
 // Codecs turns records into fields, and keys and values into records. It is not
 // safe for concurrent use.
 type Codecs struct {

@@ -36,6 +36,12 @@ type envelope struct {
 	content    bytes.Buffer
 }
 
+// Check says why no server would be given this mail. It writes the mail out to find that.
+func Check(message *mail.Msg) error {
+	_, err := newEnvelope(message)
+	return err
+}
+
 func newEnvelope(message *mail.Msg) (e *envelope, err error) {
 	e = &envelope{}
 	if e.from, err = message.GetSender(false); err != nil {

@@ -80,6 +80,12 @@ func (c Config) Open(context.Context) (topology.Connection, error) {
 	return db, nil
 }
 
+// Dialect returns the kind of database that the URL names.
+func (c Config) Dialect() (Dialect, error) {
+	dialect, _, err := c.target()
+	return dialect, err
+}
+
 // target reads the URL. Its errors quote no part of it.
 func (c Config) target() (Dialect, *url.URL, error) {
 	scheme, rest, _ := strings.Cut(c.URL, ":")
