@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/galestream/gale/topology/value"
@@ -13,7 +14,7 @@ import (
 type Rehearser interface {
 	// Rehearse is Open for a bolt that does all of its own work, but gives each request
 	// to outside in place of sending it. The task has no Connection; integration is the
-	// config of the bolt's, or nil.
+	// config of the bolt's, or nil. ctx comes from [Spec.Rehearsing].
 	Rehearse(ctx context.Context, task *Task, integration IntegrationConfig, outside Outside) (Bolt, error)
 }
 
@@ -22,6 +23,23 @@ type Rehearser interface {
 // type's own. An error is that tuple's failure, and is classified already. It is safe for
 // concurrent use.
 type Outside func(ctx context.Context, t *Tuple, request value.Value) (answer value.Value, err error)
+
+type folderKey struct{}
+
+// Rehearsing returns the context for [Rehearser.Rehearse], which knows the topology's folder.
+func (s *Spec) Rehearsing(ctx context.Context) context.Context {
+	return context.WithValue(ctx, folderKey{}, s.Dir)
+}
+
+// RequestPath returns a path setting as a request shows it, which is the same in every
+// checkout: from the topology's folder, if it is in there. ctx is that of Rehearse.
+func RequestPath(ctx context.Context, path string) string {
+	folder, _ := ctx.Value(folderKey{}).(string)
+	if relative, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(relative) {
+		path = relative
+	}
+	return filepath.ToSlash(path)
+}
 
 // ErrBadAnswer is wrapped by the failure of a tuple whose answer from [Outside] is not of
 // the type's form. It is a mistake in the test, not in the topology.

@@ -2,6 +2,7 @@ package log_test
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/galestream/gale/bolt/log"
+	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/topologytest"
 )
 
@@ -38,4 +40,12 @@ func TestValueAndLevel(t *testing.T) {
 	if outcomes[0].Err == nil || outcomes[1].Err != nil {
 		t.Errorf("got %+v", outcomes)
 	}
+}
+
+func TestRehearsalTakesNoAnswer(t *testing.T) {
+	r := topologytest.Rehearse(t, topologytest.Config[log.Config](t, `{"value":"{{ .a }}"}`), nil, `null`, `{"code":200}`)
+	if outcomes := topologytest.Execute(t.Context(), r, `{"a":{}}`, `{"a":"x"}`); outcomes[0].Err != nil || !errors.Is(outcomes[1].Err, topology.ErrBadAnswer) {
+		t.Errorf("got %+v", outcomes)
+	}
+	r.Expect(t, `[{}, "x"]`)
 }

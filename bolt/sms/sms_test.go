@@ -103,3 +103,11 @@ func TestUnquotedNumberIsRefused(t *testing.T) {
 		t.Errorf("got %q", problems)
 	}
 }
+
+func TestRehearsal(t *testing.T) {
+	r := topologytest.Rehearse(t, topologytest.Config[sms.Config](t, `{"from": "Gale", "to": "+15005550001", "text": "{{ .text }}"}`), nil)
+	if outcomes := topologytest.Execute(t.Context(), r, `{"text": ""}`, `{"text": "a & é"}`); outcomes[0].Err == nil || outcomes[1].Err != nil {
+		t.Errorf("got %+v", outcomes)
+	}
+	r.Expect(t, `[{"from": "Gale", "to": "+15005550001", "text": "a & é"}]`)
+}
