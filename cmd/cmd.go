@@ -116,7 +116,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(versionCommand())
+	root.AddCommand(a.schemaCommand(), versionCommand())
 	return root
 }
 

@@ -116,7 +116,7 @@ func index(spouts, bolts, integrations []page) string {
 		}
 		fmt.Fprintf(&out, "\n## %s\n\n| Type | Summary |\n|---|---|\n", heading)
 		for _, p := range pages {
-			out.WriteString(row(fmt.Sprintf("[`%s`](%s)", p.name, p.file()), firstSentence(p.doc)))
+			out.WriteString(row(fmt.Sprintf("[`%s`](%s)", p.name, p.file()), Summary(p.doc)))
 		}
 	}
 	list("Spouts", spouts)
@@ -134,7 +134,8 @@ func index(spouts, bolts, integrations []page) string {
 // A sentence ends at a full stop that no lower-case word follows, as one does "e.g.".
 var sentenceEnd = regexp.MustCompile(`\.\s+[^\sa-z]`)
 
-func firstSentence(doc string) string {
+// Summary returns the first sentence of a type's Doc.
+func Summary(doc string) string {
 	paragraph, _, _ := strings.Cut(strings.TrimSpace(doc), "\n\n")
 	if end := sentenceEnd.FindStringIndex(paragraph); end != nil {
 		return paragraph[:end[0]+1]

@@ -23,7 +23,7 @@ func settingRows(prefix string, fields []setting.Field) string {
 		case f.Required:
 			fallback = "required"
 		}
-		rows.WriteString(row(code(name), f.Type.Name, fallback, description(f)))
+		rows.WriteString(row(code(name), f.Type.Name, fallback, Description(f)))
 		inner := f.Type
 		for ; inner.Elem != nil; inner = *inner.Elem {
 			if inner.Kind == setting.KindList {
@@ -37,7 +37,8 @@ func settingRows(prefix string, fields []setting.Field) string {
 	return rows.String()
 }
 
-func description(f setting.Field) string {
+// Description returns a setting's doc, with sentences on its rules.
+func Description(f setting.Field) string {
 	sentences := []string{f.Doc}
 	if f.Enum != nil {
 		sentences = append(sentences, "One of "+codeList(f.Enum)+".")

@@ -56,6 +56,21 @@ func Stripe(secret string, tolerance time.Duration) Auth {
 // SettingType implements setting.Custom.
 func (Auth) SettingType() string { return "none or map" }
 
+// SettingSchema implements [setting.Shaped].
+func (Auth) SettingSchema() value.Value {
+	const secret = `"type": ["string", "number", "boolean"], "minLength": 1, "x-gale-kind": "secret"`
+	return value.MustParse(`{"x-gale-kind": "auth", "anyOf": [{"const": "none"}, {
+		"type": "object", "additionalProperties": false,
+		"x-gale-order": ["bearer", "github", "stripe", "tolerance"],
+		"oneOf": [{"required": ["bearer"]}, {"required": ["github"]}, {"required": ["stripe"]}],
+		"properties": {
+			"bearer": {` + secret + `, "description": "The token that the Authorization header must bear."},
+			"github": {` + secret + `, "description": "The secret that signs X-Hub-Signature-256."},
+			"stripe": {` + secret + `, "description": "The secret that signs Stripe-Signature."},
+			"tolerance": {"type": "string", "default": "5m", "x-gale-kind": "duration", "description": "How far the time of a Stripe-Signature may be from now."}
+		}}]}`)
+}
+
 // DecodeSetting implements setting.Custom.
 func (a *Auth) DecodeSetting(v value.Value, expand setting.Expander) error {
 	if text, _ := v.Text(); text == string(none) {

@@ -134,7 +134,7 @@ func (d *decoder) setting(v value.Value, into reflect.Value, at place) bool {
 		v = encodeField(into)
 	}
 	if v.IsNull() && at.fallback != "" {
-		v = written(at.fallback, at.typ)
+		v = kindOf(at.typ).Written(at.fallback)
 	}
 	if v.IsNull() {
 		if into.Kind() == reflect.Struct && kindOf(at.typ) == KindObject {

@@ -25,6 +25,8 @@ type Type struct {
 	Elem *Type
 	// Fields are an object's settings. An object within itself has none.
 	Fields []Field
+	// Schema is the JSON text that a [Shaped] gives, and otherwise empty.
+	Schema string
 }
 
 // Describe returns the settings of a config, a struct or a pointer to one, in
@@ -54,7 +56,11 @@ func describeType(t reflect.Type, around []reflect.Type) Type {
 	described.Name = string(described.Kind)
 	switch described.Kind {
 	case KindCustom:
-		described.Name = reflect.New(t).Interface().(Custom).SettingType()
+		custom := reflect.New(t).Interface().(Custom)
+		described.Name = custom.SettingType()
+		if shaped, ok := custom.(Shaped); ok {
+			described.Schema = shaped.SettingSchema().JSON()
+		}
 	case KindList, KindMap:
 		described.Elem = new(describeType(t.Elem(), around))
 		described.Name += " of " + described.Elem.Name

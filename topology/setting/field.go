@@ -136,11 +136,11 @@ func lends(f reflect.StructField) bool {
 	return f.Anonymous && f.Type.Kind() == reflect.Struct && f.Tag.Get("gale") == ""
 }
 
-// written returns the text of a default, min or max tag as a file would give it
-// for a setting of type t.
-func written(text string, t reflect.Type) value.Value {
+// Written returns the text of a default, min or max tag as a file would give it
+// for a setting of this kind.
+func (k Kind) Written(text string) value.Value {
 	data := []byte(text)
-	switch kindOf(t) {
+	switch k {
 	case KindString:
 		return value.String(text)
 	case KindList, KindMap, KindObject:

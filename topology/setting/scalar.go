@@ -151,7 +151,7 @@ func parseInteger(v value.Value, into reflect.Value) error {
 
 // compare orders a number against the text of a min or max tag.
 func compare(number reflect.Value, tag string) int {
-	bound, err := parseScalar(written(tag, number.Type()), number.Type())
+	bound, err := parseScalar(kindOf(number.Type()).Written(tag), number.Type())
 	switch {
 	case err != nil:
 		panic(fmt.Sprintf("setting: the bound %q is not a valid %v", tag, number.Type()))

@@ -1,5 +1,5 @@
 // Package setting reads and describes config structs. A struct's tags are the
-// only source for its decoding, its validation and its reference page:
+// only source for its decoding, its validation, its reference page and its JSON Schema:
 //
 //	type Config struct {
 //		Path string `gale:"path,required,path" doc:"The file to append to."`
@@ -64,6 +64,14 @@ type Custom interface {
 	EncodeSetting() value.Value
 	// SettingType names the type in the reference.
 	SettingType() string
+}
+
+// Shaped is a [Custom] that tells editors what it takes. The JSON Schema of a
+// topology file allows any value for one that does not.
+type Shaped interface {
+	// SettingSchema returns a draft-07 JSON Schema, as an object without $ref, that
+	// allows all that DecodeSetting does, each ${VAR} included.
+	SettingSchema() value.Value
 }
 
 // Checker is a config, or a struct within one, that has rules beyond its tags.
