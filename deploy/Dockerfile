@@ -1,0 +1,23 @@
+# From the root of the checkout:
+#   docker build -f deploy/Dockerfile --build-arg VERSION="$(git describe --tags --always)" -t gale:local .
+
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG VERSION TARGETOS TARGETARCH
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
+    -ldflags "-X github.com/galestream/gale/cmd.stamped=$VERSION" -o /out/gale ./cmd/gale
+RUN mkdir -p /out/root/data /out/root/tmp
+
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+# A new volume on /data takes this owner.
+COPY --from=build --chown=65532:65532 /out/root/ /
+COPY --from=build /out/gale /usr/local/bin/gale
+USER 65532:65532
+WORKDIR /data
+ENV PATH=/usr/local/bin GALE_DATA=/data
+ENTRYPOINT ["gale"]
+CMD ["--help"]
