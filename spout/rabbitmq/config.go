@@ -100,7 +100,11 @@ func (c Config) Open(_ context.Context, task *topology.Task) (topology.Spout, er
 	if err != nil {
 		return nil, err
 	}
-	return newSpout(c, broker, task), nil
+	s := newSpout(c, broker, task)
+	if task.Lag != nil && task.Index == 0 { // the tasks share the queue, and their lags are summed
+		s.sessions.Go(s.reportLag)
+	}
+	return s, nil
 }
 
 // prepare declares and binds the queue, as far as the settings ask for that.
