@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 SERVICES := $(or $(GALE_SERVICES),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gale/services)
 
-.PHONY: build demo test e2e lint bench docs clean
+.PHONY: build demo test e2e lint bench docs release clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X github.com/galestream/gale/cmd.stamped=$(VERSION)' -o bin/gale ./cmd/gale
@@ -29,5 +29,10 @@ bench: build
 docs:
 	go test ./cmd -run TestReference -update
 
+# Archives for every platform, in dist/. Whatever the binary embeds is a prerequisite here.
+release:
+	rm -rf dist
+	go run ./scripts/release -version '$(VERSION)' -out dist
+
 clean:
-	rm -rf bin
+	rm -rf bin dist
