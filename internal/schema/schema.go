@@ -21,7 +21,7 @@
 //	x-gale-variables    a ${VAR} expands in its text
 //	x-gale-common       Gale applies the setting, not the type
 //
-// Where a setting has several forms, they are its anyOf, with the long one first.
+// Where a setting has several forms, they are its types, or its anyOf with the long one first.
 package schema
 
 import (

@@ -18,10 +18,11 @@ var (
 )
 
 const (
-	variablePattern = `(^|[^$])\$\{[A-Za-z_]`
-	numberPattern   = `^\s*-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?\s*$`
-	durationText    = `(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)`
-	sizePattern     = `^[0-9.]+\s*([KkMmGgTtPpEe][Ii]?)?[Bb]?\s*$`
+	variablePattern   = `(^|[^$])\$\{[A-Za-z_]`
+	noVariablePattern = `^([^$]|\$+[^${]|\$\$+\{)*\$*$`
+	numberPattern     = `^\s*-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?\s*$`
+	durationText      = `(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)`
+	sizePattern       = `^[0-9.]+\s*([KkMmGgTtPpEe][Ii]?)?[Bb]?\s*$`
 )
 
 // matching has text match a pattern. Editors show the message in the pattern's place.
@@ -226,13 +227,12 @@ func (s scope) text(f setting.Field) node {
 	case f.Path:
 		n["x-gale-kind"] = "path"
 	}
-	variable := node{"type": "string", "pattern": variablePattern}
 	if s.variables {
 		n["x-gale-variables"] = true
 	}
 	if f.Enum == nil {
 		if n["type"] = scalars; !s.variables {
-			n["not"] = variable
+			return n.with(matching(noVariablePattern, "A ${VAR} works only in a type's own settings."))
 		}
 		return n
 	}
@@ -246,7 +246,7 @@ func (s scope) text(f setting.Field) node {
 	}
 	forms := []node{{"enum": choices}}
 	if s.variables {
-		forms = append(forms, variable)
+		forms = append(forms, node{"type": "string", "pattern": variablePattern})
 	}
 	return n.with(anyOf(forms...)).with(node{"x-gale-enum": f.Enum})
 }
@@ -276,11 +276,12 @@ func duration(f setting.Field) node {
 	if least < 0 {
 		sign = `[+-]?`
 	}
-	text := matching("^"+sign+durationText+"$", "This must be a duration with a unit, such as 500ms, 30s, 5m or 2h.").with(node{"type": "string"})
+	const message = "This must be a duration with a unit, such as 500ms, 30s, 5m or 2h."
+	text := matching("^"+sign+durationText+"$", message).with(node{"type": "string", "errorMessage": message})
 	if least > 0 {
 		return text
 	}
-	return anyOf(text, node{"const": 0})
+	return text.with(node{"type": []string{"string", "integer"}, "if": node{"type": "integer"}, "then": node{"const": 0, "errorMessage": message}})
 }
 
 // bounds are those that JSON Schema cannot apply to text with a unit.

@@ -122,15 +122,16 @@ func (d definitions) define(role string, t entryType) node {
 		}
 	}
 
-	n := o.schema().with(node{"title": t.name + " " + role, "x-gale-summary": reference.Summary(t.doc)})
+	n := o.schema().with(node{"x-gale-summary": reference.Summary(t.doc)})
 	given := func(name string) node {
 		return node{"required": []string{name}, "properties": node{name: node{"type": scalars, "minLength": 1}}}
 	}
-	if t.scripted {
-		n["if"], n["else"] = given("script_file"), given("script")
-	}
 	if role == "bolt" {
-		n["not"] = node{"allOf": []node{given("script"), given("script_file")}}
+		n["if"] = given("script_file")
+		n["then"] = node{"properties": node{"script": node{"enum": []any{nil, ""}, "errorMessage": "Give script or script_file, not both.", "doNotSuggest": true}}}
+	}
+	if t.scripted {
+		n["else"] = given("script")
 	}
 	name := role + "." + t.name
 	d[name] = n
@@ -143,15 +144,14 @@ func commonSetting(f setting.Field, in scope) node {
 	n := in.field(f).with(node{"x-gale-common": true})
 	switch f.Name {
 	case "inputs":
-		delete(n, "type")
-		delete(n, "items")
 		return n.with(inputs(*f.Type.Elem))
 	case "join", "state":
 		long := in.within(f).object(f.Type.Fields)
 		return anyOf(long, node{"type": []string{"boolean", "null"}}).
 			with(node{"description": n["description"], "x-gale-kind": "object", "x-gale-common": true})
 	case "script":
-		delete(n, "not") // in code, ${ is no variable
+		delete(n, "pattern") // in code, ${ is no variable
+		delete(n, "patternErrorMessage")
 		n["x-gale-kind"] = "script"
 	case "script_file":
 		n["x-gale-kind"] = "path"
@@ -170,7 +170,9 @@ func inputs(input setting.Type) node {
 		"if":   node{"required": []string{"grouping"}, "properties": node{"grouping": node{"enum": keyed}}},
 		"then": node{"required": []string{"fields"}},
 	})
-	short := matching(`^[A-Za-z0-9_]+(\.[A-Za-z0-9_-]*)?$`, "An input is a reference with an optional stream, such as route.large.").
-		with(node{"type": []string{"string", "number"}})
-	return anyOf(node{"type": "array", "items": anyOf(long, short)}, short, null).with(node{"x-gale-kind": "inputs"})
+	short := matching(`^[A-Za-z0-9_]+(\.[A-Za-z0-9_-]*)?$`, "An input is a reference with an optional stream, such as route.large.")
+	return short.with(node{
+		"x-gale-kind": "inputs", "type": []string{"array", "string", "number", "null"},
+		"items": long.with(short).with(node{"type": []string{"object", "string", "number"}}),
+	})
 }
