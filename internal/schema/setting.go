@@ -227,11 +227,12 @@ func (s scope) text(f setting.Field) node {
 	case f.Path:
 		n["x-gale-kind"] = "path"
 	}
-	if s.variables {
+	variables := s.variables && !f.Code
+	if variables {
 		n["x-gale-variables"] = true
 	}
 	if f.Enum == nil {
-		if n["type"] = scalars; !s.variables {
+		if n["type"] = scalars; !s.variables && !f.Code {
 			return n.with(matching(noVariablePattern, "A ${VAR} works only in a type's own settings."))
 		}
 		return n
@@ -245,7 +246,7 @@ func (s scope) text(f setting.Field) node {
 		}
 	}
 	forms := []node{{"enum": choices}}
-	if s.variables {
+	if variables {
 		forms = append(forms, node{"type": "string", "pattern": variablePattern})
 	}
 	return n.with(anyOf(forms...)).with(node{"x-gale-enum": f.Enum})

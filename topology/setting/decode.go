@@ -278,7 +278,10 @@ func (d *decoder) custom(v value.Value, into reflect.Value, at place) {
 // expand expands a setting's text, or a piece of it unless whole, and notes the
 // secrets in the result.
 func (d *decoder) expand(text string, at place, whole bool) (string, error) {
-	e, err := expand(text, d.Env)
+	e, err := expansion{text: text}, error(nil)
+	if !at.code {
+		e, err = expand(text, d.Env)
+	}
 	switch {
 	case err != nil:
 		return "", err

@@ -12,8 +12,8 @@ type Field struct {
 	// Default, Min and Max are written as in a file, and empty if there is none.
 	Default, Min, Max string
 	Enum              []string
-	// Required, Secret, URL and Path are the options of the gale tag.
-	Required, Secret, URL, Path bool
+	// Required, Secret, URL, Path and Code are the options of the gale tag.
+	Required, Secret, URL, Path, Code bool
 }
 
 // Type describes the values that a setting takes.
@@ -44,7 +44,7 @@ func describeFields(t reflect.Type, around []reflect.Type) []Field {
 		fields = append(fields, Field{
 			Name: f.name, Doc: f.doc, Type: describeType(f.typ, append(around, t)),
 			Default: f.fallback, Min: f.min, Max: f.max, Enum: f.enum,
-			Required: f.required, Secret: f.secret, URL: f.url, Path: f.path,
+			Required: f.required, Secret: f.secret, URL: f.url, Path: f.path, Code: f.code,
 		})
 	}
 	return fields

@@ -79,10 +79,10 @@ type field struct {
 	index []int
 	typ   reflect.Type
 
-	required, secret, url, path bool
-	doc, fallback, min, max     string
-	enum                        []string
-	pathAfter                   string
+	required, secret, url, path, code bool
+	doc, fallback, min, max           string
+	enum                              []string
+	pathAfter                         string
 }
 
 // fieldsOf returns a struct's settings in order. One of an embedded struct gives
@@ -109,7 +109,7 @@ func fieldsOf(t reflect.Type) []field {
 		if enum := f.Tag.Get("enum"); enum != "" {
 			parsed.enum = strings.Split(enum, ",")
 		}
-		options := map[string]*bool{"required": &parsed.required, "secret": &parsed.secret, "url": &parsed.url, "path": &parsed.path}
+		options := map[string]*bool{"required": &parsed.required, "secret": &parsed.secret, "url": &parsed.url, "path": &parsed.path, "code": &parsed.code}
 		for _, option := range parts[1:] {
 			if options[option] == nil {
 				panic(fmt.Sprintf("setting: %v.%s has the unknown option %q", t, f.Name, option))

@@ -12,6 +12,7 @@
 //	secret    its value is kept out of logs, errors and dead letters
 //	url       the password and the query in it are secret
 //	path      a relative path starts from the topology file's folder
+//	code      its text is taken as written, and ${ in it starts no variable
 //
 // Further tags are doc, default (written as in a file), enum (comma-separated),
 // min, max, and path_after: a prefix, such as sqlite:, that makes the rest a path.
