@@ -115,6 +115,7 @@ func (t *boltTask) start() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.active = t.concurrency
+	t.c.in.pacer.add(t.active)
 	for index := range t.active {
 		x := &executor{task: t, index: index}
 		if t.keeper != nil {
@@ -141,11 +142,17 @@ func (t *boltTask) close() error {
 }
 
 func (t *boltTask) local() bool { return true }
-func (t *boltTask) room() int   { return int(t.spare.Load()) }
+
+func (t *boltTask) room() int {
+	if t.c.in.pacer != nil {
+		return backlog.MaxQueued
+	}
+	return int(t.spare.Load())
+}
 
 func (t *boltTask) put(entries []backlog.Entry) {
 	t.mu.Lock()
-	for t.backlog.Full() && !t.c.in.halted.Load() {
+	for t.backlog.Full() && !t.c.in.halted.Load() && t.c.in.pacer == nil {
 		t.space.Wait()
 	}
 	t.backlog.Push(entries)

@@ -83,6 +83,7 @@ func (ce *callee) handle(ctx context.Context, request *call.Request) call.Answer
 		kind, err = topology.ErrorUnavailable, fmt.Errorf("its worker stopped: %w", err)
 	}
 	c.callsFailed.Add(1)
+	c.observeFailure(err)
 	failed := topology.Failed(c.qualified(), kind, brief(c.in.secrets.scrub(err)))
 	failed.Error.AppError.DebugMessage = fmt.Sprintf("%s, in trace %s", strings.Join(append(request.Chain, c.qualified()), " -> "), request.TraceID)
 	return call.Answer{Response: *failed, Moving: errors.Is(err, errMoving)}
@@ -221,6 +222,9 @@ func (got *collected) add(emissions []topology.Emission) error {
 
 func (ce *callee) run(ctx context.Context, request *call.Request, tuple topology.Tuple, got *collected) error {
 	c := ce.c
+	if c.in.pacer != nil { // by the trial's clock, and with no place held that another would wait for
+		c.awaitRate(1)
+	}
 	slots := ce.slots[len(request.Chain)]
 	select {
 	case slots <- struct{}{}:
@@ -228,7 +232,7 @@ func (ce *callee) run(ctx context.Context, request *call.Request, tuple topology
 	case <-ctx.Done():
 		return fmt.Errorf("it was busy with other calls: %w", ctx.Err())
 	}
-	if c.in.permit.await(ctx.Done()); c.limiter != nil {
+	if c.in.permit.await(ctx.Done()); c.limiter != nil && c.in.pacer == nil {
 		if err := c.limiter.Wait(ctx); err != nil {
 			return fmt.Errorf("its rate limit allows no call in time: %w", context.DeadlineExceeded)
 		}
@@ -281,6 +285,7 @@ func (ce *callee) sendOn(tuple topology.Tuple, rows []topology.Emission) <-chan 
 	})
 	// The subscribers' queues may be full, and the caller is to hear meanwhile that all is well.
 	in.owned.Go(func() {
+		defer in.pacer.restUntilClosed(complete, in.life.Done()) // in the place of the caller, who waits for it
 		ce.emitting.Lock()
 		defer ce.emitting.Unlock()
 		if ce.out == nil {

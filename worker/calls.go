@@ -98,6 +98,11 @@ type withinCall struct{}
 
 // Call implements [topology.Caller].
 func (c *component) Call(ctx context.Context, request topology.Call) *topology.Response {
+	if c.in.observer != nil {
+		if response := c.in.observer.Calling(c.Ref, request); response != nil {
+			return response
+		}
+	}
 	from, _ := ctx.Value(withinCall{}).(call.Context)
 	client := call.Client{Conn: c.in.nc, Store: c.in.store, Plan: c.in.whole}
 	if c.Bolt != nil {

@@ -80,6 +80,16 @@ func (c *component) limitRate() {
 	}
 }
 
+// awaitRate waits until the rate limit, if there is one, allows n more tuples, or until the halt.
+func (c *component) awaitRate(n int) {
+	if c.limiter != nil {
+		now := c.in.opts.Clock.Now()
+		if delay := c.limiter.ReserveN(now, n).DelayFrom(now); delay > 0 {
+			c.in.sleepUntil(now.Add(delay), now, nil)
+		}
+	}
+}
+
 // unplaced says why no worker can run the component, or "".
 func (c *component) unplaced() string { return c.in.unplaced[c.Ref] }
 
@@ -133,6 +143,7 @@ func (c *component) task(index int) *topology.Task {
 
 // failure is a tuple that has failed for good, as its dead letter.
 func (c *component) failure(t topology.Tuple, task int, err error) wire.Stored {
+	c.observeFailure(err)
 	return wire.Stored{Tuple: t, Task: task, Reason: c.in.secrets.scrub(err).Error(), Time: c.in.opts.Clock.Now()}
 }
 
@@ -166,6 +177,7 @@ func (c *component) bury(ref string, letters []wire.Stored) bool {
 // persist repeats try until it works, with the component unhealthy meanwhile. It
 // returns false if the instance ended first.
 func (c *component) persist(what string, try func() error) bool {
+	defer c.in.pacer.moved()
 	return c.persistWithin(c.in.life, what, try)
 }
 
@@ -189,11 +201,13 @@ type backoff time.Duration
 
 func newBackoff() backoff { return backoff(100 * time.Millisecond) }
 
-func (b *backoff) sleep(stop <-chan struct{}) bool {
+func (b *backoff) next() time.Duration {
 	wait := time.Duration(*b)
 	*b = backoff(min(2*wait, 3*time.Second))
-	return sleep(wait, stop)
+	return wait
 }
+
+func (b *backoff) sleep(stop <-chan struct{}) bool { return sleep(b.next(), stop) }
 
 // sleep returns false if stop came first.
 func sleep(d time.Duration, stop <-chan struct{}) bool {

@@ -84,9 +84,7 @@ func (t *queueTask) keep() {
 	defer q.Close() // only after a crash is there anything to save, and that may repeat
 	var entries []backlog.Entry
 	for {
-		select {
-		case <-t.wake:
-		case <-in.life.Done():
+		if in.await(t.wake, in.life.Done()); in.life.Err() != nil {
 			return
 		}
 		t.mu.Lock()
@@ -161,6 +159,10 @@ func (t *queueTask) send() {
 	t.source.serve(func() {
 		var edges []ack.Edge
 		for room := t.source.awaitRoom(reading); room > 0; room = t.source.awaitRoom(reading) {
+			if in.pacer != nil && !t.hasUnread(q) { // Read would wait out of the pacer's sight
+				in.await(nil, reading.Done())
+				continue
+			}
 			var items []queue.Item
 			in.permit.await(reading.Done())
 			c.persistWithin(reading, "reading its backlog", func() (err error) { items, err = q.Read(reading, room); return err })
@@ -178,6 +180,12 @@ func (t *queueTask) send() {
 		return c.persist("deleting from its backlog", func() error { return q.Ack(in.life, refs) })
 	})
 	_ = q.Close() // now, so that the next owner finds the marks; if it fails, some tuples repeat
+}
+
+// hasUnread may say no while tuples are being acknowledged, but never says yes wrongly.
+func (t *queueTask) hasUnread(q *durable.Queue) bool {
+	read, _ := t.source.pending()
+	return q.Left() > int64(read)
 }
 
 func (t *queueTask) follow(v view) {

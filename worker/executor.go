@@ -44,6 +44,7 @@ func (x *executor) run() {
 // work runs a turn. Like the methods that it calls, it reports false if the executor
 // was abandoned, and so must touch the task no more.
 func (x *executor) work() bool {
+	x.task.c.in.pacer.moved()
 	busy := &x.task.c.busy
 	busy.add(1)
 	leave := x.awaitLeave()
@@ -119,35 +120,16 @@ func (x *executor) take() (taken, ok bool) {
 // wait returns when there may be work, and at the latest at a time, unless that is zero.
 func (x *executor) wait(until, now time.Time) {
 	if !until.IsZero() {
-		x.sleep(until.Sub(now), x.task.wake)
+		x.task.c.in.sleepUntil(until, now, x.task.wake)
 		return
 	}
-	select {
-	case <-x.task.wake:
-	case <-x.task.c.in.dispatch.Done():
-	}
-}
-
-func (x *executor) sleep(d time.Duration, wake <-chan struct{}) {
-	in := x.task.c.in
-	timer := in.opts.Clock.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.Chan():
-	case <-wake:
-	case <-in.dispatch.Done():
-	}
+	x.task.c.in.await(x.task.wake, x.task.c.in.dispatch.Done())
 }
 
 // awaitLeave waits for the rate limit and the lease. It returns false if the halt came first.
 func (x *executor) awaitLeave() bool {
 	c := x.task.c
-	if c.limiter != nil {
-		now := c.in.opts.Clock.Now()
-		if delay := c.limiter.ReserveN(now, len(x.turn.Entries)).DelayFrom(now); delay > 0 {
-			x.sleep(delay, nil)
-		}
-	}
+	c.awaitRate(len(x.turn.Entries))
 	c.in.permit.await(c.in.dispatch.Done())
 	return !c.in.halted.Load()
 }

@@ -50,6 +50,8 @@ type part struct {
 	// finishedRun says that a replay follows a run that finished, so nothing else will come.
 	finishedRun bool
 	permit      *permit
+	pacer       *pacer // nil unless it is a [Trial]
+	observer    Observer
 }
 
 const nowhere = -1

@@ -143,15 +143,20 @@ func (in *instance) start() {
 	var spouts, resumer, stations sync.WaitGroup
 	for _, s := range in.stations {
 		for _, t := range s.here {
+			in.pacer.add(2)
 			in.owned.Go(t.keep)
 			stations.Go(t.send)
 		}
 	}
-	if len(in.stations) > 0 {
+	if len(in.stations) > 0 && in.pacer == nil { // a trial looks for itself
 		in.owned.Go(in.keepWatch)
 	}
+	leave := in.pacer.group(len(in.spouts)) // the last to end leaves its place to the goroutine below
 	for _, t := range in.spouts {
-		spouts.Go(t.run)
+		spouts.Go(func() {
+			defer leave()
+			t.run()
+		})
 	}
 	if in.resumer != nil {
 		resumer.Go(in.resumer.run)

@@ -35,17 +35,18 @@ type outputs struct {
 
 type outStream struct {
 	topology.Stream
-	port    *topology.Port
-	routes  []route
-	emitted int64
-	counter *atomic.Int64
-	point   *tap.Point
-	mark    func(rows string, row topology.ID) string // nil unless a join pairs by the rows here
-	release func()                                    // nil unless a spout waits for an event here
+	port     *topology.Port
+	routes   []route
+	emitted  int64
+	counter  *atomic.Int64
+	point    *tap.Point
+	observer Observer                                  // nil outside a trial
+	mark     func(rows string, row topology.ID) string // nil unless a join pairs by the rows here
+	release  func()                                    // nil unless a spout waits for an event here
 }
 
 // heard reports whether anything needs the fields of its tuples.
-func (s *outStream) heard() bool { return len(s.routes) > 0 || s.point.Watched() }
+func (s *outStream) heard() bool { return len(s.routes) > 0 || s.point.Watched() || s.observer != nil }
 
 func (s *outStream) count() {
 	if s.emitted > 0 {
@@ -82,7 +83,7 @@ func newOutputs(c *component, sender int) *outputs {
 
 // connect finds the subscribers of one of a component's streams.
 func (o *outputs) connect(from string, stream topology.Stream) *outStream {
-	s := &outStream{Stream: stream, port: &topology.Port{Component: from, Stream: stream.Name}}
+	s := &outStream{Stream: stream, port: &topology.Port{Component: from, Stream: stream.Name}, observer: o.c.in.observer}
 	s.release, s.counter, s.point = o.c.in.releaser(*s.port), new(atomic.Int64), new(tap.Point)
 	if c := o.c.in.component(from); c != nil { // a callee names the stream of its rows
 		if i := slices.IndexFunc(c.Streams, func(own topology.Stream) bool { return own.Name == stream.Name }); i >= 0 {
@@ -229,6 +230,9 @@ func (o *outputs) emit(parent *backlog.Entry, s *outStream, fields value.Value, 
 	}
 	if s.point.Watched() && !fields.IsNull() { // an error tuple is made only if it is heard
 		s.point.Show(s.port, fields)
+	}
+	if s.observer != nil {
+		s.observer.Emitted(*s.port, fields)
 	}
 	child := &o.child
 	*child = backlog.Entry{Tuple: topology.Tuple{Origin: parent.Origin, Parent: s.port, Fields: fields}, Born: parent.Born}

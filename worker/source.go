@@ -61,10 +61,7 @@ func (s *source) awaitRoom(ctx context.Context) int {
 		}
 		freed := s.freed.Changed()
 		s.mu.Unlock()
-		select {
-		case <-freed:
-		case <-ctx.Done():
-		}
+		s.in.await(freed, ctx.Done())
 	}
 	return 0
 }
@@ -86,6 +83,7 @@ func (s *source) track(edges []ack.Edge, n int, message func(i int) (ref uint64,
 		edges = append(edges, s.tracker.Track(ref, size, born))
 	}
 	s.unacked += n
+	s.in.pacer.moved()
 	return edges
 }
 
@@ -110,6 +108,7 @@ func (s *source) acknowledge(edges []ack.Edge) {
 		}
 	}
 	observe()
+	s.in.pacer.moved()
 	if s.tracker.Finished() > 0 && (hadNone || s.ripe()) {
 		s.nudge()
 	}
@@ -159,12 +158,17 @@ func (s *source) serve(read func(), report func(refs []uint64) bool) (settled bo
 	s.lastRead = false
 	s.mu.Unlock()
 	var settling sync.WaitGroup
-	settling.Go(func() { settled = s.settle(report) })
+	leave := s.in.pacer.fork()
+	settling.Go(func() {
+		defer leave()
+		settled = s.settle(report)
+	})
 	read()
 	s.mu.Lock()
 	s.lastRead = true
 	s.mu.Unlock()
 	s.nudge()
+	leave()
 	settling.Wait()
 	return settled
 }
@@ -185,7 +189,7 @@ func (s *source) settle(report func(refs []uint64) bool) bool {
 			s.freed.Notify()
 		}
 		over, some := s.lastRead && s.unacked == 0, s.tracker.Finished() > 0
-		if refs = refs[:0]; lingered || s.ripe() {
+		if refs = refs[:0]; lingered || s.ripe() || some && s.in.pacer != nil {
 			refs, floor = s.tracker.Collect(refs), s.tracker.Floor()
 		}
 		s.mu.Unlock()
@@ -194,6 +198,11 @@ func (s *source) settle(report func(refs []uint64) bool) bool {
 			return true
 		case len(refs) > 0:
 			if timer, lingered = nil, false; !report(refs) {
+				return false
+			}
+			continue
+		case s.in.pacer != nil:
+			if s.in.await(s.wake, s.in.life.Done()); s.in.life.Err() != nil {
 				return false
 			}
 			continue

@@ -137,10 +137,7 @@ func (s *stage) keep() {
 			s.roomy()
 		}
 		if record == nil {
-			select {
-			case <-s.wake:
-			case <-in.life.Done():
-			}
+			in.await(s.wake, in.life.Done())
 		} else if hurry {
 			poke(in.watch.urgent)
 		}
@@ -193,10 +190,7 @@ func (s *stage) send() {
 			unsent = s.table.Unsent(unsent[:0], min(room, 4*batchTuples))
 			s.mu.Unlock()
 			if len(unsent) == 0 {
-				select {
-				case <-written:
-				case <-s.sending.Done():
-				}
+				in.await(written, s.sending.Done())
 				continue
 			}
 			edges = s.source.track(edges[:0], len(unsent), func(i int) (uint64, int) { return unsent[i].Ref, unsent[i].Fields.Size() })

@@ -129,6 +129,9 @@ func (in *instance) addStation(c *component, kind stationKind, tasks int, feeder
 	if s.window == 0 {
 		s.window = topology.DefaultMaxPending
 	}
+	if in.pacer != nil {
+		s.window = trialWindow
+	}
 	for at, other := range in.components {
 		if other != c && c.descendsFrom(other) {
 			s.above = append(s.above, at)

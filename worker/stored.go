@@ -102,6 +102,9 @@ func (x *executor) settleStored(result *topology.Result, emissions []topology.Em
 		window = min(trigger.Spout.MaxPending, 1<<(rootBits-1))
 		c.awaitParkedBelow(window / 2) // or each restart during an outage would send another windowful
 	}
+	if c.in.pacer != nil {
+		window = trialWindow
+	}
 	switch {
 	case s.whole && !x.sendStored(window), c.in.life.Err() != nil:
 		*result = topology.Result{}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -61,12 +62,14 @@ func (x *executor) tick(now time.Time, last bool) bool {
 		kind := topology.Classify(err).Kind
 		if last && (kind == topology.KindUnavailable || kind == topology.KindRetry && attempt < c.Bolt.Retry.Attempts) {
 			c.retried.Add(1)
-			if !wait.sleep(in.dispatch.Done()) {
+			now = in.opts.Clock.Now()
+			if in.sleepUntil(now.Add(wait.next()), now, nil); in.dispatch.Err() != nil {
 				return true
 			}
 			continue
 		}
 		c.failed.Add(1)
+		c.observeFailure(fmt.Errorf("%w: %w", ErrTick, err))
 		in.sparing.Warn("a tick failed", c.field(), zap.Int("task", t.index), zap.Error(err))
 		if last { // what it would have emitted is missing from the run's results
 			in.fail(c.blame(err))
@@ -77,6 +80,7 @@ func (x *executor) tick(now time.Time, last bool) bool {
 
 func (x *executor) runTick(e backlog.Entry, last bool) (results []topology.Result, ok bool) {
 	t, in := x.task, x.task.c.in
+	in.pacer.moved()
 	if in.permit.await(in.dispatch.Done()); !x.setExecuting(true) {
 		return nil, false
 	}

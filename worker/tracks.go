@@ -79,10 +79,7 @@ func (k *tracker) reach(level progress.Level) bool {
 		if in.reached(t.c.station, t.source.number, level) {
 			return true
 		}
-		select {
-		case <-news:
-		case <-in.dispatch.Done():
-		}
+		in.await(news, in.dispatch.Done())
 	}
 	return false
 }

@@ -87,11 +87,7 @@ func (t *spoutTask) watchSpan(ctx context.Context, every time.Duration, each fun
 		}) {
 			return ctx.Err() == nil
 		}
-		select {
-		case <-changed:
-		case <-time.After(every):
-		case <-ctx.Done():
-		}
+		c.in.poll(every, changed, ctx.Done())
 	}
 	return false
 }
@@ -124,8 +120,10 @@ func (t *spoutTask) readSpan() (ended bool) {
 		return t.read(reading)
 	}
 	watched := make(chan struct{})
+	in.pacer.add(1)
 	go func() {
 		defer close(watched)
+		defer in.pacer.add(-1)
 		defer reading.end()
 		t.watchUntil(reading)
 	}()
@@ -144,14 +142,17 @@ func (t *spoutTask) watchUntil(ctx context.Context) {
 			every = min(every, max(limit/10, 5*time.Millisecond))
 		}
 	}
-	quietSince, taken := clock.Now(), t.taken.Load()
+	quietSince, taken, busy := clock.Now(), t.taken.Load(), false
 	t.watchSpan(ctx, every, func(read func() span.State) bool {
 		state, now := read(), clock.Now()
 		// A source that is away, or is not being asked, is not known to be idle.
-		if was := taken; t.source.busy() || c.health.reason() != "" || c.Integration != nil && !t.reached.Load() {
+		was, wasBusy := taken, busy
+		busy, taken = t.source.busy() || c.health.reason() != "" || c.Integration != nil && !t.reached.Load(), t.taken.Load()
+		if busy || wasBusy || taken != was {
 			quietSince = now
-		} else if taken = t.taken.Load(); taken != was {
-			quietSince = now
+		}
+		if c.in.pacer.due(state.Began.Add(until.Elapsed)); !busy {
+			c.in.pacer.due(quietSince.Add(until.Idle))
 		}
 		late := until.Elapsed > 0 && now.Sub(state.Began) >= until.Elapsed && ctx.Err() == nil
 		idle := until.Idle > 0 && now.Sub(quietSince) >= until.Idle

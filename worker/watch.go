@@ -70,6 +70,7 @@ func (in *instance) hear(passed *wire.Passed) {
 	w.board.Hear(passed.By, passed.Reports)
 	w.mu.Unlock()
 	if nearer {
+		in.pacer.moved()
 		w.levels.Notify()
 		poke(w.urgent)
 	}
@@ -127,36 +128,50 @@ func poke(wake chan<- struct{}) {
 func (in *instance) keepWatch() {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
-	var told []int
-	for last := in.opts.Clock.Now(); ; {
+	for l := (lookout{in: in, last: in.opts.Clock.Now()}); ; l.look() {
 		select {
 		case <-ticker.C:
-			for _, t := range in.spouts {
-				if len(t.c.station.readers) > 0 {
-					t.tracker.tell()
-				}
-			}
+			in.tellFloors()
 		case <-in.watch.urgent:
 		case <-in.dispatch.Done():
 			return
 		}
-		if unhealthy := in.unhealthyHere(); !slices.Equal(unhealthy, told) {
-			if told = unhealthy; in.peers != nil {
-				in.peers.broadcast(wire.Control{Unhealthy: unhealthy})
-			}
-			in.hearUnhealthy(in.me, unhealthy)
-		}
-		now := in.opts.Clock.Now()
-		for at, s := range in.stations {
-			if len(s.here) > 0 {
-				v := in.viewOf(s, now, now.Sub(last))
-				v.finishing = int64(at) < in.watch.finishing.Load()
-				v.over = v.over || v.finishing
-				s.follow(v)
-			}
-		}
-		last = now
 	}
+}
+
+func (in *instance) tellFloors() {
+	for _, t := range in.spouts {
+		if len(t.c.station.readers) > 0 {
+			t.tracker.tell()
+		}
+	}
+}
+
+// lookout gives the stations their views.
+type lookout struct {
+	in   *instance
+	last time.Time
+	told []int // the places of the unhealthy components
+}
+
+func (l *lookout) look() {
+	in := l.in
+	if unhealthy := in.unhealthyHere(); !slices.Equal(unhealthy, l.told) {
+		if l.told = unhealthy; in.peers != nil {
+			in.peers.broadcast(wire.Control{Unhealthy: unhealthy})
+		}
+		in.hearUnhealthy(in.me, unhealthy)
+	}
+	now := in.opts.Clock.Now()
+	for at, s := range in.stations {
+		if len(s.here) > 0 {
+			v := in.viewOf(s, now, now.Sub(l.last))
+			v.finishing = int64(at) < in.watch.finishing.Load()
+			v.over = v.over || v.finishing
+			s.follow(v)
+		}
+	}
+	l.last = now
 }
 
 func (s *station) follow(v view) {
@@ -238,7 +253,8 @@ func (in *instance) finishStations(over bool) {
 				in.watch.finishing.Store(max(in.watch.finishing.Load(), int64(at+1)))
 			}
 			for slices.ContainsFunc(s.here, func(t stationTask) bool { return !t.quiet(over) }) {
-				if poke(in.watch.urgent); !sleep(5*time.Millisecond, in.intake.Done()) || in.failed.Err() != nil {
+				poke(in.watch.urgent)
+				if in.poll(5*time.Millisecond, nil, in.intake.Done()); in.intake.Err() != nil || in.failed.Err() != nil {
 					return
 				}
 				again = true

@@ -82,9 +82,10 @@ type Session struct {
 	// Store is on a connection that the session owns.
 	Store *store.Store
 
-	opts   Options
-	log    *zap.Logger
-	folder *folder.Folder // nil with a URL
+	opts    Options
+	log     *zap.Logger
+	folder  *folder.Folder // nil with a URL
+	scratch *scratch       // set by OpenScratch alone
 }
 
 // Open connects. Without a URL it starts the server of data if nobody has.
@@ -148,6 +149,9 @@ func (s *Session) Connect(ctx context.Context, extra ...nats.Option) (*nats.Conn
 		nats.FlusherTimeout(5 * time.Second), nats.ReconnectOnFlusherError(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { s.log.Warn("NATS", zap.Error(err)) }),
 	}, extra...)
+	if s.scratch != nil {
+		return nats.Connect("", append(opts, nats.InProcessServer(s.scratch.server))...)
+	}
 	if s.folder != nil {
 		return s.folder.Connect(ctx, opts...)
 	}
@@ -199,6 +203,9 @@ func (s *Session) Lock(name string) (release func(), locked bool, err error) {
 func (s *Session) Close() error {
 	if s.Store != nil {
 		s.Store.Conn().Close()
+	}
+	if s.scratch != nil {
+		return s.scratch.close()
 	}
 	if s.folder == nil {
 		return nil

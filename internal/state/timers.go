@@ -71,6 +71,14 @@ func (t *Table) HasDue(upTo int64) bool {
 	return false
 }
 
+// NextDue returns when the first cell is due, and false if none ever is.
+func (t *Table) NextDue() (int64, bool) {
+	if !t.HasDue(topology.Forever - 1) {
+		return 0, false
+	}
+	return t.timers.list[0].due, true
+}
+
 // Due appends at most that many cells that are due at upTo or before, earliest first,
 // and ties in a fixed order. A cell stays in the table, and is not given again
 // unless it is set again or the table is recovered.

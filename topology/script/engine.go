@@ -42,6 +42,7 @@ type running struct {
 func newEngine(ctx context.Context, w *bolt) (*engine, error) {
 	e := &engine{Runtime: js.New(w.plan.Script.File), bolt: w}
 	e.Cause = e.failedCall
+	e.VM.SetTimeSource(w.task.Clock.Now)
 	err := e.Run(ctx, w.plan.Script.Line, func() (err error) {
 		e.emit, e.builder, e.state = e.VM.ToValue(e.emitRow), e.builderPrototype(), e.stateMethods()
 		// As members of the global object, these give way to a script's own variables.
