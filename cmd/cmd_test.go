@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -84,6 +85,9 @@ func TestShippedTopologiesAreValid(t *testing.T) {
 		t.Fatal("found no examples")
 	}
 	for _, file := range append(files, "../bench/route.yaml") {
+		if strings.HasSuffix(file, "_test.yaml") {
+			continue
+		}
 		spec, err := topology.Load(file)
 		if err == nil {
 			_, err = topology.Compile(spec, cmd.Builtins())

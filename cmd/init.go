@@ -1,0 +1,88 @@
+package cmd
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/galestream/gale/internal/schema"
+	"github.com/galestream/gale/internal/trial"
+)
+
+// In these, NAME stands for the topology's.
+var (
+	//go:embed starter/topology.yaml
+	starterTopology string
+	//go:embed starter/cases.yaml
+	starterCases string
+	//go:embed starter/input.jsonl
+	starterInput string
+)
+
+const schemaFile = "gale.schema.json"
+
+var starterName = regexp.MustCompile(`^\w[\w-]{0,63}$`)
+
+func (a *app) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "init [NAME]",
+		Short: "Write a starter topology with a test",
+		Long: "Write NAME.yaml, its cases and its sample input in this folder, and " + schemaFile + " for editors.\n" +
+			"The default name is starter. No file is overwritten.",
+		Args:   takes("[NAME]"),
+		Hidden: a.builder != nil,
+		RunE: func(command *cobra.Command, args []string) error {
+			if a.builder != nil {
+				return usagef("%s has its topology built in, and runs no file; use gale init", a.name)
+			}
+			name := strings.TrimSuffix(cmp.Or(append(args, "")[0], "starter"), ".yaml")
+			written, err := a.writeStarter(name)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(command.OutOrStdout(), "Wrote %s\n\nNext:\n  %[2]s run %[3]s.yaml    # run it on the sample input\n  %[2]s test %[3]s.yaml   # run its cases\n",
+				strings.Join(written, ", "), a.name, name)
+			return err
+		},
+	}
+}
+
+// writeStarter writes all of the files, or none.
+func (a *app) writeStarter(name string) (written []string, err error) {
+	if !starterName.MatchString(name) {
+		return nil, usagef("%q cannot name a topology; use up to 64 letters, digits, _ and -, and no - at the start", name)
+	} else if trial.IsCases(name) {
+		return nil, usagef("%s.yaml would be taken for a file of cases; choose a name that does not end in _test", name)
+	}
+	for _, file := range []struct{ name, text string }{
+		{name + ".yaml", strings.ReplaceAll(starterTopology, "NAME", name)},
+		{name + "_test.yaml", strings.ReplaceAll(starterCases, "NAME", name)},
+		{name + ".jsonl", starterInput},
+		{schemaFile, string(schema.Topology(a.registry))},
+	} {
+		f, err := os.OpenFile(file.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		switch {
+		case err == nil:
+			_, err = f.WriteString(file.text)
+			written, err = append(written, file.name), errors.Join(err, f.Close())
+		case errors.Is(err, fs.ErrExist) && file.name == schemaFile: // the topologies of a folder share it
+			err = nil
+		case errors.Is(err, fs.ErrExist):
+			err = fmt.Errorf("%s is there already, so nothing was written; give another name, as in: %s init orders", file.name, a.name)
+		}
+		if err != nil {
+			for _, own := range written {
+				err = errors.Join(err, os.Remove(own))
+			}
+			return nil, err
+		}
+	}
+	return written, nil
+}

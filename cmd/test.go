@@ -1,0 +1,177 @@
+package cmd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/galestream/gale/internal/trial"
+)
+
+type testFlags struct {
+	run, junit string
+	timeout    time.Duration
+	verbose    bool
+}
+
+func (a *app) testCommand() *cobra.Command {
+	var flags testFlags
+	takes := "A FILE is a topology, whose cases are in NAME_test.yaml beside it, or such a file of cases, or a folder of them."
+	if a.builder != nil {
+		takes = "A FILE has cases for the topology that is built in, or is a folder of *_test.yaml."
+	}
+	command := &cobra.Command{
+		Use:   "test [FILE...]",
+		Short: "Run a topology's test cases",
+		Long: "Run test cases on the real engine, with a fake clock and no outside effect. It needs no service and no ${VAR}.\n\n" +
+			takes + " The default is this folder.\n\nIt exits with 1 if a case fails, and with 2 if a file is invalid or there is no case.",
+		ValidArgsFunction: cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt),
+		RunE:              func(command *cobra.Command, args []string) error { return a.test(command, args, flags) },
+	}
+	command.Flags().StringVar(&flags.run, "run", "", "run only the cases whose names match this regular expression (`pattern`)")
+	command.Flags().StringVar(&flags.junit, "junit", "", "also write the results to this `file`, as JUnit XML")
+	command.Flags().DurationVar(&flags.timeout, "timeout", time.Minute, "the real time that one case may take")
+	command.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "show the topology's log, with that of its scripts")
+	return command
+}
+
+func (a *app) test(command *cobra.Command, args []string, flags testFlags) error {
+	pattern, err := regexp.Compile(flags.run)
+	switch {
+	case err != nil:
+		return usagef("--run: %w", err)
+	case flags.timeout == 0:
+		return usagef("--timeout must be more than zero")
+	case slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(flags.junit)):
+		return usagef("--junit takes the XML file to write, and would overwrite %s", flags.junit)
+	}
+	suites, err := a.suites(args)
+	if err != nil {
+		return exitError{exitUsage, err}
+	}
+	log := zap.NewNop()
+	if flags.verbose {
+		log = a.logs.logger()
+	}
+	ctx, out := command.Context(), command.OutOrStdout()
+	var results []trial.Result
+	failed := 0
+	for _, suite := range suites {
+		for _, name := range suite.Names {
+			if !pattern.MatchString(name) {
+				continue
+			}
+			result := suite.Test(ctx, name, flags.timeout, log)
+			if ctx.Err() != nil {
+				return errors.New("interrupted")
+			}
+			if err := printResult(out, result); err != nil {
+				return err
+			}
+			results, failed = append(results, result), failed+min(len(result.Failures), 1)
+		}
+	}
+	if len(results) == 0 {
+		return usagef("no case's name matches %q", flags.run)
+	}
+	if failed > 0 {
+		err = fmt.Errorf("%d of %s failed", failed, count(len(results), "case"))
+	} else {
+		_, err = fmt.Fprintf(out, "%s passed\n", count(len(results), "case"))
+	}
+	return errors.Join(err, writeJUnit(flags.junit, results))
+}
+
+func printResult(w io.Writer, result trial.Result) error {
+	verdict, details := "ok  ", ""
+	for _, failure := range result.Failures {
+		verdict = "FAIL"
+		for i, line := range strings.Split(failure.Error(), "\n") {
+			details += strings.Repeat("  ", 3+min(i, 1)) + printable(line) + "\n"
+		}
+	}
+	_, err := fmt.Fprintf(w, "%s  %s: %s\n%s", verdict, result.File, printable(result.Name), details)
+	return err
+}
+
+func writeJUnit(file string, results []trial.Result) error {
+	if file == "" {
+		return nil
+	}
+	data, err := trial.JUnit(results)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(file), 0o755)
+	}
+	if err == nil {
+		err = os.WriteFile(file, data, 0o644)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the JUnit report: %w", err)
+	}
+	return nil
+}
+
+// suites loads all that the arguments name, and reports every file that is invalid.
+func (a *app) suites(args []string) (suites []*trial.Suite, err error) {
+	if len(args) == 0 {
+		args = []string{"."}
+	}
+	var errs []error
+	loaded := map[string]bool{}
+	for _, arg := range args {
+		files, topologyFile, err := a.caseFiles(arg)
+		errs = append(errs, err)
+		for _, file := range files {
+			if file = filepath.Clean(file); !loaded[file] {
+				loaded[file] = true
+				suite, err := a.suite(file, topologyFile)
+				suites, errs = append(suites, suite), append(errs, err)
+			}
+		}
+	}
+	return suites, errors.Join(errs...)
+}
+
+// caseFiles returns those that an argument names, and their topology's file if it names that.
+func (a *app) caseFiles(arg string) (files []string, topologyFile string, err error) {
+	info, err := os.Stat(arg)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case info.IsDir():
+		files, err = trial.Within(arg)
+		return files, "", err
+	case a.builder != nil:
+		return []string{arg}, "", nil
+	}
+	// A topology may itself be named as a test is.
+	file, err := trial.CasesOf(arg)
+	if err == nil {
+		return []string{file}, arg, nil
+	} else if trial.IsCases(arg) {
+		return []string{arg}, "", nil
+	}
+	return nil, "", err
+}
+
+func (a *app) suite(file, topologyFile string) (*trial.Suite, error) {
+	found, err := trial.TopologyOf(file)
+	if err != nil && a.builder == nil && topologyFile == "" {
+		return nil, err
+	}
+	plan, err := a.plan(cmp.Or(topologyFile, found))
+	if err != nil {
+		return nil, err
+	}
+	return trial.Load(file, plan)
+}
