@@ -14,15 +14,25 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/galestream/gale/bolt/discard"
 	"github.com/galestream/gale/cmd"
 	"github.com/galestream/gale/internal/reference"
+	"github.com/galestream/gale/spout/start"
 	"github.com/galestream/gale/topology"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/reference")
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"gale": func() { cmd.Main(cmd.Builtins()) }})
+	testscript.Main(m, map[string]func(){"gale": func() { cmd.Main(cmd.Builtins()) }, "builtin": builtin})
+}
+
+// builtin is a program with its topology built in.
+func builtin() {
+	b := topology.NewBuilder("builtin")
+	b.SetSpout("begin", start.Config{})
+	b.SetBolt("out", discard.Config{}).ShuffleGrouping("begin")
+	cmd.MainFor(b)
 }
 
 // In the scripts, "exits CODE ARGS..." runs gale and checks its exit code, and

@@ -36,7 +36,7 @@ func newGauge(c *component) *gauge {
 	if stateful, ok := c.boltConfig.(topology.Stateful); ok {
 		g.time = *stateful.Keeps().Time
 	}
-	options := watermark.Options{Lag: g.time.Lag, Idle: g.time.Idle, OwnTime: g.time.Of.IsSet()}
+	options := watermark.Options{Lag: g.time.Lag, Idle: g.time.Idle, OwnTime: g.time.Of.IsSet(), Eager: in.pacer != nil}
 	members := map[int]bool{}
 	for task := range c.Parallelism {
 		members[in.home(c, task)] = true

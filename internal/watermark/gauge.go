@@ -21,6 +21,8 @@ type Options struct {
 	Lag, Idle time.Duration
 	// OwnTime says that the bolt computes each tuple's time.
 	OwnTime bool
+	// Eager has a reading given at every change, where it would be put off to spare the links.
+	Eager bool
 	// Members is how many have tasks of the bolt.
 	Members int
 	// Sources are the source tasks whose tracks count.
@@ -41,6 +43,7 @@ type Source struct {
 type Gauge struct {
 	lag, idle int64
 	ownTime   bool
+	eager     bool
 	members   int
 	// arrivals says that some tuples are stamped as they arrive.
 	arrivals bool
@@ -68,7 +71,7 @@ type source struct {
 // New returns a gauge whose watermark is [topology.Beginning].
 func New(o Options) *Gauge {
 	g := &Gauge{
-		lag: o.Lag.Milliseconds(), idle: max(o.Idle.Milliseconds(), 1), ownTime: o.OwnTime, members: max(o.Members, 1),
+		lag: o.Lag.Milliseconds(), idle: max(o.Idle.Milliseconds(), 1), ownTime: o.OwnTime, eager: o.Eager, members: max(o.Members, 1),
 		arrivals: !o.OwnTime && len(o.Sources) == 0,
 		sources:  map[uint32]*source{}, tracks: map[uint64]*track{}, heard: map[int]reading{},
 		now: topology.Beginning, sentAt: topology.Beginning, watermark: topology.Beginning, latest: topology.Beginning,
@@ -165,7 +168,7 @@ func (g *Gauge) worthSending(r reading) bool {
 	if r.head != g.sent.head {
 		return true
 	}
-	soon := g.now >= g.sentAt && g.now-g.sentAt < min(g.idle, paceEvery)
+	soon := !g.eager && g.now >= g.sentAt && g.now-g.sentAt < min(g.idle, paceEvery)
 	return !slices.EqualFunc(g.sent.entries, r.entries, func(was, is entry) bool {
 		if soon && was.Quiet > 0 && is.Quiet > was.Quiet {
 			is.Quiet = was.Quiet

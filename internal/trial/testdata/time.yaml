@@ -11,7 +11,7 @@ spouts:
   quiet: {type: file, path: none, until: {idle: 10m}}
   next: {type: start, after: quiet.end}
 bolts:
-  post: {type: http, integration: api, method: POST, path: /, inputs: [retried, narrow]}
+  post: {type: http, integration: api, method: POST, path: /, body: "{{ . }}", inputs: [retried, narrow]}
   posted:
     type: script
     inputs: [post, post.error, slow, next]
