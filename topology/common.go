@@ -43,7 +43,7 @@ type boltSettings struct {
 	RateLimit   float64        `gale:"rate_limit" min:"0" doc:"The most tuples a second, for all tasks together. Only for types that do I/O. Without it there is no limit."`
 
 	Checks     []expr.Selector      `gale:"checks" doc:"Conditions on each row that it emits. A row that fails one becomes a dead letter."`
-	Script     string               `gale:"script" doc:"JavaScript that transforms the rows that the bolt produces."`
+	Script     string               `gale:"script,code" doc:"JavaScript that transforms the rows that the bolt produces."`
 	ScriptFile string               `gale:"script_file" doc:"A file with that script. A submit packs it, so workers need no copy."`
 	BatchSize  *int                 `gale:"batch_size" default:"1000" min:"1" max:"100000" doc:"The most rows that the script's process function gets at once."`
 	Parameters map[string]Parameter `gale:"parameters" doc:"What a call may give, by name. Without it, anything."`

@@ -191,7 +191,7 @@ func TestForks(t *testing.T) {
 		"win, win2":          `cannot pair "win" with "win2"`,
 		"a, win":             `cannot pair "a" with "win"`,
 	} {
-		plan, err := compile("name: t\nspouts: {a: {type: lines}, b: {type: lines}}\nbolts:\n  j: {type: log, join: true, inputs: ["+inputs+"]}\n  "+strings.Join(others, "\n  "))
+		plan, err := compile("name: t\nspouts: {a: {type: lines}, b: {type: lines}}\nbolts:\n  j: {type: log, join: true, inputs: [" + inputs + "]}\n  " + strings.Join(others, "\n  "))
 		got := fmt.Sprint(err)
 		if err == nil {
 			got = fmt.Sprint(plan.Component("j").Bolt.Join.Forks)
@@ -276,5 +276,12 @@ func TestBuilderWritesStagesAsAFileDoes(t *testing.T) {
 	b.SetBolt("early", logConfig{}).Durable()
 	if _, err := b.Build(); !strings.Contains(fmt.Sprint(err), `bolt "early" calls Durable before it has an input`) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTemplateLiteralInAScriptIsNoVariable(t *testing.T) {
+	const source = "const processRow = (n, row) => ({text: `$${row.price} for ${row.name}`})"
+	if got := withBolts(t, "s: {type: js, inputs: [a], script: '"+source+"'}").Component("s").Bolt.Script.Source; got != source {
+		t.Errorf("got %s", got)
 	}
 }
