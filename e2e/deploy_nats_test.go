@@ -24,9 +24,9 @@ bolts:
   echo: {type: jq, query: .}
 `
 
-func (f *fleet) awaitStored() inspect.Topology {
+func (f *fleet) awaitStored() {
 	f.t.Helper()
-	return f.awaitStatus("t", "has state and dead letters", func(s inspect.Topology) bool { return stateKeys(s) > 0 && len(f.dead("t")) > 0 })
+	f.awaitStatus("t", "has state and dead letters", func(s inspect.Topology) bool { return stateKeys(s) > 0 && len(f.dead("t")) > 0 })
 }
 
 func stateKeys(s inspect.Topology) (n int64) {
