@@ -8,20 +8,31 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/galestream/gale/bolt/discard"
 	"github.com/galestream/gale/cmd"
 	"github.com/galestream/gale/internal/reference"
+	"github.com/galestream/gale/spout/start"
 	"github.com/galestream/gale/topology"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/reference")
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"gale": func() { cmd.Main(cmd.Builtins()) }})
+	testscript.Main(m, map[string]func(){"gale": func() { cmd.Main(cmd.Builtins()) }, "builtin": builtin})
+}
+
+// builtin is a program with its topology built in.
+func builtin() {
+	b := topology.NewBuilder("builtin")
+	b.SetSpout("begin", start.Config{})
+	b.SetBolt("out", discard.Config{}).ShuffleGrouping("begin")
+	cmd.MainFor(b)
 }
 
 // In the scripts, "exits CODE ARGS..." runs gale and checks its exit code, and
@@ -84,6 +95,9 @@ func TestShippedTopologiesAreValid(t *testing.T) {
 		t.Fatal("found no examples")
 	}
 	for _, file := range append(files, "../bench/route.yaml") {
+		if strings.HasSuffix(file, "_test.yaml") {
+			continue
+		}
 		spec, err := topology.Load(file)
 		if err == nil {
 			_, err = topology.Compile(spec, cmd.Builtins())

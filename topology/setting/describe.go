@@ -12,8 +12,8 @@ type Field struct {
 	// Default, Min and Max are written as in a file, and empty if there is none.
 	Default, Min, Max string
 	Enum              []string
-	// Required, Secret, URL and Path are the options of the gale tag.
-	Required, Secret, URL, Path bool
+	// Required, Secret, URL, Path and Code are the options of the gale tag.
+	Required, Secret, URL, Path, Code bool
 }
 
 // Type describes the values that a setting takes.
@@ -25,6 +25,8 @@ type Type struct {
 	Elem *Type
 	// Fields are an object's settings. An object within itself has none.
 	Fields []Field
+	// Schema is the JSON text that a [Shaped] gives, and otherwise empty.
+	Schema string
 }
 
 // Describe returns the settings of a config, a struct or a pointer to one, in
@@ -42,7 +44,7 @@ func describeFields(t reflect.Type, around []reflect.Type) []Field {
 		fields = append(fields, Field{
 			Name: f.name, Doc: f.doc, Type: describeType(f.typ, append(around, t)),
 			Default: f.fallback, Min: f.min, Max: f.max, Enum: f.enum,
-			Required: f.required, Secret: f.secret, URL: f.url, Path: f.path,
+			Required: f.required, Secret: f.secret, URL: f.url, Path: f.path, Code: f.code,
 		})
 	}
 	return fields
@@ -54,7 +56,11 @@ func describeType(t reflect.Type, around []reflect.Type) Type {
 	described.Name = string(described.Kind)
 	switch described.Kind {
 	case KindCustom:
-		described.Name = reflect.New(t).Interface().(Custom).SettingType()
+		custom := reflect.New(t).Interface().(Custom)
+		described.Name = custom.SettingType()
+		if shaped, ok := custom.(Shaped); ok {
+			described.Schema = shaped.SettingSchema().JSON()
+		}
 	case KindList, KindMap:
 		described.Elem = new(describeType(t.Elem(), around))
 		described.Name += " of " + described.Elem.Name
