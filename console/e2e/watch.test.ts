@@ -1,0 +1,273 @@
+import type { Page } from 'playwright-core'
+import { expect, test } from 'vitest'
+import { freePort, patiently, setUp, shot } from './harness'
+import { inbox, notify, sms, tally } from './watch-topologies'
+
+const button = (within: Pick<Page, 'getByRole'>, name: string | RegExp) => within.getByRole('button', { name, exact: true })
+const card = (page: Page, ref: string) => page.getByRole('group', { name: `Task ${ref}`, exact: true })
+const state = (page: Page, text: string) => page.getByRole('group', { name: 'State' }).getByText(text, { exact: true }).waitFor()
+const follow = (page: Page, name: string | RegExp) => page.getByRole('link', { name, exact: true }).click()
+
+const markup = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
+
+async function expectNoMarkup(page: Page) {
+  expect(await page.locator('main img, main script').count()).toBe(0)
+  expect(await page.title()).not.toBe('1')
+}
+
+async function watchNotify() {
+  const gale = await setUp()
+  const messages = await inbox(gale)
+  await gale.fleet()
+  await gale.run('submit', 'notify.yaml')
+  const page = await gale.console()
+  await follow(page, 'notify')
+  await state(page, 'running')
+  return { gale, page, ...messages }
+}
+
+test('the lists say what to run, fill by themselves, and outlast an outage', async () => {
+  const gale = await setUp()
+  const address = `127.0.0.1:${await freePort()}`
+  await inbox(gale)
+  const server = await gale.server('--listen', address)
+  const command = gale.start('console', '--nats', address)
+  const page = await gale.open(await gale.address(command))
+  await page.getByText('gale submit FILE').waitFor()
+  await shot(page, 'topologies-empty')
+  await follow(page, 'Workers')
+  await page.getByText('gale worker', { exact: true }).waitFor()
+  await shot(page, 'workers-empty')
+
+  gale.start('worker', '--nats', address, '--name', 'first', '--label', 'role=sms')
+  await page.getByRole('row', { name: /first.*ready.*role=sms/ }).waitFor()
+  await shot(page, 'workers')
+  await gale.run('submit', '--nats', address, 'notify.yaml')
+  await follow(page, 'Topologies')
+  await page.getByRole('row', { name: /notify running 1 4 1/ }).waitFor()
+  await follow(page, 'notify')
+  await page.getByText('No problems').waitFor()
+
+  gale.allow(/status of 50\d|ERR_CONNECTION|ERR_EMPTY_RESPONSE/)
+  await server.stop()
+  await page.getByRole('alert').waitFor()
+  await state(page, 'unknown')
+  await shot(page, 'outage')
+  await gale.server('--listen', address)
+  await page.getByText('No problems').waitFor()
+  await state(page, 'running')
+
+  await command.stop()
+  await page.getByRole('alert').getByText('Gale does not answer').waitFor()
+  expect(await card(page, 'sms').isVisible()).toBe(true)
+})
+
+test('the graph shows rates, and marks a slow, a waiting and a failing bolt without moving', async () => {
+  const { gale, page, send, repeat } = await watchNotify()
+  const places = () => Promise.all(['inbox', 'route', 'sms', 'drop'].map((ref) => card(page, ref).boundingBox()))
+  await page.getByText('No problems').waitFor()
+  expect(await button(page, 'Tap route.other').textContent()).toBe('0/s')
+  const before = await places()
+
+  gale.sms.delay = 100
+  await send(...Array<string>(200).fill(sms('hello')))
+  repeat(sms('hello'), sms('hello'), '{"kind":"other"}')
+  await expect.poll(() => button(page, 'Tap route.other').textContent(), patiently).toMatch(/^[1-9][\d.]*\/s$/)
+  await card(page, 'sms').getByText('Bottleneck').waitFor()
+  expect(await card(page, 'route').getByText('Bottleneck').count()).toBe(0)
+  expect(await places()).toEqual(before)
+  await shot(page, 'graph')
+
+  const animation = () => page.getByLabel('Link from route.other to drop').locator('path').first().evaluate((path) => getComputedStyle(path).animationName)
+  await expect.poll(animation, patiently).toBe('watch-flow')
+  await page.emulateMedia({ reducedMotion: 'reduce' })
+  expect(await animation()).toBe('none')
+
+  gale.sms.status = 503
+  await card(page, 'sms').getByText('Waiting').waitFor()
+  await button(page.getByRole('region', { name: 'Problems' }), /"sms" on a is waiting/).click()
+  await page.getByRole('complementary', { name: 'Task sms' }).getByText(/503/).waitFor()
+  await shot(page, 'task')
+
+  gale.sms.status = 400
+  await card(page, 'sms').getByText('Failing').waitFor()
+  await follow(page, 'Topologies')
+  await shot(page, 'topologies')
+})
+
+test('a link is tapped, and its tuples stay as they are', async () => {
+  const { gale, page, repeat } = await watchNotify()
+  const taps = new Set<unknown>()
+  page.on('request', (request) => request.url().includes('/tap?') && taps.add(request))
+  page.on('requestfailed', (request) => taps.delete(request))
+  const body = `{"kind":"other","id":9007199254740993,"price":1.10,"note":${JSON.stringify(markup)}}`
+  const stop = repeat(body, sms('hello'))
+
+  await page.getByLabel('Link from route.other to drop').click()
+  const tap = page.getByRole('complementary', { name: 'Tap' })
+  const rows = tap.getByRole('listitem')
+  await rows.nth(3).waitFor()
+  await rows.first().getByRole('button').click()
+  await tap.getByText('paused').waitFor()
+  const shown = await tap.locator('pre').textContent()
+  expect(shown).toContain('\n    "id": 9007199254740993,\n    "price": 1.10,\n')
+  expect(shown).toContain(JSON.stringify(markup))
+  await expectNoMarkup(page)
+  await shot(page, 'tap')
+  await button(tap, 'Copy the tuple').click()
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText()), patiently).toContain(body)
+  await button(tap, 'Use as a sample').click()
+  await button(tap, 'Kept for the script editor').waitFor()
+  await button(tap, 'Clear').click()
+  await tap.getByText('0 tuples').waitFor()
+
+  await button(page, 'Tap inbox.default').click()
+  const filter = async (where: string) => {
+    await tap.getByRole('textbox', { name: 'Condition' }).fill(where)
+    await button(tap, 'Filter').click()
+  }
+  gale.allow(/status of 400/)
+  await filter('.body.kind ==')
+  await tap.getByRole('alert').waitFor()
+  await tap.getByText('off', { exact: true }).waitFor()
+  await filter('.body.kind == "sms"')
+  await rows.nth(3).waitFor()
+  expect((await rows.allTextContents()).filter((row) => !row.includes('"kind":"sms"'))).toEqual([])
+
+  await button(page, 'Open sms').click()
+  await button(page, 'Tap what sms delivers').click()
+  await rows.getByText('hello').first().waitFor()
+
+  stop()
+  repeat(...Array<string>(150).fill('{"kind":"other"}'))
+  await button(page, 'Tap route.other').click()
+  await tap.getByText(/The last 200 of/).waitFor()
+  expect(await rows.count()).toBe(200)
+  expect(taps.size).toBe(1)
+  await button(tap, 'Close panel').click()
+  await expect.poll(() => taps.size, patiently).toBe(0)
+})
+
+test('dead letters are browsed and replayed', async () => {
+  const { gale, page, send } = await watchNotify()
+  await follow(page, 'Dead letters')
+  await page.getByText('No dead letters').waitFor()
+  await shot(page, 'dead-empty')
+  Object.assign(gale.sms, { status: 400, refusal: markup })
+  const texts = Array.from({ length: 53 }, (_, n) => `message ${n}.`)
+  await send(...texts.map(sms))
+  await page.getByText('1–50 of 53').waitFor()
+  gale.sms.status = 201
+
+  await follow(page, 'Graph')
+  await button(page, 'Open sms').click()
+  await follow(page, 'See its dead letters')
+  expect(await page.getByRole('combobox', { name: 'Component' }).inputValue()).toBe('sms')
+  const row = (text: string) => page.getByRole('row').filter({ hasText: text })
+  await row('message 1.').getByRole('button').click()
+  const panel = page.getByRole('complementary', { name: 'Dead letter' })
+  await panel.getByText(markup).waitFor()
+  await panel.getByText('"text": "message 1."').waitFor()
+  await expectNoMarkup(page)
+  await shot(page, 'dead')
+  await button(panel, 'Use as a sample').click()
+  await button(panel, 'Kept for the script editor').waitFor()
+  await button(panel, 'Replay this letter').click()
+  await expect.poll(() => gale.sms.received, patiently).toEqual(['message 1.'])
+  await page.getByRole('status').getByText(/replay/i).waitFor()
+  await page.getByText('1–50 of 52').waitFor()
+  await shot(page, 'dead-replayed')
+
+  await button(page, 'Next page').click()
+  await page.getByText('51–52 of 52').waitFor()
+  await page.getByRole('checkbox', { name: 'Select this page' }).check()
+  await button(page, 'Replay 2 selected').click()
+  await page.getByText('1–50 of 50').waitFor()
+  await expect.poll(() => gale.sms.received.length, patiently).toBe(3)
+
+  await button(page, 'Replay all…').click()
+  await shot(page, 'dead-confirm')
+  await button(page.getByRole('dialog'), 'Replay 50 letters').click()
+  await page.getByText('sms has no dead letters').waitFor()
+  await expect.poll(() => gale.sms.received.toSorted(), patiently).toEqual(texts.toSorted())
+})
+
+test('a topology is paused, resumed, scaled and rolled back', async () => {
+  const { gale, page, port, send } = await watchNotify()
+  await button(page, 'Pause').click()
+  await state(page, 'paused')
+  await send(sms('held'))
+  expect(await gale.run('list')).toContain('paused')
+  await button(page, 'Resume').click()
+  await state(page, 'running')
+  await expect.poll(() => gale.sms.received, patiently).toEqual(['held'])
+
+  await button(page, 'Open route').click()
+  await page.getByRole('spinbutton', { name: 'Tasks' }).fill('3')
+  await button(page, 'Scale').click()
+  await card(page, 'route').getByText('3 tasks').waitFor()
+  await state(page, 'revision 2')
+
+  await follow(page, 'History')
+  await button(page, 'Roll back to revision 1').click()
+  const dialog = page.getByRole('dialog')
+  await dialog.getByText(/route: parallelism: 3 ->/).waitFor()
+  await button(dialog, 'Roll back').click()
+  await page.getByRole('row', { name: /^3 current/ }).waitFor()
+  await shot(page, 'history')
+  await follow(page, 'Graph')
+  await card(page, 'route').getByText('filter', { exact: true }).waitFor()
+
+  await gale.write('notify.yaml', notify(port) + tally)
+  await gale.run('submit', 'notify.yaml')
+  await send(sms('counted'))
+  await card(page, 'tally').getByText('keys 1').waitFor()
+  await follow(page, 'History')
+  await button(page, 'Roll back to revision 3').click()
+  await dialog.getByText(/the state of "tally"/).waitFor()
+  expect(await button(dialog, 'Roll back').isDisabled()).toBe(true)
+  await shot(page, 'rollback')
+  await dialog.getByRole('checkbox').check()
+  await button(dialog, 'Roll back').click()
+  await page.getByRole('row', { name: /^5 current/ }).waitFor()
+  expect(await gale.run('status', 'notify')).not.toContain('tally')
+})
+
+test('gale run --console opens on its topology, without the steering', async () => {
+  const gale = await setUp()
+  const { repeat } = await inbox(gale)
+  const page = await gale.open(await gale.address(gale.start('run', '--console', 'notify.yaml')))
+  repeat(sms('hello'))
+  await expect.poll(() => button(page, 'Tap route.sms').textContent(), patiently).toMatch(/^[1-9]/)
+  await button(page, 'Open route').click()
+  const panel = page.getByRole('complementary', { name: 'Task route' })
+  await panel.waitFor()
+  expect(await button(page, /Pause|Scale/).or(page.getByRole('link', { name: 'History' })).count()).toBe(0)
+  await shot(page, 'run')
+  await button(panel, 'Tap route.sms').click()
+  await page.getByRole('listitem').getByText('hello').first().waitFor()
+})
+
+test('among 50 tasks, those in trouble can be read and reached', async () => {
+  const chains = Array.from({ length: 45 }, (_, n) => `  step_${n}: {type: filter, inputs: [${n < 7 ? 'inbox' : `step_${n - 7}`}], routes: [{stream: default}]}\n`)
+  const broken = `  broken: {type: script, inputs: [step_30], script: "function processRow() { throw new Error('no price') }"}\n`
+  const gale = await setUp()
+  const { send, repeat } = await inbox(gale, (port) => notify(port) + chains.join('') + broken)
+  await gale.fleet()
+  await gale.run('submit', 'notify.yaml')
+  gale.sms.delay = 500
+  await send(...Array<string>(100).fill(sms('hello')))
+  repeat(sms('hello'))
+  const page = await gale.console()
+  await page.setViewportSize({ width: 1280, height: 720 })
+  await follow(page, 'notify')
+  for (const flag of [card(page, 'sms').getByText('Bottleneck'), card(page, 'broken').getByText('Failing')]) {
+    expect((await flag.boundingBox())?.height).toBeGreaterThan(16)
+  }
+  expect(await page.getByRole('group', { name: /^Task / }).count()).toBe(50)
+  expect((await card(page, 'broken').boundingBox())?.width).toBeLessThan(100)
+  await shot(page, 'graph-50')
+  await button(page, /"broken" is failing/).click()
+  await expect.poll(async () => (await card(page, 'broken').boundingBox())?.width, patiently).toBeGreaterThan(150)
+  await shot(page, 'graph-50-task')
+})

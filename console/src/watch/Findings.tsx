@@ -1,0 +1,59 @@
+import { CircleCheck, CloudOff, TriangleAlert } from 'lucide-react'
+import { useId } from 'react'
+import { outageText } from './parts'
+import type { Finding } from './reading'
+import { looks } from './Trouble'
+
+const IN_VIEW = 3
+
+/** What holds a topology up. It is always one line high, so that the graph below stays where it is. */
+export function Findings({ findings, outage, onShow }: { findings: Finding[]; outage?: string; onShow: (ref: string) => void }) {
+  const list = useId()
+  if (outage !== undefined) {
+    return (
+      <div className="watch-findings">
+        <span className="watch-finding bad" role="alert" title={outage}>
+          <CloudOff /> <span className="clip">{outageText(outage, true)}</span>
+        </span>
+      </div>
+    )
+  }
+  return (
+    <section className="watch-findings" aria-label="Problems">
+      {findings.length === 0 && (
+        <span className="row muted">
+          <CircleCheck /> No problems
+        </span>
+      )}
+      {findings.slice(0, IN_VIEW).map((finding, index) => (
+        <Line key={index} finding={finding} onShow={onShow} />
+      ))}
+      {findings.length > 0 && (
+        <button type="button" className="watch-more push" popoverTarget={list}>
+          {findings.length > IN_VIEW ? `All ${findings.length}` : 'In full'}
+        </button>
+      )}
+      <div id={list} popover="auto" className="card">
+        {findings.map((finding, index) => (
+          <Line key={index} finding={finding} closes={list} onShow={onShow} />
+        ))}
+      </div>
+    </section>
+  )
+}
+
+function Line({ finding: { text, ref, trouble }, closes, onShow }: { finding: Finding; closes?: string; onShow: (ref: string) => void }) {
+  const { tone, Icon } = trouble ? looks[trouble] : { tone: 'warn', Icon: TriangleAlert }
+  const content = (
+    <>
+      <Icon /> <span className="clip">{text}</span>
+    </>
+  )
+  return ref === undefined ? (
+    <span className={`watch-finding ${tone}`}>{content}</span>
+  ) : (
+    <button type="button" className={`watch-finding ${tone}`} title="Show the task" popoverTarget={closes} popoverTargetAction="hide" onClick={() => onShow(ref)}>
+      {content}
+    </button>
+  )
+}

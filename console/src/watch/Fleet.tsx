@@ -1,0 +1,128 @@
+import { TriangleAlert } from 'lucide-react'
+import { api } from '../api/client'
+import { useLoad } from '../api/hooks'
+import { href } from '../route'
+import { Badge, Empty } from '../ui/parts'
+import { count, moment, whole } from './format'
+import { Command, LIST_EVERY, Outage, State } from './parts'
+
+const PROBLEMS_SHOWN = 3
+
+export function Topologies() {
+  const list = useLoad(api.topologies, LIST_EVERY)
+  return (
+    <main className="page stack watch-page">
+      <h1>Topologies</h1>
+      <Outage of={list} />
+      {list.data?.length === 0 && (
+        <Empty title="No topology is running">
+          <p>
+            Submit one from <a href={href('edit')}>Edit</a>, or in a terminal:
+          </p>
+          <Command>gale submit FILE</Command>
+        </Empty>
+      )}
+      {!!list.data?.length && (
+        <table className="card watch-table" aria-label="Topologies">
+          <thead>
+            <tr>
+              <th>Name</th>
+              <th>State</th>
+              <th className="number">Revision</th>
+              <th className="number">Tasks</th>
+              <th className="number">Workers</th>
+              <th className="wide">Problems</th>
+            </tr>
+          </thead>
+          <tbody>
+            {list.data.map(({ name, state, revision, tasks, workers, problems }) => (
+              <tr key={name}>
+                <td>
+                  <a href={href('topologies', name)}>
+                    <b>{name}</b>
+                  </a>
+                </td>
+                <td>
+                  <State state={state} />
+                </td>
+                <td className="number">{revision || '–'}</td>
+                <td className="number">{whole(tasks)}</td>
+                <td className="number">{whole(workers)}</td>
+                <td className="wide">
+                  {problems.length === 0 && <span className="muted">None</span>}
+                  {problems.slice(0, PROBLEMS_SHOWN).map((problem, index) => (
+                    <p key={index} className="watch-problem warn">
+                      <TriangleAlert /> {problem}
+                    </p>
+                  ))}
+                  {problems.length > PROBLEMS_SHOWN && <a href={href('topologies', name)}>and {count(problems.length - PROBLEMS_SHOWN, 'other')}</a>}
+                </td>
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      )}
+    </main>
+  )
+}
+
+/** `running` is the topology under `gale run`, if there is one. */
+export function Workers({ running }: { running: string }) {
+  const list = useLoad(api.workers, LIST_EVERY)
+  return (
+    <main className="page stack watch-page">
+      <h1>Workers</h1>
+      <Outage of={list} />
+      {list.data?.length === 0 && (
+        <Empty title="No worker has joined">
+          <p>{running ? `${running} runs inside gale run, and needs none. For a fleet, start workers:` : 'Workers run the topologies that you submit. Start one in a terminal:'}</p>
+          <Command>gale worker</Command>
+        </Empty>
+      )}
+      {!!list.data?.length && (
+        <table className="card watch-table" aria-label="Workers">
+          <thead>
+            <tr>
+              <th>Name</th>
+              <th>State</th>
+              <th className="number">Tasks</th>
+              <th>Host</th>
+              <th className="wide">Labels</th>
+              <th>Version</th>
+              <th>Joined</th>
+            </tr>
+          </thead>
+          <tbody>
+            {list.data.map((worker) => (
+              <tr key={worker.name}>
+                <td>
+                  <b>{worker.name}</b> {worker.leader && <Badge>leader</Badge>}
+                </td>
+                <td>
+                  <State state={worker.state} />
+                </td>
+                <td className="number">{whole(worker.tasks)}</td>
+                <td className="clip" title={worker.host}>
+                  {worker.host}
+                </td>
+                <td className="wide">
+                  <span className="watch-wrap">
+                    {Object.entries(worker.labels).map(([key, value]) => (
+                      <Badge key={key}>
+                        {key}={value}
+                      </Badge>
+                    ))}
+                  </span>
+                </td>
+                <td className="muted clip" title={worker.version}>
+                  {worker.version}
+                </td>
+                <td className="muted">{moment(worker.since)}</td>
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      )}
+    </main>
+  )
+}

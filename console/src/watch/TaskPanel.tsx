@@ -1,0 +1,113 @@
+import { Radio } from 'lucide-react'
+import { useState } from 'react'
+import { api } from '../api/client'
+import { useAction } from '../api/hooks'
+import type { Measures, Shape } from '../api/types'
+import { TaskIcon } from '../graph/icons'
+import { href } from '../route'
+import { Badge, CopyButton, Notice, Panel } from '../ui/parts'
+import { count, duration, rate, whole } from './format'
+import { queueOf, rateOf, type Task } from './reading'
+import { Capacity } from './TaskCard'
+import { Flag } from './Trouble'
+import type { Steer } from './useSteer'
+
+const MOST_TASKS = 1024
+
+/** Without `steer`, it cannot be scaled. */
+export function TaskPanel({ name, task, steer, onTap, onClose }: { name: string; task: Task; steer?: Steer; onTap: (stream: string) => void; onClose: () => void }) {
+  const { shape, role, measures, troubles } = task
+  const header = (
+    <>
+      <TaskIcon type={shape.type} role={role} />
+      <h2 className="clip">{shape.ref}</h2>
+      <CopyButton text={shape.ref} label="Copy the reference" />
+      <span className="muted clip">{shape.title || `${shape.type} ${shape.spout ? 'spout' : 'bolt'}`}</span>
+    </>
+  )
+  return (
+    <Panel label={`Task ${shape.ref}`} header={header} onClose={onClose}>
+      {measures?.unhealthy && (
+        <Notice tone="bad">
+          <b>{troubles.includes('unplaced') ? 'It cannot be placed' : 'It is waiting'}:</b> {measures.unhealthy}
+        </Notice>
+      )}
+      {measures && <Figures task={task} measures={measures} />}
+      <a href={href('topologies', name, 'dead', shape.ref)}>See its dead letters</a>
+
+      <h3>Tap</h3>
+      <div className="watch-streams">
+        {role === 'sink' && <Stream name="What it delivers" label={`Tap what ${shape.ref} delivers`} perSecond={measures?.ackedRate ?? 0} onClick={() => onTap('')} />}
+        {shape.streams.map((stream) => (
+          <Stream key={stream} name={stream} label={`Tap ${shape.ref}.${stream}`} perSecond={rateOf(task, stream)} onClick={() => onTap(stream)} />
+        ))}
+      </div>
+
+      <h3>Workers</h3>
+      <div className="watch-wrap">
+        <span>
+          {count(shape.parallelism, 'task')} on {!measures?.workers.length && 'no worker'}
+        </span>
+        {measures?.workers.map((worker) => <Badge key={worker}>{worker}</Badge>)}
+      </div>
+      {steer && (shape.single ? <p className="muted">It cannot have more than one task.</p> : <Scale key={shape.parallelism} name={name} shape={shape} steer={steer} />)}
+    </Panel>
+  )
+}
+
+function Figures({ task: { shape, troubles }, measures: m }: { task: Task; measures: Measures }) {
+  const figures = {
+    Rate: rate(m.ackedRate),
+    Latency: duration(m.latencySeconds),
+    [shape.spout ? 'Pending' : 'Queue']: whole(queueOf(m)),
+    Done: whole(m.acked),
+    Retried: whole(m.retried),
+    Failed: whole(m.failed),
+    ...(m.lag > 0 && { Lag: whole(m.lag) }),
+    ...(m.backlog !== undefined && { Backlog: whole(m.backlog) }),
+    ...(m.stateKeys !== undefined && { 'State keys': whole(m.stateKeys) }),
+  }
+  return (
+    <>
+      <div className="row watch-heading">
+        <h3 className="watch-grow">{shape.spout ? 'Figures' : 'Capacity'}</h3>
+        {troubles.map((trouble) => (
+          <Flag key={trouble} trouble={trouble} />
+        ))}
+      </div>
+      {!shape.spout && <Capacity share={m.capacity} bottleneck={troubles.includes('bottleneck')} />}
+      <dl className="watch-tiles">
+        {Object.entries(figures).map(([label, value]) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+      </dl>
+    </>
+  )
+}
+
+const Stream = ({ name, label, perSecond, onClick }: { name: string; label: string; perSecond: number; onClick: () => void }) => (
+  <button type="button" aria-label={label} onClick={onClick}>
+    <Radio /> <span className="clip">{name}</span> <span className="muted number push">{rate(perSecond)}</span>
+  </button>
+)
+
+function Scale({ name, shape, steer }: { name: string; shape: Shape; steer: Steer }) {
+  const [tasks, setTasks] = useState(String(shape.parallelism))
+  const { busy, run } = useAction()
+  return (
+    <form
+      className="row"
+      onSubmit={(event) => {
+        event.preventDefault()
+        run(() => steer(() => api.scale(name, shape.ref, Number(tasks))))
+      }}
+    >
+      <input type="number" aria-label="Tasks" required min={1} max={MOST_TASKS} value={tasks} onChange={(event) => setTasks(event.target.value)} />
+      <button disabled={busy || Number(tasks) === shape.parallelism}>{busy ? 'Scaling…' : 'Scale'}</button>
+      <span className="muted">The next submit goes by its file again.</span>
+    </form>
+  )
+}

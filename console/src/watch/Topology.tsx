@@ -1,0 +1,61 @@
+import { Pause, Play } from 'lucide-react'
+import { useMemo } from 'react'
+import { api } from '../api/client'
+import { useAction, useLoad } from '../api/hooks'
+import { href } from '../route'
+import { Badge } from '../ui/parts'
+import { DeadLetters } from './DeadLetters'
+import { brief } from './format'
+import { History } from './History'
+import { LiveView } from './LiveView'
+import { State, Toast } from './parts'
+import { reader } from './reading'
+import { type Steer, useSteer } from './useSteer'
+
+const LIVE_EVERY = 1000
+
+/** One topology. `component` narrows its dead letters. */
+export function Topology({ name, tab, component, steerable }: { name: string; tab: string; component: string; steerable: boolean }) {
+  const read = useMemo(() => reader(() => api.live(name)), [name])
+  const loaded = useLoad(read, LIVE_EVERY)
+  const { steer, result, dismiss } = useSteer(loaded.reload)
+  const live = loaded.data?.live
+  // One that is under `gale run` has no revisions, also when another console looks at it.
+  const inFleet = steerable && live?.revision !== 0
+  const shown = tab === 'dead' || (tab === 'history' && inFleet) ? tab : ''
+  const link = (to: string) => ({ href: href('topologies', name, ...(to ? [to] : [])), 'aria-current': to === shown ? ('page' as const) : undefined })
+  return (
+    <main className="view watch-topology">
+      <div className="bar">
+        <h1 className="clip">{name}</h1>
+        <nav aria-label="Views of the topology">
+          <a {...link('')}>Graph</a>
+          <a {...link('dead')}>Dead letters {!!live?.deadLetters && <Badge tone="bad">{brief(live.deadLetters)}</Badge>}</a>
+          {inFleet && <a {...link('history')}>History</a>}
+        </nav>
+        {live && (
+          <span className="row push" role="group" aria-label="State">
+            <span className="muted">{inFleet ? `revision ${live.revision}` : 'under gale run'}</span>
+            {loaded.error === undefined ? <State state={live.state} /> : <Badge>unknown</Badge>}
+          </span>
+        )}
+        {live && inFleet && <PauseButton name={name} paused={live.state === 'paused'} steer={steer} />}
+      </div>
+      {shown === '' && <LiveView loaded={loaded} steer={inFleet ? steer : undefined} />}
+      {shown === 'dead' && <DeadLetters key={component} name={name} component={component} steer={steer} />}
+      {shown === 'history' && <History name={name} steer={steer} />}
+      {result && <Toast {...result} onClose={dismiss} />}
+    </main>
+  )
+}
+
+function PauseButton({ name, paused, steer }: { name: string; paused: boolean; steer: Steer }) {
+  const { busy, run } = useAction()
+  const title = paused ? 'Read the sources again' : 'Stop reading the sources; bolts finish what they have'
+  return (
+    <button type="button" className={`watch-pause ${paused ? 'primary' : ''}`} title={title} disabled={busy} onClick={() => run(() => steer(() => api.pause(name, !paused)))}>
+      {paused ? <Play /> : <Pause />}
+      {paused ? 'Resume' : 'Pause'}
+    </button>
+  )
+}
