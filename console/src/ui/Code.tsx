@@ -19,6 +19,7 @@ export interface CodeHandle {
   insert: (make: (before: string) => string) => void
   /** Puts the cursor at the start of a line, counted from 1. */
   goTo: (line: number) => void
+  focus: () => void
 }
 
 export interface CodeProps {
@@ -150,6 +151,7 @@ export function Code({ value, onChange, language, label, placeholder = '', full 
       editor?.dispatch({ selection: { anchor: editor.state.doc.line(Math.min(line, editor.state.doc.lines)).from }, scrollIntoView: true })
       editor?.focus()
     },
+    focus: () => view.current?.focus(),
   }), [])
 
   return <div ref={parent} className={`code${full ? ' full' : ''}${invalid ? ' invalid' : ''}${readOnly ? ' fixed' : ''}`} />

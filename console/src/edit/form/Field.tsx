@@ -1,0 +1,79 @@
+import { useState } from 'react'
+import type { Spec } from './catalog'
+import { ListField, MapField } from './collections'
+import { readExpression } from './expression'
+import { ExpressionField } from './ExpressionField'
+import { type FieldProps, Frame } from './Frame'
+import { IntegrationField } from './IntegrationField'
+import { AggregateField, ObjectField } from './objects'
+import { BooleanField, ChoiceField, CodeField, TextField, YamlBox } from './scalars'
+import { isGiven, isHidden, isNested, isSettings, textOf, type Written } from './values'
+
+const LINES = ['string', 'secret', 'url', 'path', 'port', 'integer', 'number', 'duration', 'size', 'slide']
+
+/** Whether the kind has an editor, which can show that value. */
+function fits(spec: Spec, value: Written): boolean {
+  const absent = !isGiven(value)
+  switch (spec.kind) {
+    case 'value':
+      return true
+    case 'selector':
+      return ['jq', 'js'].includes(readExpression('selector', value).form)
+    case 'boolean':
+      return absent || /^(true|false)$/i.test(textOf(value))
+    case 'list':
+      return absent || Array.isArray(value) || (spec.item !== undefined && !['object', 'map', 'list', 'any', 'boolean'].includes(spec.item.kind))
+    case 'map':
+    case 'streams':
+    case 'aggregates':
+      return absent || isSettings(value)
+    case 'aggregate':
+      return isSettings(value) && Object.keys(value).length === 1 && spec.fields.some(({ name }) => name in value)
+    case 'object':
+      return absent || isSettings(value) || spec.short.some((short) => short === value || (short === true && value === false))
+    default:
+      return [...LINES, 'sql', 'script', 'integration'].includes(spec.kind) && !isNested(value)
+  }
+}
+
+/** The editor for one setting of any kind. */
+export function Field(props: FieldProps) {
+  const { spec, place } = props
+  const fitting = fits(spec, place.value)
+  // An editor of text that the usual one cannot hold stays until it is left, so that mending the text keeps the focus.
+  const needed = !fitting ? 'yaml' : LINES.includes(spec.kind) && textOf(place.value).includes('\n') ? 'lines' : undefined
+  const [held, setHeld] = useState<typeof needed>()
+  const fallback = needed ?? held
+  if (!fitting && isHidden(place.value)) return <TextField {...props} />
+  if (fallback) {
+    return (
+      <div onFocus={() => setHeld(fallback)} onBlur={() => setHeld(undefined)}>
+        {fallback === 'lines' ? <CodeField {...props} /> : <Frame {...props}><YamlBox spec={spec} place={place} /></Frame>}
+      </div>
+    )
+  }
+  switch (spec.kind) {
+    case 'selector':
+    case 'value':
+      return <ExpressionField {...props} />
+    case 'boolean':
+      return <BooleanField {...props} />
+    case 'list':
+      return <ListField {...props} />
+    case 'map':
+    case 'streams':
+    case 'aggregates':
+      return <MapField {...props} />
+    case 'aggregate':
+      return <AggregateField {...props} />
+    case 'object':
+      return <ObjectField {...props} />
+    case 'sql':
+    case 'script':
+      return <CodeField {...props} />
+    case 'integration':
+      return <IntegrationField {...props} />
+    default:
+      return spec.choices.length > 0 ? <ChoiceField {...props} /> : <TextField {...props} />
+  }
+}

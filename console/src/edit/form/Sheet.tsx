@@ -1,0 +1,28 @@
+import { CircleHelp } from 'lucide-react'
+import { type ReactNode, useState } from 'react'
+import { IconButton, Notice } from '../../ui/parts'
+import type { TypeInfo } from './catalog'
+import './form.css'
+import { Strays } from './objects'
+import { faultsBeside, type Place } from './place'
+import { settingsOf } from './values'
+
+/** What a task's form and an integration's have alike. `elsewhere` names the settings that the form leaves to the canvas. */
+export function Sheet({ info, place, elsewhere, children }: { info?: TypeInfo; place: Place; elsewhere: string[]; children: ReactNode }) {
+  const [explained, setExplained] = useState(false)
+  const known = info?.fields.map(({ name }) => name) ?? []
+  const shown = info ? [...known, ...Object.keys(settingsOf(place.value))].filter((name) => !elsewhere.includes(name)) : []
+  return (
+    <div className={explained ? 'form explained' : 'form'}>
+      {info && (
+        <div className="summary">
+          <p className="muted">{info.summary.replaceAll('`', '')}</p>
+          <IconButton label="Show all help" icon={CircleHelp} aria-pressed={explained} onClick={() => setExplained(!explained)} />
+        </div>
+      )}
+      {faultsBeside(place, shown).map(({ text }, i) => <Notice key={i} tone="bad">{text}</Notice>)}
+      {info ? <Strays known={[...known, ...elsewhere]} place={place} /> : <p className="muted">This build of Gale has no such type, and so no form for it. Change its type in the file.</p>}
+      {children}
+    </div>
+  )
+}
