@@ -93,7 +93,7 @@ func (r *replay) deliver(ctx context.Context) (delivered bool, err error) {
 	if err := r.enqueue(ctx); err != nil {
 		return false, err
 	}
-	return r.await(ctx)
+	return r.box.AwaitReplay(ctx, r.wait)
 }
 
 func (r *replay) running(ctx context.Context) (bool, error) {
@@ -108,19 +108,6 @@ func (r *replay) running(ctx context.Context) (bool, error) {
 		return submitted, err
 	}
 	return fleet.RunsAlone(ctx, r.session.Store, r.name)
-}
-
-func (r *replay) await(ctx context.Context) (delivered bool, err error) {
-	for deadline := time.Now().Add(r.wait); ; {
-		if busy, err := r.box.Replaying(ctx); err != nil || !busy || time.Now().After(deadline) {
-			return !busy, err
-		}
-		select {
-		case <-time.After(50 * time.Millisecond):
-		case <-ctx.Done():
-			return false, ctx.Err()
-		}
-	}
 }
 
 func (r *replay) deliverHere(ctx context.Context) (delivered bool, err error) {

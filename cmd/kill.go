@@ -12,6 +12,7 @@ import (
 	"github.com/galestream/gale/internal/orphan"
 	"github.com/galestream/gale/internal/resume"
 	"github.com/galestream/gale/internal/runstate"
+	"github.com/galestream/gale/internal/steer"
 	"github.com/galestream/gale/internal/store"
 )
 
@@ -56,7 +57,7 @@ func kill(ctx context.Context, client *fleet.Client, name string, wait time.Dura
 			return err
 		}
 	}
-	return within(ctx, wait, name+" has not stopped", func(ctx context.Context) error { return client.AwaitKilled(ctx, name) })
+	return steer.Within(ctx, wait, name+" has not stopped", func(ctx context.Context) error { return client.AwaitKilled(ctx, name) })
 }
 
 func purgeStored(ctx context.Context, out io.Writer, s *store.Store, name string) error {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/lease"
-	"github.com/galestream/gale/internal/orphan"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker"
@@ -19,33 +18,6 @@ import (
 
 func addForceFlag(flags *pflag.FlagSet, force *bool) {
 	flags.BoolVar(force, "force", false, "go on although stored state or a backlog is left without a place; such state is deleted")
-}
-
-// checkOrphans refuses a plan that would orphan something, or with force says what it will.
-func (a *app) checkOrphans(ctx context.Context, s *store.Store, plan *topology.Plan, force bool) (*orphan.Update, error) {
-	update, err := orphan.Check(ctx, s, plan, force)
-	if err != nil {
-		return nil, err
-	}
-	for _, line := range update.Consequences {
-		a.logs.logger().Warn(line)
-	}
-	return update, nil
-}
-
-// sweep only warns of a failure, since the update has worked and the next one sweeps again.
-func (a *app) sweep(ctx context.Context, update *orphan.Update) {
-	log := a.logs.logger()
-	deleted, kept, err := update.Sweep(ctx)
-	for _, what := range deleted {
-		log.Info("deleted " + what)
-	}
-	for _, what := range kept {
-		log.Warn(what + " came during the update, and is kept unused; go back to use it, or repeat the command with --force to delete it")
-	}
-	if err != nil {
-		log.Warn("state that is no longer used could not be deleted: " + err.Error())
-	}
 }
 
 // runGuarded is [worker.Worker.Run] for a plan that may orphan something. It sweeps only
@@ -56,7 +28,7 @@ func (a *app) runGuarded(ctx context.Context, w *worker.Worker, opts worker.Opti
 	if err != nil {
 		return worker.Result{}, err
 	}
-	update, err := a.checkOrphans(calm, session.Store, plan, force)
+	update, err := a.voice().CheckOrphans(calm, session.Store, plan, force)
 	if err != nil || !update.Found() {
 		if err = errors.Join(err, session.Close()); err != nil {
 			return worker.Result{}, err
@@ -76,14 +48,14 @@ func (a *app) runGuarded(ctx context.Context, w *worker.Worker, opts worker.Opti
 			case <-time.After(20 * time.Millisecond):
 			}
 		}
-		a.sweep(calm, update)
+		a.voice().Sweep(calm, update)
 		swept = true
 	})
 	result, err := w.Run(ctx, plan)
 	close(over)
 	sweeping.Wait()
 	if err == nil && !swept { // the run was too short to be seen
-		if err := whileStopped(calm, session.Store, plan.Name, func() error { a.sweep(calm, update); return nil }); err != nil {
+		if err := whileStopped(calm, session.Store, plan.Name, func() error { a.voice().Sweep(calm, update); return nil }); err != nil {
 			a.logs.logger().Warn("state that is no longer used was not deleted: " + err.Error())
 		}
 	}

@@ -1,203 +1,33 @@
 package cmd
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
-	"slices"
-	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/galestream/gale/internal/fleet"
-	"github.com/galestream/gale/internal/inspect"
-	"github.com/galestream/gale/internal/orphan"
-	"github.com/galestream/gale/internal/specdiff"
-	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/internal/steer"
 )
 
-// Workers are often started in the same breath as a submit, so a topology that
-// has no place gets this long to find one.
-const placingPatience = 5 * time.Second
-
-// revising is what submit, scale and rollback share: each makes a new revision.
-type revising struct {
-	app    *app
-	dryRun bool
-	force  bool
-	wait   time.Duration
-	// scales says that only parallelism changes, which orphans nothing.
-	scales bool
-}
-
-func (r *revising) addFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&r.dryRun, "dry-run", false, "show what would change, and stop")
-	addForceFlag(flags, &r.force)
-	addWaitFlag(flags, &r.wait)
+func addReviseFlags(flags *pflag.FlagSet, r *steer.Reviser) {
+	flags.BoolVar(&r.DryRun, "dry-run", false, "show what would change, and stop")
+	addForceFlag(flags, &r.Force)
+	addWaitFlag(flags, &r.Wait)
 }
 
 func addWaitFlag(flags *pflag.FlagSet, wait *time.Duration) {
-	flags.DurationVar(wait, "wait", time.Minute, "how long to wait for the fleet")
+	flags.DurationVar(wait, "wait", steer.DefaultWait, "how long to wait for the fleet")
 }
 
-func (r *revising) revise(ctx context.Context, out io.Writer, client *fleet.Client, next *fleet.Revision) error {
-	name := next.Spec.Name
-	before, after := specdiff.Side{Spec: &topology.Spec{}}, r.side(next)
-	t, err := client.Submitted(name)
-	var current *fleet.Revision
-	if err == nil {
-		if current, err = fleet.LoadRevision(ctx, client.Store, name, t.Wanted.Seq); err != nil {
-			return err
-		}
-		before = r.side(current)
-	}
-	changes := specdiff.Between(before, after)
-	for _, change := range changes {
-		fmt.Fprintln(out, printable(change))
-	}
-	update, err := r.checkStore(ctx, client, name, after.Plan)
-	if err != nil {
-		return err
-	}
-	if current != nil {
-		for _, c := range current.Components {
-			if _, stays := next.Declared[c.Ref]; !stays {
-				r.app.logs.logger().Warn(fmt.Sprintf("%q is removed: what is still queued for it after the drain becomes dead letters; to avoid that, pause first, and wait until status shows it empty", c.Ref))
-			}
-		}
-	}
-	switch {
-	case len(changes) == 0:
-		fmt.Fprintln(out, "no change")
-		next.Number = t.Wanted.Number
-	case !r.dryRun:
-		if err := client.Submit(ctx, next); err != nil {
-			return err
-		}
-	}
-	if r.dryRun {
-		return nil
-	}
-	if err := r.awaitStart(ctx, client, name, next.Number); err != nil {
-		return err
-	}
-	latest := client.Topologies[name].Last
-	if err := awaitListeners(ctx, client, next); err != nil {
-		if len(changes) > 0 && current != nil && t.Proven != nil {
-			err = errors.Join(err, r.undo(ctx, client, current))
-		}
-		return err
-	}
-	a := client.Assignments[name]
-	state := "running"
-	if a.Paused {
-		state = "paused"
-	}
-	fmt.Fprintf(out, "%s revision %d is %s on %s\n", name, next.Number, state, count(len(a.Members), "worker"))
-	for _, reason := range fleet.Explain(a.Unplaced) {
-		r.app.logs.logger().Warn(reason)
-	}
-	if update == nil {
-		return nil
-	}
-	// A later revision may have a use for what this one has none for.
-	if _, err = client.Sync(ctx, client.Store); err == nil && client.Topologies[name].Last == latest {
-		r.app.sweep(ctx, update)
-	}
-	return err
+func (a *app) revise(command *cobra.Command, r steer.Reviser, client *fleet.Client, next *fleet.Revision) error {
+	r.Voice, r.Types = a.voice(), a.types()
+	r.Say = func(line string) { fmt.Fprintln(command.OutOrStdout(), printable(line)) }
+	return r.Revise(command.Context(), client, next)
 }
 
-// checkStore refuses a revision that would orphan something. For one that this program
-// cannot compile, plan and the result are nil, and nothing may be deleted.
-func (r *revising) checkStore(ctx context.Context, client *fleet.Client, name string, plan *topology.Plan) (update *orphan.Update, err error) {
-	var holds bool
-	if plan != nil {
-		update, err = r.app.checkOrphans(ctx, client.Store, plan, r.force)
-	} else if !r.scales && !r.force {
-		holds, err = orphan.Holds(ctx, client.Store, name)
-	}
-	if holds {
-		err = fmt.Errorf("%s has state or a backlog, and this program cannot tell whether that revision has a place for it; "+
-			"use the program that submitted it, or --force, which then deletes nothing", name)
-	}
-	return update, err
-}
-
-// awaitListeners makes sure that some worker has the address of each spout that
-// listens. None can tell by itself whether another worker has it, or a stranger.
-func awaitListeners(ctx context.Context, client *fleet.Client, revision *fleet.Revision) error {
-	const patience = 4 * time.Second // longer than an old listener takes to close
-	for ref, declared := range revision.Declared {
-		for start := time.Now(); declared.Spout != nil && declared.Spout.Listens; {
-			components := inspect.Measure(ctx, client, revision.Spec.Name, 0).Components
-			i := slices.IndexFunc(components, func(c inspect.Component) bool { return c.Ref == ref })
-			if i < 0 || components[i].Listening > 0 || components[i].StandingBy == 0 {
-				break
-			}
-			if time.Since(start) > patience {
-				return fmt.Errorf("no worker can listen for %q, because its address is taken", ref)
-			}
-			time.Sleep(50 * time.Millisecond)
-		}
-	}
-	return nil
-}
-
-// undo goes back to the revision that ran before one that started but cannot work.
-func (r *revising) undo(ctx context.Context, client *fleet.Client, previous *fleet.Revision) error {
-	number := previous.Number
-	previous.Note = fmt.Sprint("rollback to ", number)
-	if err := client.Submit(ctx, previous); err != nil {
-		return err
-	}
-	if err := r.awaitStart(ctx, client, previous.Spec.Name, previous.Number); err != nil {
-		return err
-	}
-	return fmt.Errorf("revision %d runs again, as revision %d", number, previous.Number)
-}
-
-func (r *revising) side(revision *fleet.Revision) specdiff.Side {
-	plan, _ := r.app.types().Adopt(revision.Spec, revision.Declared) // without one, the difference shows no values
-	return specdiff.Side{Spec: revision.Spec, Plan: plan}
-}
-
-func (r *revising) awaitStart(ctx context.Context, client *fleet.Client, name string, number int) error {
-	start := time.Now()
-	return await(ctx, client, r.wait, fmt.Sprintf("revision %d has not started", number), func() (bool, error) {
-		t, a := client.Topologies[name], client.Assignments[name]
-		var obstacles []string
-		switch {
-		case t.Rejected[number] != "":
-			return false, fmt.Errorf("revision %d cannot start, so revision %d keeps running:\n%s", number, t.Wanted.Number, t.Rejected[number])
-		case t.Killed || t.Wanted.Number != number:
-			return false, fmt.Errorf("another command has changed %s before revision %d started", name, number)
-		case a != nil && a.Revision == number && a.Phase == fleet.Running && !t.OnTrial():
-			return true, nil
-		case len(client.Workers) == 0:
-			obstacles = []string{"no worker is running"}
-		case a != nil && a.Revision == number && a.Phase == fleet.Waiting:
-			obstacles = fleet.Explain(a.Unplaced)
-		}
-		if len(obstacles) > 0 && time.Since(start) > min(placingPatience, r.wait/2) {
-			return false, fmt.Errorf("revision %d is stored, and starts when it can, but now:\n%s", number, strings.Join(obstacles, "\n"))
-		}
-		return false, nil
-	})
-}
-
-// await waits for the fleet. Running out of time undoes nothing.
-func await(ctx context.Context, client *fleet.Client, limit time.Duration, pending string, done func() (bool, error)) error {
-	return within(ctx, limit, pending, func(ctx context.Context) error { return client.Await(ctx, done) })
-}
-
-func within(ctx context.Context, limit time.Duration, pending string, wait func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	err := wait(ctx)
-	if err != nil && ctx.Err() != nil {
-		return errors.New(pending + " yet; the request is stored, and the fleet follows it when it can")
-	}
-	return err
+func (a *app) voice() steer.Voice {
+	log := a.logs.logger()
+	return steer.Voice{Note: func(line string) { log.Info(line) }, Warn: func(line string) { log.Warn(line) }}
 }

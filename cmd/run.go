@@ -20,7 +20,7 @@ import (
 func (a *app) runCommand() *cobra.Command {
 	var opts worker.Options
 	var listen string
-	var force bool
+	var force, withConsole bool
 	command := a.planCommand(&cobra.Command{
 		Use:   "run",
 		Short: "Run a topology in this process",
@@ -33,6 +33,13 @@ func (a *app) runCommand() *cobra.Command {
 			return err
 		}
 		defer func() { err = errors.Join(err, w.Close()) }()
+		if withConsole {
+			stop, err := a.consoleOfRun(command.Context(), opts, plan)
+			if err != nil {
+				return err
+			}
+			defer stop()
+		}
 		stop, err := a.observe(w, listen)
 		if err != nil {
 			return err
@@ -49,6 +56,7 @@ func (a *app) runCommand() *cobra.Command {
 	addDrainFlag(command.Flags(), &opts.Drain)
 	addListenFlag(command.Flags(), &listen)
 	addForceFlag(command.Flags(), &force)
+	command.Flags().BoolVar(&withConsole, "console", false, "also serve the web console on a free loopback port, and log its address")
 	return command
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galestream/gale/internal/fleet"
+	"github.com/galestream/gale/internal/steer"
 )
 
 func (a *app) pauseCommand(pause bool) *cobra.Command {
@@ -20,16 +21,9 @@ func (a *app) pauseCommand(pause bool) *cobra.Command {
 	var wait time.Duration
 	addWaitFlag(command.Flags(), &wait)
 	return a.fleetCommand(command, []string{"NAME"}, func(command *cobra.Command, client *fleet.Client, args []string) error {
-		name := args[0]
-		if err := client.Steer(command.Context(), name, func(t *fleet.Topology) { t.Paused = pause }); err != nil {
-			return err
-		}
-		err := await(command.Context(), client, wait, name+" has not "+outcome, func() (bool, error) {
-			a := client.Assignments[name]
-			return len(client.Workers) == 0 || a != nil && a.Paused == pause && (a.Phase == fleet.Running || a.Phase == fleet.Waiting), nil
-		})
+		err := steer.Pause(command.Context(), client, args[0], pause, wait)
 		if err == nil {
-			fmt.Fprintln(command.OutOrStdout(), name, "is", outcome)
+			fmt.Fprintln(command.OutOrStdout(), args[0], "is", outcome)
 		}
 		return err
 	})

@@ -1,8 +1,8 @@
 package cmd
 
 import (
+	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -10,12 +10,13 @@ import (
 
 	"github.com/galestream/gale/grouping"
 	"github.com/galestream/gale/internal/fleet"
+	"github.com/galestream/gale/internal/steer"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker"
 )
 
 func (a *app) submitCommand() *cobra.Command {
-	r := revising{app: a}
+	var r steer.Reviser
 	var opts worker.Options
 	command := a.planCommand(&cobra.Command{
 		Use:   "submit",
@@ -25,26 +26,22 @@ func (a *app) submitCommand() *cobra.Command {
 			"it says why, and the old one keeps running. An unchanged file changes nothing.",
 	}, func(command *cobra.Command, plan *topology.Plan) error {
 		return a.withFleet(command.Context(), opts, func(client *fleet.Client) error {
-			return r.revise(command.Context(), command.OutOrStdout(), client, fleet.NewRevision(plan, strings.TrimSpace("submit "+plan.Spec.File)))
+			return a.revise(command, r, client, fleet.NewRevision(plan, strings.TrimSpace("submit "+plan.Spec.File)))
 		})
 	})
 	addStoreFlags(command.Flags(), &opts)
-	r.addFlags(command.Flags())
+	addReviseFlags(command.Flags(), &r)
 	return command
 }
 
 func (a *app) scaleCommand() *cobra.Command {
-	r := revising{app: a, scales: true}
+	r := steer.Reviser{Scales: true}
 	command := a.fleetCommand(&cobra.Command{
 		Use:   "scale",
 		Short: "Change the parallelism of components",
 		Long:  "Change the parallelism of components, as a new revision. A later submit goes by its file again.",
 	}, []string{"NAME", "BOLT=N..."}, func(command *cobra.Command, client *fleet.Client, args []string) error {
-		t, err := client.Submitted(args[0])
-		if err != nil {
-			return err
-		}
-		next, err := fleet.LoadRevision(command.Context(), client.Store, t.Name, t.Wanted.Seq)
+		next, err := steer.Wanted(command.Context(), client, args[0])
 		if err != nil {
 			return err
 		}
@@ -59,14 +56,14 @@ func (a *app) scaleCommand() *cobra.Command {
 			}
 		}
 		next.Note = "scale " + strings.Join(args[1:], " ")
-		return r.revise(command.Context(), command.OutOrStdout(), client, next)
+		return a.revise(command, r, client, next)
 	})
-	r.addFlags(command.Flags())
+	addReviseFlags(command.Flags(), &r)
 	return command
 }
 
 func (a *app) rollbackCommand() *cobra.Command {
-	r := revising{app: a}
+	var r steer.Reviser
 	command := a.fleetCommand(&cobra.Command{
 		Use:   "rollback",
 		Short: "Go back to an earlier revision",
@@ -89,17 +86,14 @@ func (a *app) rollbackCommand() *cobra.Command {
 		} else if number == 0 {
 			return fmt.Errorf("no revision of %s ran before this one", t.Name)
 		}
-		all, err := fleet.Revisions(command.Context(), client.Store, t.Name)
-		if err != nil {
+		next, err := steer.Earlier(command.Context(), client, t.Name, number)
+		if errors.Is(err, steer.ErrNoRevision) {
+			return fmt.Errorf("%w; see '%s history %s'", err, a.name, t.Name)
+		} else if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(all, func(r *fleet.Revision) bool { return r.Number == number })
-		if i < 0 {
-			return fmt.Errorf("%s has no revision %d; see '%s history %[1]s'", t.Name, number, a.name)
-		}
-		all[i].Note = fmt.Sprint("rollback to ", number)
-		return r.revise(command.Context(), command.OutOrStdout(), client, all[i])
+		return a.revise(command, r, client, next)
 	})
-	r.addFlags(command.Flags())
+	addReviseFlags(command.Flags(), &r)
 	return command
 }

@@ -88,7 +88,7 @@ func (b *Builder) Spec() *Spec {
 			spec.Bolts[i].Settings = e.Settings.With("join", value.Bool(true))
 		}
 	}
-	spec.pack()
+	spec.ReadScripts()
 	return spec
 }
 

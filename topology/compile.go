@@ -48,7 +48,9 @@ type node struct {
 	component *Component
 	// declared is false if a problem leaves its streams unknown.
 	declared bool
-	inputs   []input
+	// written gives the streams as far as its own settings could be read. It is nil without a type.
+	written func() []Stream
+	inputs  []input
 	// bundles says that its script has the function process.
 	bundles bool
 	// calls is the bolt that a spout serves.
@@ -171,6 +173,7 @@ func (n *node) spout() {
 		return
 	}
 	info := r.config.SpoutInfo()
+	n.written = r.config.Streams
 	n.component.unopened = r.unopened
 	n.connect(common.Integration, info.Integration)
 	n.noteReferences(r.config)
@@ -205,6 +208,7 @@ func (n *node) bolt() {
 		return
 	}
 	info := r.config.BoltInfo()
+	n.written = r.config.Streams
 	n.component.unopened = r.unopened
 	n.connect(common.Integration, info.Integration)
 	n.noteReferences(r.config)
@@ -319,5 +323,9 @@ func (n *node) declare(streams []Stream) {
 		}
 		seen[stream.Name] = true
 	}
-	n.component.Streams = append(slices.Clone(streams), Stream{Name: ErrorStream, Fields: []string{"tuple", "component", "reason"}})
+	n.component.Streams = append(slices.Clone(streams), errorStream())
+}
+
+func errorStream() Stream {
+	return Stream{Name: ErrorStream, Fields: []string{"tuple", "component", "reason"}}
 }

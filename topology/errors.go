@@ -13,6 +13,18 @@ type Error struct {
 	Line    int    `json:"line,omitempty"`
 	Column  int    `json:"column,omitempty"`
 	Message string `json:"message"`
+
+	pointer string
+}
+
+// Path returns the keys and indexes that lead to the setting which is wrong or
+// missing. It is empty for a problem of the whole file.
+func (e Error) Path() []string {
+	path := strings.Split(e.pointer, "/")[1:]
+	for i, name := range path {
+		path[i] = pointerUnescapes.Replace(name)
+	}
+	return path
 }
 
 // Error returns "file:line:column: message", without the parts that are unknown.
@@ -47,10 +59,10 @@ func (e Errors) sorted() error {
 	slices.SortStableFunc(e, func(a, b Error) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
-	return slices.Compact(e)
+	return slices.CompactFunc(e, func(a, b Error) bool { return a.Error() == b.Error() })
 }
 
 func (s *Spec) errorf(path []string, format string, args ...any) Error {
 	at := s.Position(path...)
-	return Error{File: s.File, Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...)}
+	return Error{File: s.File, Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...), pointer: pointer(path)}
 }

@@ -33,7 +33,7 @@ func Load(path string) (*Spec, error) {
 	}
 	spec, err := Parse(path, data)
 	if err == nil {
-		spec.pack()
+		spec.ReadScripts()
 	}
 	return spec, err
 }

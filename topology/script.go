@@ -26,9 +26,9 @@ type Script struct {
 	Source string
 }
 
-// pack reads the script files that the bolts name into the spec, so that a worker
-// needs no copy. One that cannot be read is left to Compile to report.
-func (s *Spec) pack() {
+// ReadScripts reads the script files that the bolts name into the spec, so that a worker
+// needs no copy. One that cannot be read is left to Compile to report. [Load] calls it.
+func (s *Spec) ReadScripts() {
 	for _, e := range s.Bolts {
 		path, ok := e.Settings.Get("script_file").Text()
 		if !ok || path == "" {

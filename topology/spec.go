@@ -59,7 +59,10 @@ func (s *Spec) Position(path ...string) Position {
 	return Position{}
 }
 
-var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+var (
+	pointerEscapes   = strings.NewReplacer("~", "~0", "/", "~1")
+	pointerUnescapes = strings.NewReplacer("~0", "~", "~1", "/")
+)
 
 func pointer(path []string) string {
 	var text strings.Builder

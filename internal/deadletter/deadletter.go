@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/galestream/gale/internal/lease"
@@ -104,6 +103,20 @@ func (b *Box) Replaying(ctx context.Context) (bool, error) {
 	return len(topics) > 0, err
 }
 
+// AwaitReplay reports whether every replayed letter is done within limit.
+func (b *Box) AwaitReplay(ctx context.Context, limit time.Duration) (delivered bool, err error) {
+	for deadline := time.Now().Add(limit); ; {
+		if busy, err := b.Replaying(ctx); err != nil || !busy || time.Now().After(deadline) {
+			return !busy, err
+		}
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+	}
+}
+
 // remove hands the matching letters of each record to move, and then takes them
 // out. A crash in between repeats letters, and loses none; the end of ctx does neither.
 func (b *Box) remove(ctx context.Context, match func(Letter) bool, move func(context.Context, []Letter) error) (removed int, err error) {
@@ -180,7 +193,7 @@ func (b *Box) scan(ctx context.Context, marks *store.Marks, pattern string, afte
 			recent, older = older, recent
 		}
 		var items []item
-		component, _, _ := strings.Cut(record.Topic, ".")
+		component := componentOf(record.Topic)
 		for i, t := range tuples {
 			if identity := t.ID.Named(t.Fields.JSON()); !marks.Has(record.Seq, i) {
 				items = append(items, item{Letter{component, t}, i, recent[identity] || older[identity]})

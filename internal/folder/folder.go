@@ -38,6 +38,8 @@ type Folder struct {
 	closed  bool
 	// joinedDedicated keeps this process from taking the folder while that server restarts.
 	joinedDedicated bool
+	// guest keeps it from ever doing so.
+	guest bool
 }
 
 // contact is the content of the private file.
@@ -58,6 +60,13 @@ func Open(dir string, log *zap.Logger) (*Folder, error) {
 	return &Folder{dir: dir, log: log, lock: flock.New(filepath.Join(dir, "server.lock"))}, nil
 }
 
+// ErrUnserved says that no process runs the server of a folder that is visited.
+var ErrUnserved = errors.New("nothing is running in the data folder")
+
+// Visit is [Open] for a process that stays long and must not be in the way: it
+// creates nothing and never runs the server, so `gale server` can start at any time.
+func Visit(dir string, log *zap.Logger) *Folder { return &Folder{dir: dir, log: log, guest: true} }
+
 // Connect connects to the folder's server, which it starts if nobody runs it.
 // The connection lasts through changes of server.
 func (f *Folder) Connect(ctx context.Context, opts ...nats.Option) (*nats.Conn, error) {
@@ -73,6 +82,9 @@ func (f *Folder) Connect(ctx context.Context, opts ...nats.Option) (*nats.Conn, 
 			nats.IgnoreAuthErrorAbort(), nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond))...)
 		if err == nil {
 			return nc, nil
+		}
+		if f.guest {
+			return nil, ErrUnserved
 		}
 		if time.Now().After(giveUp) {
 			return nil, fmt.Errorf("another process holds the data folder %s, but its server does not answer: %w", f.dir, err)
@@ -113,7 +125,7 @@ func (f *Folder) find() (contact, error) {
 	if f.server != nil {
 		return f.contact, nil
 	}
-	if !f.joinedDedicated {
+	if !f.joinedDedicated && !f.guest {
 		if mine, err := f.tryServe(private()); mine || err != nil {
 			return f.contact, err
 		}

@@ -99,6 +99,20 @@ func Open(ctx context.Context, data string, opts Options, log *zap.Logger) (s *S
 			return nil, err
 		}
 	}
+	return s.open(ctx)
+}
+
+// Visit is [Open], but leaves the server of data to others. If none runs it, the
+// error is [folder.ErrUnserved].
+func Visit(ctx context.Context, data string, opts Options, log *zap.Logger) (*Session, error) {
+	if opts.URL != "" {
+		return Open(ctx, data, opts, log)
+	}
+	return (&Session{opts: opts, log: log, folder: folder.Visit(data, log)}).open(ctx)
+}
+
+func (s *Session) open(ctx context.Context) (_ *Session, err error) {
+	log := s.log
 	s.Store, err = s.NewStore(ctx,
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {

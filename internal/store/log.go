@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -203,4 +204,37 @@ func (l *Log) Drop(ctx context.Context) error {
 	return l.stream.use(ctx, func(ctx context.Context, _ jetstream.Stream) error {
 		return l.store.js.DeleteStream(ctx, l.stream.config.Name)
 	})
+}
+
+// Extent says which records a log still has, without reading them.
+type Extent struct {
+	// Created differs for a log that was dropped and begun again.
+	Created     time.Time
+	first, last uint64
+	deleted     []uint64
+}
+
+// Has reports whether a record that was once in the log still is.
+func (e Extent) Has(seq uint64) bool {
+	_, deleted := slices.BinarySearch(e.deleted, seq)
+	return e.first <= seq && seq <= e.last && !deleted
+}
+
+// Extent returns the log's extent now.
+func (l *Log) Extent(ctx context.Context) (e Extent, err error) {
+	err = patiently(ctx, func(ctx context.Context) error {
+		js, err := l.store.js.Stream(ctx, l.stream.config.Name)
+		if err != nil {
+			return err
+		}
+		info, err := js.Info(ctx, jetstream.WithDeletedDetails(true))
+		if err == nil {
+			e = Extent{info.Created, info.State.FirstSeq, info.State.LastSeq, slices.Sorted(slices.Values(info.State.Deleted))}
+		}
+		return err
+	})
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		err = nil
+	}
+	return e, err
 }

@@ -20,6 +20,10 @@ type Node struct {
 
 	// values counts this one and all below it, and depth the levels below it.
 	values, depth int
+	// scalar is what a leaf was made of.
+	scalar ast.Node
+	// overridden are the merged members that lost to others.
+	overridden []Child
 }
 
 // Child is a part of a [Node], at the place of its key or, in a list, of itself.
@@ -38,6 +42,8 @@ type converter struct {
 }
 
 func leaf(v value.Value) *Node { return &Node{Value: v, values: 1} }
+
+func written(n ast.Node, v value.Value) *Node { return &Node{Value: v, values: 1, scalar: n} }
 
 func (c *converter) failf(n ast.Node, format string, args ...any) *Node {
 	c.problems = append(c.problems, problemAt(start(n), format, args...))
@@ -85,7 +91,7 @@ func (c *converter) convert(n ast.Node, depth int) *Node {
 	case *ast.TagNode:
 		if n.Start.Value == "!!str" && n.Value != nil {
 			if text, ok := scalarText(n.Value); ok {
-				return leaf(value.String(text))
+				return written(n.Value, value.String(text))
 			}
 		}
 		return c.failf(n, "YAML tags other than !!str are not supported; put text that starts with ! in quotes")
@@ -95,9 +101,9 @@ func (c *converter) convert(n ast.Node, depth int) *Node {
 		return c.failf(n, "this YAML construct (%s) is not supported here", n.Type().YAMLName())
 	}
 	if isPlain(n) {
-		return leaf(plain(text))
+		return written(n, plain(text))
 	}
-	return leaf(value.String(text))
+	return written(n, value.String(text))
 }
 
 func scalarText(n ast.Node) (string, bool) {
@@ -201,16 +207,19 @@ func (c *converter) mapping(n *ast.MappingNode, depth int) *Node {
 		}
 	}
 	// The map's own keys win over merged ones, and an earlier merged one over a later.
-	var kept []Child
+	var kept, overridden []Child
 	var members []value.Member
 	for i, member := range children {
 		if _, taken := own[member.Name]; taken && merged[i] {
+			overridden = append(overridden, member)
 			continue
 		}
 		own[member.Name] = member.Line
 		kept, members = append(kept, member), append(members, value.Field(member.Name, member.Value))
 	}
-	return c.parent(n, value.Object(members...), kept)
+	node := c.parent(n, value.Object(members...), kept)
+	node.overridden = overridden
+	return node
 }
 
 func (c *converter) key(pair *ast.MappingValueNode, flow bool) (string, bool) {

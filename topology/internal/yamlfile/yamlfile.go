@@ -49,7 +49,10 @@ func Read(data []byte) (*Node, []Problem) {
 	if problems != nil {
 		return nil, problems
 	}
-	tokens := tokenize(text)
+	return read(text, tokenize(text))
+}
+
+func read(text string, tokens token.Tokens) (*Node, []Problem) {
 	if problems := screen(tokens); problems != nil {
 		return nil, problems
 	}

@@ -1,0 +1,169 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/galestream/gale/internal/deadletter"
+	"github.com/galestream/gale/internal/fleet"
+	"github.com/galestream/gale/internal/folder"
+	"github.com/galestream/gale/internal/inspect"
+	"github.com/galestream/gale/internal/runstate"
+	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/topology"
+)
+
+func (c *Console) topologies(r *http.Request) ([]inspect.Summary, error) {
+	client, err := c.client(r.Context())
+	if errors.Is(err, folder.ErrUnserved) {
+		return []inspect.Summary{}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	names, err := runstate.Names(r.Context(), client.Store)
+	if err != nil {
+		return nil, err
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(append(names, client.Names()...))))
+	// One that is not in the fleet is listed while `gale run` answers for it.
+	return slices.DeleteFunc(inspect.List(r.Context(), client, names), func(s inspect.Summary) bool {
+		return !client.Active(s.Name) && s.State == "down"
+	}), nil
+}
+
+func (c *Console) workers(r *http.Request) ([]inspect.Worker, error) {
+	client, err := c.client(r.Context())
+	if errors.Is(err, folder.ErrUnserved) {
+		return []inspect.Worker{}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return list(inspect.Workers(r.Context(), client)), nil
+}
+
+func (c *Console) history(r *http.Request) ([]inspect.Revision, error) {
+	w, err := c.watchOf(r)
+	if err != nil {
+		return nil, err
+	}
+	client, err := fleet.NewClient(r.Context(), w.store)
+	if err != nil || client.Topologies[w.name] == nil { // `gale run` keeps none
+		return []inspect.Revision{}, err
+	}
+	revisions, err := inspect.History(r.Context(), client, w.name)
+	return list(revisions), err
+}
+
+// watch is what is kept of one topology between requests.
+type watch struct {
+	store *store.Store
+	name  string
+	box   *deadletter.Box
+	dead  *deadletter.Index
+
+	mu     sync.Mutex
+	client *fleet.Client
+	meter  *inspect.Meter
+	last   live
+	at     time.Time
+	// plan is that of the revision with this seq, if it is not zero.
+	plan *topology.Plan
+	seq  uint64
+}
+
+func newWatch(s *store.Store, name string) *watch {
+	box := deadletter.Open(s, name)
+	return &watch{store: s, name: name, box: box, dead: box.Index(), client: &fleet.Client{View: fleet.NewView(true), Store: s}}
+}
+
+// Rates over less than shortestReading would be noise, as when two tabs poll. Those over
+// more than longestReading would not be the present.
+const (
+	shortestReading = 250 * time.Millisecond
+	longestReading  = 10 * time.Second
+)
+
+type live struct {
+	Name        string              `json:"name"`
+	State       string              `json:"state"`
+	Revision    int                 `json:"revision"`
+	Problems    []string            `json:"problems"`
+	Bottleneck  string              `json:"bottleneck,omitempty"`
+	Shapes      []shape             `json:"shapes"`
+	Links       []edge              `json:"links"`
+	Components  []inspect.Component `json:"components"`
+	DeadLetters int                 `json:"deadLetters"`
+}
+
+func (c *Console) live(r *http.Request) (live, error) {
+	w, err := c.watchOf(r)
+	if err != nil {
+		return live{}, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if time.Since(w.at) < shortestReading {
+		return w.last, nil
+	}
+	// A reading serves the next request too, so this one's end must not spoil it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), longestReading)
+	defer cancel()
+	if _, err := w.client.Sync(ctx, w.store); err != nil {
+		return live{}, err
+	}
+	if time.Since(w.at) > longestReading {
+		w.meter = inspect.NewMeter(ctx, w.client, w.name)
+		time.Sleep(shortestReading)
+	}
+	t := w.meter.Read(ctx)
+	if !w.client.Active(w.name) && t.State == "down" {
+		return live{}, refusef(http.StatusNotFound, "%s is not running", w.name)
+	}
+	if err := c.findPlan(ctx, w); err != nil {
+		return live{}, err
+	}
+	counts, err := w.dead.Counts(ctx)
+	if err != nil {
+		return live{}, err
+	}
+	now := live{Name: t.Name, State: t.State, Revision: t.Revision, Problems: t.Problems, Bottleneck: t.Bottleneck, Components: list(t.Components)}
+	now.Shapes, now.Links = draw(w.plan, t)
+	now.DeadLetters = total(counts, "")
+	w.last, w.at = now, time.Now()
+	return now, nil
+}
+
+// findPlan leaves the plan nil where this program cannot compile it.
+func (c *Console) findPlan(ctx context.Context, w *watch) error {
+	if own := c.config.Running; own != nil && own.Name == w.name {
+		w.plan = own
+		return nil
+	}
+	if w.client.Active(w.name) {
+		seq := w.client.Topologies[w.name].Running(w.client.Assignments[w.name]).Seq
+		if seq == w.seq {
+			return nil
+		}
+		revision, err := fleet.LoadRevision(ctx, w.store, w.name, seq)
+		if err == nil {
+			w.plan, _ = c.config.Types.Adopt(revision.Spec, revision.Declared)
+			w.seq = seq
+		}
+		return err
+	}
+	run, _, err := runstate.Last(ctx, w.store, w.name)
+	if err != nil {
+		return err
+	}
+	w.plan, w.seq = nil, 0
+	if builder, ok := c.config.Types.(*topology.Builder); ok {
+		w.plan, _ = builder.Build()
+	} else if spec, err := topology.Load(run.File); err == nil { // `gale run` stores only its file's name
+		w.plan, _ = topology.Compile(spec, c.config.Registry)
+	}
+	return nil
+}

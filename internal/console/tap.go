@@ -1,0 +1,61 @@
+package console
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/galestream/gale/internal/tap"
+	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/value"
+)
+
+type tappedTuple struct {
+	Time   time.Time `json:"time"`
+	Stream string    `json:"stream"`
+	Worker string    `json:"worker"`
+	Tuple  string    `json:"tuple"`
+}
+
+type tapped struct {
+	Tuples   []tappedTuple `json:"tuples"`
+	Skipped  int64         `json:"skipped"`
+	TooLarge int64         `json:"tooLarge"`
+	Failed   int64         `json:"failed"`
+	Failure  string        `json:"failure"`
+}
+
+// tap writes a line for each piece of news, until the page goes.
+func (c *Console) tap(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	filter := tap.Filter{Component: query.Get("component"), Stream: query.Get("stream"), Where: query.Get("where")}
+	if err := new(expr.Selector).DecodeSetting(value.String(filter.Where), nil); filter.Where != "" && err != nil {
+		fail(w, refusef(http.StatusBadRequest, "the condition: %w", err))
+		return
+	}
+	watched, err := c.watchOf(r)
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	begun, encoder := false, json.NewEncoder(w)
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	err = tap.Watch(r.Context(), watched.store, watched.name, filter, func(news tap.News) error {
+		begun = true
+		line := tapped{[]tappedTuple{}, news.Skipped, news.TooLarge, news.Failed, news.Failure}
+		for _, t := range news.Tuples {
+			line.Tuples = append(line.Tuples, tappedTuple{t.Time, t.Stream, t.Worker, t.Fields.JSON()})
+		}
+		return errors.Join(encoder.Encode(line), http.NewResponseController(w).Flush())
+	})
+	switch {
+	case err == nil:
+	case begun: // as when a new revision lacks the component
+		_ = encoder.Encode(tapped{Tuples: []tappedTuple{}, Failure: err.Error()})
+	case errors.Is(err, tap.ErrNobody):
+		fail(w, refusal{http.StatusServiceUnavailable, err})
+	default:
+		fail(w, refusal{http.StatusNotFound, err})
+	}
+}
