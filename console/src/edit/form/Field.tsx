@@ -1,4 +1,5 @@
 import { useState } from 'react'
+import { isSettings, textOf } from '../text/settings'
 import type { Spec } from './catalog'
 import { ListField, MapField } from './collections'
 import { readExpression } from './expression'
@@ -7,7 +8,7 @@ import { type FieldProps, Frame } from './Frame'
 import { IntegrationField } from './IntegrationField'
 import { AggregateField, ObjectField } from './objects'
 import { BooleanField, ChoiceField, CodeField, TextField, YamlBox } from './scalars'
-import { isGiven, isHidden, isNested, isSettings, textOf, type Written } from './values'
+import { isGiven, isHidden, isNested, type Written } from './values'
 
 const LINES = ['string', 'secret', 'url', 'path', 'port', 'integer', 'number', 'duration', 'size', 'slide']
 

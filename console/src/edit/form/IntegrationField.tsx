@@ -1,9 +1,10 @@
 import { Pencil, Plus } from 'lucide-react'
 import { use, useState } from 'react'
 import { Dialog, IconButton } from '../../ui/parts'
+import { settingsOf, textOf } from '../text/settings'
 import { type FieldProps, Frame, Surroundings } from './Frame'
 import { IntegrationForm } from './IntegrationForm'
-import { freshName, settingsOf, textOf } from './values'
+import { freshName } from './values'
 
 /** Chooses among the integrations of the right type, and makes or edits one without leaving the task. */
 export function IntegrationField(props: FieldProps) {

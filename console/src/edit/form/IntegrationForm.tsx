@@ -1,10 +1,10 @@
 import type { Draft } from '../draft'
+import { settingsOf } from '../text/settings'
 import type { Catalog } from './catalog'
 import { Surroundings } from './Frame'
 import { Members } from './objects'
 import { entryOf } from './place'
 import { Sheet } from './Sheet'
-import { settingsOf } from './values'
 
 /** Every setting of an integration but its type. */
 export function IntegrationForm({ draft, catalog, name }: { draft: Draft; catalog: Catalog; name: string }) {

@@ -8,7 +8,9 @@ const nameOf = (steps: Step[]) => (steps.length === 0 ? 'the whole event' : step
 export function Picker({ parents, onPick, onClose }: { parents: Parent[]; onPick: (parent: string, steps: Step[]) => void; onClose: () => void }) {
   const [sought, setSought] = useState('')
   const box = useRef<HTMLDivElement>(null)
-  useEffect(() => void box.current?.scrollIntoView({ block: 'nearest' }), [])
+  useEffect(() => {
+    box.current?.scrollIntoView({ block: 'nearest' })
+  }, [])
   const found = parents
     .map(({ ref, paths }) => ({ ref, paths: [...paths, []].filter((steps) => `${ref}.${nameOf(steps)}`.toLowerCase().includes(sought.toLowerCase())) }))
     .filter(({ paths }) => paths.length > 0)

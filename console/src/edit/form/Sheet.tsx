@@ -1,11 +1,11 @@
 import { CircleHelp } from 'lucide-react'
 import { type ReactNode, useState } from 'react'
 import { IconButton, Notice } from '../../ui/parts'
+import { settingsOf } from '../text/settings'
 import type { TypeInfo } from './catalog'
 import './form.css'
 import { Strays } from './objects'
 import { faultsBeside, type Place } from './place'
-import { settingsOf } from './values'
 
 /** What a task's form and an integration's have alike. `elsewhere` names the settings that the form leaves to the canvas. */
 export function Sheet({ info, place, elsewhere, children }: { info?: TypeInfo; place: Place; elsewhere: string[]; children: ReactNode }) {

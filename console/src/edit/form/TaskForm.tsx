@@ -4,13 +4,14 @@ import { Badge } from '../../ui/parts'
 import { useSamples } from '../../watch/samples'
 import type { Draft } from '../draft'
 import { ScriptField } from '../script/ScriptField'
+import { settingsOf } from '../text/settings'
 import type { Catalog, Spec } from './catalog'
 import { Surroundings } from './Frame'
 import { Members } from './objects'
 import { parentsOf } from './parents'
 import { entryOf, type Place } from './place'
 import { Sheet } from './Sheet'
-import { isGiven, settingsOf } from './values'
+import { isGiven } from './values'
 
 const CANVAS = ['type', 'inputs', 'after']
 

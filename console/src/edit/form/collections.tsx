@@ -2,11 +2,12 @@ import { ArrowDown, ArrowUp, Plus, X } from 'lucide-react'
 import { useState } from 'react'
 import { IconButton } from '../../ui/parts'
 import type { Setting } from '../draft'
+import { listOf, settingsOf } from '../text/settings'
 import { plainSpec, type Spec } from './catalog'
 import { Field } from './Field'
 import { type FieldProps, Frame } from './Frame'
 import { elementOf, faultsBeside, loneOf, type Place } from './place'
-import { freshName, isNested, itemsOf, settingsOf } from './values'
+import { freshName, isNested } from './values'
 
 const ANY = plainSpec('any')
 
@@ -24,7 +25,7 @@ const Add = ({ label, onClick }: { label: string; onClick: () => void }) => (
 )
 
 export function Items({ item, place }: { item: Spec; place: Place }) {
-  const items = itemsOf(place.value)
+  const items = listOf(place.value)
   const add = () => (Array.isArray(place.value) && items.length > 0 ? place.draft.set([...place.path, String(items.length)], blankOf(item)) : place.set([...items, blankOf(item)]))
   return (
     <div className="nest">
@@ -48,7 +49,7 @@ export function Items({ item, place }: { item: Spec; place: Place }) {
 export function ListField(props: FieldProps) {
   const { spec, place, tools } = props
   const item = spec.item ?? ANY
-  const items = itemsOf(place.value)
+  const items = listOf(place.value)
   if (items.length <= 1 && !['object', 'map', 'list', 'any', 'boolean'].includes(item.kind)) {
     const more = <IconButton label={`Add to ${place.label}`} icon={Plus} disabled={items.length === 0} onClick={() => place.set([...items, blankOf(item)])} />
     return <Field {...props} spec={{ ...item, name: spec.name, help: spec.help, required: spec.required, preset: spec.preset }} place={loneOf(place)} tools={<>{more}{tools}</>} />

@@ -1,6 +1,7 @@
 // The forms of a selector and of a value, and how each names a parent's field.
 import type { Setting } from '../draft'
-import { isNested, isSettings, literalOf, textOf, type Written } from './values'
+import { isSettings, textOf } from '../text/settings'
+import { isNested, literalOf, type Written } from './values'
 
 export type Syntax = 'template' | 'jq' | 'js'
 export type Form = Syntax | 'map' | 'list'

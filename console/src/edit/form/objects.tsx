@@ -1,10 +1,11 @@
 import { Plus, Trash2, X } from 'lucide-react'
 import { IconButton } from '../../ui/parts'
+import { isSettings, settingsOf } from '../text/settings'
 import { plainSpec, type Spec, starterOf } from './catalog'
 import { Field } from './Field'
 import { type FieldProps, Frame } from './Frame'
 import { elementOf, faultsBeside, memberOf, type Place } from './place'
-import { isGiven, isSettings, settingsOf, toYaml, type Written } from './values'
+import { isGiven, toYaml, type Written } from './values'
 
 export const Members = ({ fields, place, bare }: { fields: Spec[]; place: Place; bare?: Written }) =>
   fields.map((field) => <Field key={field.name} spec={field} place={memberOf(place, field.name, bare)} />)

@@ -2,8 +2,8 @@
 import type { Json } from '../../api/types'
 import type { Sample } from '../../watch/samples'
 import type { Draft } from '../draft'
+import { isSettings, listOf, textOf } from '../text/settings'
 import type { Step } from './expression'
-import { isSettings, itemsOf, textOf } from './values'
 
 export interface Input {
   from: string
@@ -17,7 +17,7 @@ export interface Parent {
 }
 
 export function inputsOf(draft: Draft, bolt: string): Input[] {
-  return itemsOf(draft.get(['bolts', bolt, 'inputs'])).map((input) => {
+  return listOf(draft.get(['bolts', bolt, 'inputs'])).map((input) => {
     const [from = '', stream = ''] = textOf(isSettings(input) ? input.from : input).split('.')
     return { from, stream: (isSettings(input) && textOf(input.stream)) || stream || 'default' }
   })
@@ -26,7 +26,7 @@ export function inputsOf(draft: Draft, bolt: string): Input[] {
 /** The members of the fields that have the same shape wherever they come from. */
 const SHAPES = new Map([
   ['record', ['key', 'value', 'headers', 'topic', 'partition', 'offset', 'timestamp']],
-  ['httpResponse', ['status', 'headers', 'body']],
+  ['httpResponse', ['body', 'code', 'headers', 'responseSizeBytes', 'callDurationMillis']],
 ])
 
 const DEEPEST = 6

@@ -1,7 +1,8 @@
 // A place is one setting of the draft, with the problems at it and within it.
 import type { Path } from '../../api/types'
 import type { Draft, Setting } from '../draft'
-import { isSettings, itemsOf, settingsOf, type Written } from './values'
+import { isSettings, listOf, settingsOf } from '../text/settings'
+import { type Written } from './values'
 
 /** A problem, whose path starts from the place that has it. */
 export interface Fault {
@@ -76,7 +77,7 @@ export function loneOf(list: Place): Place {
   return {
     ...list,
     path: bracketed ? [...list.path, '0'] : list.path,
-    value: itemsOf(list.value)[0],
+    value: listOf(list.value)[0],
     faults: list.faults.map((fault) => (fault.path[0] === '0' ? { ...fault, path: fault.path.slice(1) } : fault)),
     set(next) {
       if (next !== undefined && bracketed) list.draft.set([...list.path, '0'], next)

@@ -3,10 +3,11 @@ import { useState } from 'react'
 import { messageOf } from '../../api/hooks'
 import { Code } from '../../ui/Code'
 import { IconButton } from '../../ui/parts'
+import { textOf } from '../text/settings'
 import type { Spec } from './catalog'
 import { Faults, type FieldProps, Frame } from './Frame'
 import type { Place } from './place'
-import { fromYaml, isGiven, isHidden, numberOrText, textOf, toYaml } from './values'
+import { fromYaml, isGiven, isHidden, numberOrText, toYaml } from './values'
 
 const NUMERIC = ['integer', 'number', 'duration', 'size', 'slide']
 const EXAMPLES: Record<string, string> = { duration: 'such as 30s or 5m', size: 'such as 16MiB', slide: 'such as 1m, or 10', secret: '${VARIABLE}' }
@@ -133,7 +134,7 @@ export function YamlBox({ spec, place }: { spec: Spec; place: Place }) {
       setTyped({ text, means: value === undefined ? ['', '""', '{}'] : [toYaml(value)] }) // what holds it may leave a blank
       place.set(value)
     } catch (error) {
-      setTyped({ text, means: [written], error: `Not applied, since it is not YAML yet: ${messageOf(error)}` })
+      setTyped({ text, means: [written], error: `Not applied, since it is not YAML yet: ${messageOf(error).replace(/ at line .*/, '')}` })
     }
   }
   return (

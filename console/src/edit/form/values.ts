@@ -1,22 +1,16 @@
 // Between settings and the text that is typed for them.
-import { isMap, isScalar, isSeq, parseDocument, type ScalarTag, stringify } from 'yaml'
+import { type ScalarTag, stringify } from 'yaml'
 import { Numeral, type Setting } from '../draft'
+import { read } from '../text/read'
+import { isSettings, type Settings } from '../text/settings'
 
-export type Settings = Record<string, Setting>
 export type Written = Setting | undefined
 
-export const isSettings = (value: Written): value is Settings => typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Numeral)
 export const isNested = (value: Written): value is Settings | Setting[] => isSettings(value) || Array.isArray(value)
 export const isGiven = (value: Written): value is NonNullable<Setting> => value !== undefined && value !== null
-export const settingsOf = (value: Written): Settings => (isSettings(value) ? value : {})
-
-/** Where a list belongs, a lone one counts as a list of one. */
-export const itemsOf = (value: Written): Setting[] => (Array.isArray(value) ? value : isGiven(value) ? [value] : [])
 
 /** A stand-in for a secret that the server withholds. */
 export const isHidden = (value: Written) => typeof value === 'string' && value.startsWith('secret-hidden-')
-
-export const textOf = (value: Written) => (value instanceof Numeral ? value.text : !isGiven(value) || isNested(value) ? '' : String(value))
 
 /** Text as a number, with its digits, if JSON would spell one so. Any other stays text. */
 export function numberOrText(text: string): Setting {
@@ -44,19 +38,5 @@ const numeral: ScalarTag = {
 
 export const toYaml = (value: Written) => (isGiven(value) ? stringify(value, { customTags: [numeral], lineWidth: 0, aliasDuplicateObjects: false }).replace(/^(.*)\n$/, '$1') : '')
 
-function fromNode(node: unknown): Setting {
-  if (isSeq(node)) return node.items.map(fromNode)
-  if (isMap(node)) return Object.fromEntries(node.items.map(({ key, value }) => [String(key), fromNode(value)]))
-  if (node === null) return null
-  if (!isScalar(node)) throw new Error('An alias works only in the file itself.')
-  const text = String(node.value)
-  if (node.type !== 'PLAIN' || node.tag) return text
-  return ['', '~', 'null'].includes(text) ? null : literalOf(text)
-}
-
-/** Reads YAML by the rules of a topology file. It throws if that is not YAML. */
-export function fromYaml(text: string): Written {
-  const document = parseDocument(text, { schema: 'failsafe', prettyErrors: false })
-  if (document.errors[0]) throw document.errors[0]
-  return fromNode(document.contents) ?? undefined
-}
+/** Reads YAML as it would be read as a setting in the file. It throws if that is not YAML. */
+export const fromYaml = (text: string): Written => read(`setting:\n${text.replace(/^/gm, '  ')}\n`).value.setting ?? undefined
