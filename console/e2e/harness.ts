@@ -91,7 +91,7 @@ export async function setUp(files: Record<string, string> = {}, variables: Recor
   }
 
   /** The address, with its token, that a command with a console prints. */
-  const address = (command: Process) => command.printed(/http:\/\/127\.0\.0\.1:\d+\/\?token=\S+(?=\s)/)
+  const address = (command: Process) => command.printed(/http:\/\/127\.0\.0\.1:\d+\/\?token=\w+(?=\W)/)
 
   async function open(url: string): Promise<Page> {
     const page = await openPage(new URL(url).origin, allowed)
