@@ -1,0 +1,64 @@
+// What the canvas shows of a topology, as plain data that changes only when the picture does.
+
+import type { Check } from '../../api/types'
+import type { Role } from '../../graph/icons'
+import type { Settings } from '../text/settings'
+import { ANY, hasOneStream, type Link, linksTo, parentsOf, type Port, portsOf, problemsAt, roleOf, tasksOf } from '../topology'
+
+/** No reference can be this. */
+export const START = '(start)'
+
+export type Card = {
+  ref: string
+  type: string
+  title: string
+  role: Role
+  ports: Port[]
+  /** Undefined with fewer than two parents. */
+  meeting?: 'join' | 'merge'
+  /** A bolt that reads nothing. */
+  called: boolean
+  problems: string[]
+}
+
+export type Line = Link & { id: string; bad: boolean }
+
+export interface Drawing {
+  cards: Card[]
+  lines: Line[]
+}
+
+export const START_SIZE = { width: 92, height: 36 }
+
+/** As graph.css and edit.css make it. */
+export const sizeOf = (card: Card) => ({ width: 200, height: 61 + 22 * card.ports.length + (card.meeting ? 35 : 0) })
+
+export function draw(root: Settings, check: Check): Drawing {
+  const tasks = tasksOf(root)
+  const refs = new Set(tasks.map((task) => task.ref))
+  const links = tasks
+    .flatMap(linksTo)
+    .filter((link) => refs.has(link.from))
+    .map((link) => (link.stream === ANY && hasOneStream(check, link.from) ? { ...link, stream: 'default' } : link))
+  const cards = tasks.map((task): Card => {
+    const parents = parentsOf(task).size
+    return {
+      ref: task.ref,
+      type: task.type,
+      title: task.title,
+      role: roleOf(task, check),
+      ports: portsOf(task, check, links),
+      meeting: task.section === 'spouts' || (parents < 2 && !task.join) ? undefined : task.join ? 'join' : 'merge',
+      called: task.section === 'bolts' && parents === 0,
+      problems: problemsAt(check.problems, task.section, task.ref).map((problem) => problem.message),
+    }
+  })
+  const starts = tasks
+    .filter((task) => task.section === 'spouts' && linksTo(task).length === 0)
+    .map((task): Link => ({ from: START, stream: ANY, to: task.ref, grouping: '', fields: [], durable: false }))
+  const lines = [...starts, ...links].map((link) => {
+    const path = link.index === undefined ? ['spouts', link.to, 'after'] : ['bolts', link.to, 'inputs', String(link.index)]
+    return { ...link, id: [link.from, link.stream, link.to, link.index].join(' '), bad: problemsAt(check.problems, ...path).length > 0 }
+  })
+  return { cards, lines }
+}

@@ -1,0 +1,24 @@
+import { useEffect, useEffectEvent } from 'react'
+
+/** The editor's keys. Where text is typed, all but saving are left to the field. */
+export function useShortcuts(active: boolean, run: Record<'save' | 'undo' | 'redo' | 'remove', () => unknown>) {
+  const onKeyDown = useEffectEvent((event: KeyboardEvent) => {
+    const target = event.target instanceof Element ? event.target : document.body
+    const typing = target.closest('input:not([type=checkbox]), textarea, [contenteditable], dialog')
+    const key = (event.ctrlKey || event.metaKey) && !event.altKey ? event.key.toLowerCase() : ''
+    const onCanvas = target === document.body || target.closest('.board')
+    if (key === 's') run.save()
+    else if (typing) return
+    else if (key === 'y' || (key === 'z' && event.shiftKey)) run.redo()
+    else if (key === 'z') run.undo()
+    else if (onCanvas && event.key === 'Delete') run.remove()
+    else return
+    event.preventDefault()
+  })
+  useEffect(() => {
+    if (!active) return
+    const listener = (event: KeyboardEvent) => onKeyDown(event)
+    addEventListener('keydown', listener)
+    return () => removeEventListener('keydown', listener)
+  }, [active])
+}
