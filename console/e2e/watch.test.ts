@@ -29,7 +29,7 @@ async function watchNotify() {
 test('the lists say what to run, fill by themselves, and outlast an outage', async () => {
   const gale = await setUp()
   const address = `127.0.0.1:${await freePort()}`
-  await inbox(gale)
+  const { repeat } = await inbox(gale)
   const server = await gale.server('--listen', address)
   const command = gale.start('console', '--nats', address)
   const page = await gale.open(await gale.address(command))
@@ -48,7 +48,10 @@ test('the lists say what to run, fill by themselves, and outlast an outage', asy
   await follow(page, 'notify')
   await page.getByText('No problems').waitFor()
 
-  gale.allow(/status of 50\d|ERR_CONNECTION|ERR_EMPTY_RESPONSE/)
+  await button(page, 'Tap route.sms').click()
+  await page.getByText('Waiting for tuples').waitFor()
+
+  gale.allow(/status of 50\d|net::ERR_/)
   await server.stop()
   await page.getByRole('alert').waitFor()
   await state(page, 'unknown')
@@ -56,9 +59,11 @@ test('the lists say what to run, fill by themselves, and outlast an outage', asy
   await gale.server('--listen', address)
   await page.getByText('No problems').waitFor()
   await state(page, 'running')
+  repeat(sms('after the outage'))
+  await page.getByRole('listitem').getByText('after the outage').first().waitFor()
 
   await command.stop()
-  await page.getByRole('alert').getByText('Gale does not answer').waitFor()
+  await page.getByRole('alert').getByText('Gale does not answer').first().waitFor()
   expect(await card(page, 'sms').isVisible()).toBe(true)
 })
 
@@ -89,17 +94,21 @@ test('the graph shows rates, and marks a slow, a waiting and a failing bolt with
   await page.getByRole('complementary', { name: 'Task sms' }).getByText(/503/).waitFor()
   await shot(page, 'task')
 
+  await follow(page, 'Topologies')
+  await page.getByRole('row', { name: /notify.*"sms" on a is waiting/ }).waitFor()
+  await shot(page, 'topologies')
+
+  await follow(page, 'notify')
   gale.sms.status = 400
   await card(page, 'sms').getByText('Failing').waitFor()
-  await follow(page, 'Topologies')
-  await shot(page, 'topologies')
 })
 
 test('a link is tapped, and its tuples stay as they are', async () => {
-  const { gale, page, repeat } = await watchNotify()
+  const { gale, page, send, repeat } = await watchNotify()
   const taps = new Set<unknown>()
   page.on('request', (request) => request.url().includes('/tap?') && taps.add(request))
   page.on('requestfailed', (request) => taps.delete(request))
+  page.on('requestfinished', (request) => taps.delete(request))
   const body = `{"kind":"other","id":9007199254740993,"price":1.10,"note":${JSON.stringify(markup)}}`
   const stop = repeat(body, sms('hello'))
 
@@ -143,6 +152,13 @@ test('a link is tapped, and its tuples stay as they are', async () => {
   await button(page, 'Tap route.other').click()
   await tap.getByText(/The last 200 of/).waitFor()
   expect(await rows.count()).toBe(200)
+  await expect
+    .poll(async () => {
+      await send(...Array<string>(10_000).fill('{"kind":"other"}'))
+      return tap.getByText('This is a sample').count()
+    }, { ...patiently, interval: 1000 })
+    .toBe(1)
+  await shot(page, 'tap-sampling')
   expect(taps.size).toBe(1)
   await button(tap, 'Close panel').click()
   await expect.poll(() => taps.size, patiently).toBe(0)
@@ -231,12 +247,19 @@ test('a topology is paused, resumed, scaled and rolled back', async () => {
   await button(dialog, 'Roll back').click()
   await page.getByRole('row', { name: /^5 current/ }).waitFor()
   expect(await gale.run('status', 'notify')).not.toContain('tally')
+
+  gale.allow(/status of 404/)
+  await gale.run('kill', 'notify')
+  await button(page, 'Pause').click()
+  await page.getByRole('alert').getByText(/notify/).waitFor()
+  await shot(page, 'refused')
 })
 
 test('gale run --console opens on its topology, without the steering', async () => {
   const gale = await setUp()
   const { repeat } = await inbox(gale)
   const page = await gale.open(await gale.address(gale.start('run', '--console', 'notify.yaml')))
+  gale.allow(/status of 404/) // the page may be up before the topology
   repeat(sms('hello'))
   await expect.poll(() => button(page, 'Tap route.sms').textContent(), patiently).toMatch(/^[1-9]/)
   await button(page, 'Open route').click()
@@ -246,6 +269,40 @@ test('gale run --console opens on its topology, without the steering', async () 
   await shot(page, 'run')
   await button(panel, 'Tap route.sms').click()
   await page.getByRole('listitem').getByText('hello').first().waitFor()
+})
+
+test('a backlog, a join and tasks that cannot be placed are shown', async () => {
+  const more = `  pair:
+    type: discard
+    title: Pairs of orders and their payments
+    join: true
+    inputs: [inbox, route.sms]
+  errors: {type: log, inputs: [route.error]}
+`
+  const gale = await setUp()
+  const { port, send } = await inbox(gale)
+  const durable = notify(port).replace('[route.sms]', '[{from: route, stream: sms, durable: true}]') + more
+  await gale.write('notify.yaml', durable)
+  await gale.write('far.yaml', notify(0).replace('notify', 'far').replaceAll(/^( +)(type: (?:filter|sms))$/gm, '$1$2\n$1placement: {role: far}'))
+  await gale.fleet()
+  await gale.run('submit', 'notify.yaml')
+  gale.start('submit', 'far.yaml')
+  gale.sms.status = 503
+  await send(sms('one'), sms('two'), sms('three'))
+  const page = await gale.console()
+  await follow(page, 'notify')
+  await card(page, 'sms').getByText('backlog 3').waitFor()
+  await card(page, 'pair').getByText(/join/).waitFor()
+  await shot(page, 'graph-kinds')
+
+  await follow(page, 'Topologies')
+  await follow(page, 'far')
+  await state(page, 'waiting')
+  await card(page, 'route').getByText('Unplaced').waitFor()
+  await button(page, 'In full').click()
+  await shot(page, 'unplaced')
+  await button(page, /"sms" cannot be placed/).last().click()
+  await page.getByRole('complementary', { name: 'Task sms' }).getByText(/role=far/).waitFor()
 })
 
 test('among 50 tasks, those in trouble can be read and reached', async () => {
@@ -262,7 +319,9 @@ test('among 50 tasks, those in trouble can be read and reached', async () => {
   await page.setViewportSize({ width: 1280, height: 720 })
   await follow(page, 'notify')
   for (const flag of [card(page, 'sms').getByText('Bottleneck'), card(page, 'broken').getByText('Failing')]) {
-    expect((await flag.boundingBox())?.height).toBeGreaterThan(16)
+    const [box, canvas] = [await flag.boundingBox(), await page.locator('.watch-graph').boundingBox()]
+    expect(box?.height).toBeGreaterThan(16)
+    expect(box?.y).toBeGreaterThan(canvas?.y ?? Infinity)
   }
   expect(await page.getByRole('group', { name: /^Task / }).count()).toBe(50)
   expect((await card(page, 'broken').boundingBox())?.width).toBeLessThan(100)

@@ -14,15 +14,21 @@ const PAGE = 50
 
 /** A topology's dead letters: a component's, or all if that is empty. */
 export function DeadLetters({ name, component, steer }: { name: string; component: string; steer: Steer }) {
-  const [offset, setOffset] = useState(0)
-  const load = useCallback(() => api.letters(name, component, offset, PAGE), [name, component, offset])
+  const [place, setPlace] = useState({ component, offset: 0 })
+  const offset = place.component === component ? place.offset : 0
+  const setOffset = (to: number) => setPlace({ component, offset: to })
+  const load = useCallback(async () => ({ ...(await api.letters(name, component, offset, PAGE)), component, offset }), [name, component, offset])
   const list = useLoad(load, LIST_EVERY)
+  // The last page stays until the next has come, so that the controls keep their place and the focus.
+  const [page, setPage] = useState(list.data)
+  if (list.data && list.data !== page) setPage(list.data)
   const [ticked, setTicked] = useState<string[]>([])
   const [open, setOpen] = useState<Letter>()
   const [confirming, setConfirming] = useState(false)
   const { busy, run } = useAction()
 
-  const { letters = [], total = 0, byComponent = {} } = list.data ?? {}
+  const { letters = [], total = 0, byComponent = {}, offset: first = 0 } = page ?? {}
+  const ready = !busy && list.data !== undefined
   if (list.data && offset > 0 && offset >= total) setOffset(Math.max(0, Math.ceil(total / PAGE) - 1) * PAGE) // this page was replayed
   // Only what is in view can be replayed as selected.
   const selected = letters.map((letter) => letter.id).filter((id) => ticked.includes(id))
@@ -38,23 +44,23 @@ export function DeadLetters({ name, component, steer }: { name: string; componen
   return (
     <div className="split">
       <div className="page stack watch-letters">
-        <Outage of={list} />
-        {list.data && (total > 0 || component !== '') && (
+        <Outage of={{ data: page, error: list.error }} />
+        {page && (total > 0 || page.component !== '') && (
           <div className="row">
             <ComponentChoice name={name} component={component} counts={byComponent} />
-            <button type="button" disabled={busy || selected.length === 0} onClick={() => replay(selected)}>
+            <button type="button" disabled={!ready || selected.length === 0} onClick={() => replay(selected)}>
               <RotateCcw /> Replay {selected.length > 0 && selected.length} selected
             </button>
-            <button type="button" disabled={busy || total === 0} onClick={() => setConfirming(true)}>
+            <button type="button" disabled={!ready || total === 0} onClick={() => setConfirming(true)}>
               Replay all…
             </button>
-            <span className="muted push clip">{busy ? 'Replaying…' : total > 0 && `${whole(offset + 1)}–${whole(offset + letters.length)} of ${whole(total)}, oldest first`}</span>
+            <span className="muted push clip">{busy ? 'Replaying…' : total > 0 && `${whole(first + 1)}–${whole(first + letters.length)} of ${whole(total)}, oldest first`}</span>
             <IconButton label="Previous page" icon={ChevronLeft} disabled={offset === 0} onClick={() => setOffset(offset - PAGE)} />
             <IconButton label="Next page" icon={ChevronRight} disabled={offset + PAGE >= total} onClick={() => setOffset(offset + PAGE)} />
           </div>
         )}
         {list.data && total === 0 && <Empty title={component ? `${component} has no dead letters` : 'No dead letters'}>A tuple that fails for good is kept here with the reason, until you replay it.</Empty>}
-        {letters.length > 0 && <Letters letters={letters} selected={selected} open={open?.id} onSelect={setTicked} onOpen={setOpen} />}
+        {letters.length > 0 && <Letters key={`${page?.component ?? ''} ${first}`} letters={letters} selected={selected} open={open?.id} onSelect={setTicked} onOpen={setOpen} />}
       </div>
       {open && <LetterPanel name={name} letter={open} busy={busy} onReplay={() => replay([open.id])} onClose={() => setOpen(undefined)} />}
       {confirming && (
@@ -114,7 +120,7 @@ function Letters({ letters, selected, open, onSelect, onOpen }: { letters: Lette
         </thead>
         <tbody>
           {letters.map((letter) => (
-            <tr key={`${letter.component} ${letter.id}`} aria-current={letter.id === open} onClick={() => onOpen(letter)}>
+            <tr key={letter.id} aria-current={letter.id === open} onClick={() => onOpen(letter)}>
               <td className="tick" onClick={(event) => event.stopPropagation()}>
                 <input
                   type="checkbox"

@@ -8,12 +8,14 @@ import { type CardNode, cardSize, type Choice, Scene, TaskCard } from './TaskCar
 
 const nodeTypes = { task: TaskCard }
 const READABLE_ZOOM = 0.85
+// In pixels, with room above a task for its flags.
+const fit = { ...FIT, padding: 32 }
 
 function place({ shapes, links }: Live): CardNode[] {
-  const boxes = shapes.map(({ ref, streams }) => {
+  const boxes = shapes.map(({ ref, streams, spout }) => {
     const read = new Set(links.filter((link) => link.from === ref).map((link) => link.stream))
     const ports = [...new Set([...streams, ...read])].filter((stream) => read.has(stream))
-    return { id: ref, ports, ...cardSize(ports) }
+    return { id: ref, ports, ...cardSize(ports, spout) }
   })
   const points = layout(
     boxes,
@@ -30,7 +32,7 @@ function place({ shapes, links }: Live): CardNode[] {
 }
 
 function edgeOf(link: Link, perSecond: number, tapped: boolean): Edge {
-  const classes = ['link', link.grouping === 'after' ? 'dashed' : perSecond > 0 && 'watch-flowing', tapped && 'selected']
+  const classes = ['link', link.grouping === 'after' ? 'dashed' : perSecond > 0 && 'watch-flowing', tapped && 'watch-tapped']
   return {
     id: `${link.from}.${link.stream} ${link.grouping} ${link.to}`,
     source: link.from,
@@ -55,6 +57,7 @@ export function LiveGraph({ reading, choice, choose }: { reading: Reading; choic
     <Scene value={scene}>
       <Canvas
         className="watch-graph"
+        fitViewOptions={fit}
         nodes={nodes}
         edges={edges}
         nodeTypes={nodeTypes}
@@ -82,20 +85,17 @@ function KeepInView({ nodes, choice }: { nodes: CardNode[]; choice?: Choice }) {
   const lastWidth = useRef(width)
   useEffect(() => {
     const { x, y, zoom } = getViewport()
-    const inView = (node: CardNode, room: number) => {
-      const [left, top, size] = [x + node.position.x * zoom, y + node.position.y * zoom, cardSize(node.data.ports)]
-      return left >= 0 && top >= 0 && left + size.width * zoom <= room && top + size.height * zoom <= height
+    const inView = ({ position, width: wide = 0, height: high = 0 }: CardNode, room: number) => {
+      const [left, top] = [x + position.x * zoom, y + position.y * zoom]
+      return left >= 0 && top >= 0 && left + wide * zoom <= room && top + high * zoom <= height
     }
     const wasWhole = nodes.every((node) => inView(node, lastWidth.current))
     const resized = lastWidth.current !== width
     lastWidth.current = width
     const chosen = nodes.find((node) => node.id === choice?.ref)
-    const centre = ({ position, data }: CardNode, to: number) => {
-      const size = cardSize(data.ports)
-      void setCenter(position.x + size.width / 2, position.y + size.height / 2, { zoom: to })
-    }
-    if (chosen && choice?.closeUp && zoom < READABLE_ZOOM) centre(chosen, READABLE_ZOOM)
-    else if (resized && wasWhole) void fitView(FIT)
+    const centre = ({ position, width: wide = 0, height: high = 0 }: CardNode, to: number) => void setCenter(position.x + wide / 2, position.y + high / 2, { zoom: to })
+    if (chosen && choice?.closeUp && (zoom < READABLE_ZOOM || !wasWhole)) centre(chosen, Math.max(zoom, READABLE_ZOOM))
+    else if (resized && wasWhole) void fitView(fit)
     else if (chosen && !inView(chosen, width)) centre(chosen, zoom)
   }, [nodes, choice, width, height, fitView, setCenter, getViewport])
   return null

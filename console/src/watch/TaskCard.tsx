@@ -24,7 +24,7 @@ const FAR = 0.5
 const hasRows = (ports: string[]) => ports.some((port) => port !== 'default')
 
 /** The same whatever the figures are. The heights are those of graph.css and watch.css. */
-export const cardSize = (ports: string[]) => ({ width: 200, height: 2 + 50 + 82 + (hasRows(ports) ? 9 + 22 * ports.length : 0) })
+export const cardSize = (ports: string[], spout: boolean) => ({ width: 200, height: 2 + 50 + (spout ? 61 : 82) + (hasRows(ports) ? 9 + 22 * ports.length : 0) })
 
 export function TaskCard({ id, data: { ports, fed } }: NodeProps<CardNode>) {
   const scene = use(Scene)

@@ -107,7 +107,7 @@ function Scale({ name, shape, steer }: { name: string; shape: Shape; steer: Stee
     >
       <input type="number" aria-label="Tasks" required min={1} max={MOST_TASKS} value={tasks} onChange={(event) => setTasks(event.target.value)} />
       <button disabled={busy || Number(tasks) === shape.parallelism}>{busy ? 'Scaling…' : 'Scale'}</button>
-      <span className="muted">The next submit goes by its file again.</span>
+      <span className="muted">Until the next submit</span>
     </form>
   )
 }

@@ -35,14 +35,14 @@ export function Topology({ name, tab, component, steerable }: { name: string; ta
         </nav>
         {live && (
           <span className="row push" role="group" aria-label="State">
-            <span className="muted">{inFleet ? `revision ${live.revision}` : 'under gale run'}</span>
+            <span className="muted">{live.revision > 0 ? `revision ${live.revision}` : 'under gale run'}</span>
             {loaded.error === undefined ? <State state={live.state} /> : <Badge>unknown</Badge>}
           </span>
         )}
         {live && inFleet && <PauseButton name={name} paused={live.state === 'paused'} steer={steer} />}
       </div>
       {shown === '' && <LiveView loaded={loaded} steer={inFleet ? steer : undefined} />}
-      {shown === 'dead' && <DeadLetters key={component} name={name} component={component} steer={steer} />}
+      {shown === 'dead' && <DeadLetters name={name} component={component} steer={steer} />}
       {shown === 'history' && <History name={name} steer={steer} />}
       {result && <Toast {...result} onClose={dismiss} />}
     </main>
