@@ -143,7 +143,7 @@ func (c *compiler) integration(e *entry) {
 }
 
 func (c *compiler) add(e *entry) *node {
-	if len(e.Name) > maxNameLength || !referencePattern.MatchString(e.Name) {
+	if !ValidReference(e.Name) {
 		example := ""
 		if mended := notInReference.ReplaceAllString(e.Name, "_"); mended != "" && len(mended) <= maxNameLength {
 			example = ", such as " + words.Quote(mended)

@@ -1,10 +1,12 @@
 package topology
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/galestream/gale/topology/internal/yamlfile"
+	"github.com/galestream/gale/topology/setting"
 )
 
 // Survey is [Compile] for an editor. Beside the problems it gives the streams of each
@@ -92,4 +94,26 @@ func ReadLayout(file, text string) (Layout, error) {
 		errs = append(errs, Error{File: file, Line: p.Line, Column: p.Column, Message: p.Message})
 	}
 	return layout, errs.sorted()
+}
+
+// ValidReference reports whether a spout or bolt can have that reference.
+func ValidReference(ref string) bool {
+	return len(ref) <= maxNameLength && referencePattern.MatchString(ref)
+}
+
+// WrittenInput is an input as far as it can be read, before it is checked.
+type WrittenInput struct {
+	From    Port
+	Fields  []string
+	Durable bool
+}
+
+// Inputs returns a bolt's, in the short form or the long.
+func (e Entry) Inputs() (inputs []WrittenInput) {
+	for _, written := range withLongInputs(e.Settings).Get("inputs").Elements() {
+		var in inputSetting
+		_, _ = setting.Decode(written, &in, setting.Options{}) // Compile reports the problems
+		inputs = append(inputs, WrittenInput{Port{in.From, cmp.Or(in.Stream, DefaultStream)}, in.Fields, in.Durable})
+	}
+	return inputs
 }

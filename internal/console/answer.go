@@ -82,3 +82,11 @@ func list[S ~[]E, E any](elements S) S {
 	}
 	return elements
 }
+
+// refusedIf gives an error, if there is one, a status.
+func refusedIf(err error, status int) error {
+	if err == nil {
+		return nil
+	}
+	return refusal{status, err}
+}

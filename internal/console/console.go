@@ -79,6 +79,8 @@ func New(config Config) (*Console, error) {
 		"GET /api/file":                        c.editing(answer(c.read)),
 		"POST /api/file":                       c.editing(accept(c.save)),
 		"POST /api/check":                      c.editing(accept(c.check)),
+		"POST /api/rename":                     c.editing(accept(c.rename)),
+		"POST /api/try":                        c.editing(accept(c.try)),
 		"POST /api/difference":                 c.editing(c.steering(accept(c.difference))),
 		"POST /api/submit":                     c.editing(c.steering(accept(c.submit))),
 		"GET /api/topologies":                  answer(c.topologies),

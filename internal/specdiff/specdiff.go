@@ -176,6 +176,9 @@ func isPath(f setting.Field) bool   { return f.Path }
 func isSecret(f setting.Field) bool { return f.Secret }
 func isURL(f setting.Field) bool    { return f.URL }
 
+// login matches a URL with a password, which any setting may hold.
+var login = regexp.MustCompile(`://[^\s/]*:\S+@`)
+
 var bareVariable = regexp.MustCompile(`\$\{\w+\}`)
 
 // mayBeRelative reports whether a path begins with a variable that has no default.
@@ -205,7 +208,7 @@ func (e *entry) show(name string) string {
 	f, known := e.field(name)
 	secret := func(text string) bool {
 		return within(f, isSecret) && bareVariable.FindString(text) != text ||
-			within(f, isURL) && strings.ContainsAny(text, "@?") ||
+			within(f, isURL) && strings.ContainsAny(text, "@?") || login.MatchString(text) ||
 			slices.ContainsFunc(e.secrets, func(secret string) bool { return strings.Contains(text, secret) })
 	}
 	text := v.JSON()

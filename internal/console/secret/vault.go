@@ -4,7 +4,6 @@
 package secret
 
 import (
-	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -253,40 +252,5 @@ func (v *Vault) Secrets(text string) List {
 			found = append(found, parts(layout.Scalars[i].Value.Plain())...)
 		}
 	}
-	for _, secret := range found { // as a message would quote it
-		quoted := value.String(secret).JSON()
-		found = append(found, quoted[1:len(quoted)-1], strings.TrimSpace(secret))
-	}
-	return newList(found, shortestInComment)
-}
-
-// List is secrets, the longest first, so that no part of one is replaced before it.
-type List []string
-
-func newList(texts []string, shortest int) List {
-	texts = slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return len(text) < shortest })
-	slices.SortFunc(texts, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
-	return slices.Compact(texts)
-}
-
-func (l List) within(text string) []string {
-	return slices.DeleteFunc(slices.Clone(l), func(secret string) bool { return !strings.Contains(text, secret) })
-}
-
-// Scrub takes the secrets, and the password of any URL, out of a message.
-func (l List) Scrub(text string) string {
-	for _, secret := range l {
-		text = strings.ReplaceAll(text, secret, "[secret]")
-	}
-	for _, password := range passwords(text) {
-		text = strings.ReplaceAll(text, ":"+password+"@", ":[secret]@")
-	}
-	return text
-}
-
-// ScrubEach scrubs the texts in place.
-func (l List) ScrubEach(texts []string) {
-	for i, text := range texts {
-		texts[i] = l.Scrub(text)
-	}
+	return List{}.With(found)
 }

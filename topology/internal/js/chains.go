@@ -33,6 +33,46 @@ func ExpressionChains(source string) []Chain {
 // function's parameter named context.
 func ScriptChains(source string) []Chain { return chains(source, "context") }
 
+// ScriptRowChains is [ScriptChains] with those from the row of processRow too.
+func ScriptRowChains(source string) []Chain { return chains(source, "context", ProcessRow) }
+
+// Callees returns the names that a script writes out in bolt.withName(...), and whether
+// it also gives any other thing to a withName.
+func Callees(source string) (names []string, computed bool) {
+	tree, err := goja.Parse("", source, parser.WithDisableSourceMaps)
+	if err != nil {
+		return nil, false
+	}
+	inspect(tree.Body, func(node any) bool {
+		call, ok := node.(*ast.CallExpression)
+		if !ok || len(call.ArgumentList) == 0 {
+			return true
+		}
+		if first, members := unchain(call.Callee); first != nil && len(members) > 0 && members[len(members)-1] == "withName" {
+			name, written := literalText(call.ArgumentList[0])
+			if written && len(members) == 1 && nameOf(first) == "bolt" {
+				names = append(names, name)
+			} else {
+				computed = true
+			}
+		}
+		return true
+	})
+	return names, computed
+}
+
+func literalText(e ast.Expression) (string, bool) {
+	switch e := e.(type) {
+	case *ast.StringLiteral:
+		return e.Value.String(), true
+	case *ast.TemplateLiteral:
+		if e.Tag == nil && len(e.Elements) == 1 {
+			return e.Elements[0].Parsed.String(), true
+		}
+	}
+	return "", false
+}
+
 // contextAt is the place of the context among the parameters of a script's functions.
 var contextAt = map[string]int{ProcessRow: 2, Process: 1, Tick: 0}
 
@@ -53,6 +93,8 @@ func chains(source string, roots ...string) []Chain {
 			own := nameOf(parameter.Target)
 			if at, entry := contextAt[name]; entry && at == i {
 				live[own] = "context"
+			} else if name == ProcessRow && i == 1 && slices.Contains(roots, ProcessRow) {
+				live[own] = "row"
 			} else if slices.Contains(roots, own) {
 				live[own] = own
 			}

@@ -1,0 +1,229 @@
+package try
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/setting"
+	"github.com/galestream/gale/topology/value"
+	"github.com/galestream/gale/worker"
+)
+
+const maxCallDepth = 16
+
+// watcher observes the trial of one bolt, and takes all of its calls.
+type watcher struct {
+	run     *run
+	ref     string
+	subject bool
+	// chain is the bolt and its callers, and readOnly says that one was called by list or
+	// mono. They change only between calls to the bolt.
+	chain    []string
+	readOnly bool
+}
+
+// Emitted implements [worker.Observer]. A callee emits only the rows of an execute.
+func (w *watcher) Emitted(port topology.Port, fields value.Value) {
+	switch {
+	case port.Component != w.ref:
+	case w.subject:
+		w.run.row(port.Stream, fields)
+	default:
+		for _, e := range w.run.Spec.Bolts {
+			if slices.ContainsFunc(e.Inputs(), func(in topology.WrittenInput) bool { return in.From == port }) {
+				w.run.withhold(e.Name, fields)
+			}
+		}
+	}
+}
+
+// Failed implements [worker.Observer]. A callee's failure is in its response.
+func (w *watcher) Failed(_ string, err error) {
+	if w.subject {
+		w.run.fail(err.Error())
+	}
+}
+
+// Calling implements [worker.Observer].
+func (w *watcher) Calling(_ string, call topology.Call) *topology.Response {
+	response := w.call(call)
+	if failure := response.Error; failure != nil {
+		for _, text := range []*string{&failure.Reason, &failure.AppError.Message, &failure.AppError.DebugMessage} {
+			*text = w.run.unexpand(*text)
+		}
+	}
+	return response
+}
+
+func (w *watcher) call(call topology.Call) *topology.Response {
+	r, executes := w.run, call.Mode == topology.CallExecute
+	e, own := r.find(call.Bolt)
+	switch foreign := strings.Contains(call.Bolt, "/") && !strings.HasPrefix(call.Bolt, r.Spec.Name+"/"); {
+	case executes && w.readOnly:
+		return topology.Failed(call.Bolt, topology.ErrorBad, "a bolt that was called by list or mono cannot execute another")
+	case !own && foreign && executes:
+		r.withhold(call.Bolt, call.Parameters)
+		return &topology.Response{Status: 200, OK: true, Results: []value.Value{}}
+	case !own && foreign:
+		return r.Fleet(r.ctx, call)
+	case !own:
+		var refs []string
+		for _, e := range r.Spec.Bolts {
+			refs = append(refs, e.Name)
+		}
+		return topology.Failed(call.Bolt, topology.ErrorNotFound, fmt.Sprintf("%s has no bolt of that name; it has %q", r.Spec.Name, refs))
+	case slices.Contains(w.chain, e.Name) || len(w.chain) >= maxCallDepth:
+		return topology.Failed(call.Bolt, topology.ErrorCycle, "the calls form a cycle, or are nested too deep: "+strings.Join(append(slices.Clip(w.chain), e.Name), " -> "))
+	}
+	r.mu.Lock()
+	if r.callees[e.Name] == nil {
+		r.callees[e.Name] = &callee{watcher: watcher{run: r, ref: e.Name}}
+	}
+	c := r.callees[e.Name]
+	r.mu.Unlock()
+	call.Bolt, call.Join, call.Executors = e.Name, false, ""
+	response, err := c.answer(e, call, w)
+	if err != nil {
+		return topology.Failed(call.Bolt, topology.ErrorFailed, err.Error())
+	}
+	return response
+}
+
+// find returns the draft's bolt with a reference, or else a title.
+func (r *run) find(name string) (topology.Entry, bool) {
+	for _, name := range []string{name, strings.TrimPrefix(name, r.Spec.Name+"/")} {
+		for _, matches := range []func(topology.Entry) bool{
+			func(e topology.Entry) bool { return e.Name == name },
+			func(e topology.Entry) bool { return e.Settings.Get("title") == value.String(name) },
+		} {
+			if i := slices.IndexFunc(r.Spec.Bolts, matches); i >= 0 {
+				return r.Spec.Bolts[i], true
+			}
+		}
+	}
+	return topology.Entry{}, false
+}
+
+// callee is a bolt that has been called. It starts at its first call.
+type callee struct {
+	watcher
+	mu    sync.Mutex
+	trial *worker.Trial
+	err   error
+}
+
+func (c *callee) answer(e topology.Entry, call topology.Call, caller *watcher) (response *topology.Response, _ error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.chain, c.readOnly = append(slices.Clip(caller.chain), e.Name), call.Mode != topology.CallExecute
+	if c.trial == nil && c.err == nil {
+		c.err = c.start(e)
+	}
+	if c.err == nil {
+		response, c.err = c.trial.Call(c.run.ctx, call)
+	}
+	return response, c.err
+}
+
+func (c *callee) start(e topology.Entry) error {
+	r, registry := c.run, topology.NewRegistry()
+	for _, config := range r.Registry.Bolts() {
+		registry.AddBolt(config)
+	}
+	for _, config := range r.Registry.Integrations() {
+		registry.AddIntegration(config)
+	}
+	plan, err := r.isolate(e, registry)
+	if err != nil {
+		return err
+	}
+	bolt := plan.Component(e.Name)
+	written, _, err := bolt.Bolt.Configure(nil)
+	if err != nil {
+		return err
+	}
+	// A variable may decide whether it writes, as in method: ${METHOD}.
+	config, _, unset := withEnv(r, bolt.Bolt.Configure)(nil)
+	if unset != nil {
+		config = written
+	}
+	if bolt.Bolt.ReadOnly || !topology.Writes(config) {
+		bolt.Bolt.Configure = withEnv(r, bolt.Bolt.Configure)
+		for _, integration := range plan.Integrations {
+			integration.Configure = withEnv(r, integration.Configure)
+		}
+	} else {
+		held := withheld{written, r, e.Name, setting.HasVariable(e.Settings.JSON())}
+		bolt.Bolt.Configure = func(setting.Env) (topology.BoltConfig, []string, error) { return held, nil, nil }
+		for _, integration := range plan.Integrations {
+			integration.Configure = func(setting.Env) (topology.IntegrationConfig, []string, error) { return unconnected{}, nil, nil }
+		}
+	}
+	c.trial, err = worker.StartTrial(r.ctx, plan, worker.TrialOptions{Start: time.Now(), Observer: &c.watcher, Log: r.logger()})
+	return err
+}
+
+func (c *callee) close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.trial == nil {
+		return nil
+	}
+	return c.trial.Close()
+}
+
+// withEnv gives a config the request's variables, where a trial would give it none.
+func withEnv[C any](r *run, configure topology.Configure[C]) topology.Configure[C] {
+	return func(setting.Env) (C, []string, error) {
+		config, secrets, err := configure(func(name string) (string, bool) {
+			text, set := r.Env(name)
+			r.expanded(name, text)
+			return text, set
+		})
+		r.conceal(secrets)
+		return config, secrets, err
+	}
+}
+
+// unconnected is the integration of a bolt that is withheld.
+type unconnected struct{}
+
+func (unconnected) IntegrationInfo() topology.IntegrationInfo         { return topology.IntegrationInfo{} }
+func (unconnected) Open(context.Context) (topology.Connection, error) { return unconnected{}, nil }
+func (unconnected) Close() error                                      { return nil }
+
+// withheld is the config of a bolt that writes. It is never opened.
+type withheld struct {
+	topology.BoltConfig
+	run *run
+	ref string
+	// variable says that its request would hold the value of a ${VAR}.
+	variable bool
+}
+
+func (withheld) Writes() bool { return true }
+
+// Open lists the request that the bolt would make, or failing that the tuple that it is given.
+func (w withheld) Open(ctx context.Context, task *topology.Task) (topology.Bolt, error) {
+	if rehearser, ok := w.BoltConfig.(topology.Rehearser); ok && !w.variable {
+		task.Connection = nil
+		bolt, err := rehearser.Rehearse(w.run.Spec.Rehearsing(ctx), task, nil, func(_ context.Context, _ *topology.Tuple, request value.Value) (value.Value, error) {
+			w.run.withhold(w.ref, request)
+			return value.Null, nil
+		})
+		if err == nil {
+			return bolt, nil
+		}
+	}
+	return topology.BoltFunc(func(_ context.Context, t *topology.Tuple, _ topology.Emitter) error {
+		if !t.IsTick() {
+			w.run.withhold(w.ref, t.Fields)
+		}
+		return nil
+	}), nil
+}
