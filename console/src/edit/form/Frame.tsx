@@ -28,7 +28,7 @@ export function Frame({ spec, place, head, tools, own, faults = place.faults, ch
   const [explained, setExplained] = useState(false)
   const help = spec.help.replaceAll('`', '')
   return (
-    <div className={explained ? 'field explained' : 'field'} role="group" aria-label={`Setting ${place.label}`}>
+    <div className={`field${explained ? ' explained' : ''}${spec.preset ? ' preset' : ''}`} role="group" aria-label={`Setting ${place.label}`}>
       <div className="head">
         {head ?? (
           <span className="name">

@@ -12,7 +12,7 @@ export function IntegrationForm({ draft, catalog, name }: { draft: Draft; catalo
   const info = catalog.integrations.find(({ type }) => type === settingsOf(place.value).type)
   return (
     <Surroundings value={{ catalog, parents: [] }}>
-      <Sheet key={name} info={info} place={place} elsewhere={['type']}>
+      <Sheet key={name} info={info} place={place} elsewhere={[]}>
         <Members fields={info?.fields ?? []} place={place} />
       </Sheet>
     </Surroundings>

@@ -7,11 +7,11 @@ import './form.css'
 import { Strays } from './objects'
 import { faultsBeside, type Place } from './place'
 
-/** What a task's form and an integration's have alike. `elsewhere` names the settings that the form leaves to the canvas. */
+/** What a task's form and an integration's have alike. `elsewhere` names the settings that the canvas shows, with their problems. */
 export function Sheet({ info, place, elsewhere, children }: { info?: TypeInfo; place: Place; elsewhere: string[]; children: ReactNode }) {
   const [explained, setExplained] = useState(false)
   const known = info?.fields.map(({ name }) => name) ?? []
-  const shown = info ? [...known, ...Object.keys(settingsOf(place.value))].filter((name) => !elsewhere.includes(name)) : []
+  const shown = info ? [...known, ...elsewhere, ...Object.keys(settingsOf(place.value))] : elsewhere
   return (
     <div className={explained ? 'form explained' : 'form'}>
       {info && (
@@ -21,7 +21,7 @@ export function Sheet({ info, place, elsewhere, children }: { info?: TypeInfo; p
         </div>
       )}
       {faultsBeside(place, shown).map(({ text }, i) => <Notice key={i} tone="bad">{text}</Notice>)}
-      {info ? <Strays known={[...known, ...elsewhere]} place={place} /> : <p className="muted">This build of Gale has no such type, and so no form for it. Change its type in the file.</p>}
+      {info ? <Strays known={['type', ...known]} place={place} /> : <p className="muted">This build of Gale has no such type, and so no form for it. Change its type in the file.</p>}
       {children}
     </div>
   )

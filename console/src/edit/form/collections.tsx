@@ -52,7 +52,7 @@ export function ListField(props: FieldProps) {
   const items = listOf(place.value)
   if (items.length <= 1 && !['object', 'map', 'list', 'any', 'boolean'].includes(item.kind)) {
     const more = <IconButton label={`Add to ${place.label}`} icon={Plus} disabled={items.length === 0} onClick={() => place.set([...items, blankOf(item)])} />
-    return <Field {...props} spec={{ ...item, name: spec.name, help: spec.help, required: spec.required, preset: spec.preset }} place={loneOf(place)} tools={<>{more}{tools}</>} />
+    return <Field {...props} spec={{ ...item, name: spec.name, help: spec.help, required: spec.required, preset: spec.preset }} place={loneOf(place, item.kind === 'value')} tools={<>{more}{tools}</>} />
   }
   const start = <IconButton label={`Add to ${place.label}`} icon={Plus} onClick={() => place.set([blankOf(item)])} />
   return (

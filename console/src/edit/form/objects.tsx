@@ -33,7 +33,7 @@ export function ObjectField(props: FieldProps) {
   const choices = (
     <>
       {spec.short.map((short) => short !== true && (
-        <button type="button" key={short} className="small" aria-label={`Set ${place.label} to ${short}`} onClick={() => place.set(short)}>{short}</button>
+        <button type="button" key={short} className="small" onClick={() => place.set(short)}>Set to {short}</button>
       ))}
       <IconButton label={`Add ${place.label}`} icon={Plus} onClick={() => place.set(bare === true ? bare : starterOf(spec))} />
     </>

@@ -23,8 +23,8 @@ test("clearing an object's last setting keeps the object", () => {
 
 test('a list of one keeps its brackets, or its lack of them', () => {
   const draft = draftOf({ a: { to: 'x', cc: ['x'], bcc: ['x'] } })
-  for (const [name, value] of [['to', 'y'], ['cc', 'y'], ['bcc', undefined]] as const) loneOf(memberOf(entryOf(draft, 'bolts', 'a'), name)).set(value)
-  expect(draft.get(['bolts', 'a'])).toEqual({ to: 'y', cc: ['y'] })
+  for (const [name, value] of [['to', 'y'], ['cc', 'y'], ['bcc', undefined], ['topics', 'y']] as const) loneOf(memberOf(entryOf(draft, 'bolts', 'a'), name)).set(value)
+  expect(draft.get(['bolts', 'a'])).toEqual({ to: 'y', cc: ['y'], topics: ['y'] })
 })
 
 test('a message does not repeat where it is shown', () => {

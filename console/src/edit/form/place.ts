@@ -2,7 +2,7 @@
 import type { Path } from '../../api/types'
 import type { Draft, Setting } from '../draft'
 import { isSettings, listOf, settingsOf } from '../text/settings'
-import { type Written } from './values'
+import { isGiven, type Written } from './values'
 
 /** A problem, whose path starts from the place that has it. */
 export interface Fault {
@@ -21,9 +21,9 @@ export interface Place {
   set: (value: Written) => void
 }
 
-/** A message without the task and the setting that it begins by naming. */
+/** A message without the task and the setting that it begins by naming, or a list of the settings that the form shows. */
 export function wording(message: string, within: Path): string {
-  let text = message.replace(/^(spout|bolt|integration) "[^"]*":? /, '')
+  let text = message.replace(/^(spout|bolt|integration) "[^"]*":? /, '').replace(/; the settings are .*/, '')
   const setting = `${within.join('.')}: `
   if (text.startsWith(setting)) text = text.slice(setting.length)
   return text.replace(/^is (?=required)/, '').replace(/^(?!jq\b|js\b)[a-z](?=[a-z]*( |$))/, (first) => first.toUpperCase())
@@ -71,8 +71,8 @@ export function elementOf(parent: Place, key: string, value: Setting, blank: Set
   return { ...place, set: (next) => place.set(next ?? blank) }
 }
 
-/** The item of a list that has one or none, written with or without brackets. Clearing it clears the list. */
-export function loneOf(list: Place): Place {
+/** The item of a list that has one or none, written with or without brackets. Clearing it clears the list. A new one has brackets unless it is `bare`. */
+export function loneOf(list: Place, bare = false): Place {
   const bracketed = Array.isArray(list.value) && list.value.length === 1
   return {
     ...list,
@@ -81,7 +81,7 @@ export function loneOf(list: Place): Place {
     faults: list.faults.map((fault) => (fault.path[0] === '0' ? { ...fault, path: fault.path.slice(1) } : fault)),
     set(next) {
       if (next !== undefined && bracketed) list.draft.set([...list.path, '0'], next)
-      else list.set(Array.isArray(next) ? [next] : next)
+      else list.set(next !== undefined && (Array.isArray(next) || (!bare && (!isGiven(list.value) || Array.isArray(list.value)))) ? [next] : next)
     },
   }
 }

@@ -7,11 +7,12 @@ import { Code, type CodeHandle } from '../../ui/Code'
 import { Dialog, Notice } from '../../ui/parts'
 import { useSamples } from '../../watch/samples'
 import type { Draft } from '../draft'
-import { inputsOf, parentsOf } from '../form/parents'
+import { parentsOf } from '../form/parents'
 import { settingsOf, textOf } from '../text/settings'
 import { completer, type Names } from './completion'
+import { feedOf, rowOf } from './feed'
 import { Outcome } from './Outcome'
-import { splitRows, withRows } from './rows'
+import { splitRows, withRow } from './rows'
 import { Samples } from './Samples'
 import './script.css'
 
@@ -56,12 +57,12 @@ export function Bench(props: Props) {
   const { draft, bolt, topology, script } = props
   const editor = useRef<CodeHandle>(null)
   const complete = useCompletion(props)
-  const inputs = inputsOf(draft, bolt)
+  const feed = feedOf(draft, bolt, props.scripted)
   const key = JSON.stringify([draft.file, bolt])
   const [sample, setSample] = useState(remembered.get(key) ?? { from: '', text: '' })
   useEffect(() => void remembered.set(key, sample), [key, sample])
   useEffect(() => editor.current?.focus(), [])
-  const from = (inputs.find((input) => input.from === sample.from) ?? inputs[0])?.from ?? ''
+  const from = feed.senders.includes(sample.from) ? sample.from : (feed.senders[0] ?? '')
   const [tested, setTested] = useState<{ trial: Trial; script: string; text: string }>()
   const { busy, error, run } = useAction()
   const marks = useMemo(() => (tested?.script === script ? tested.trial.errors : []), [tested, script])
@@ -71,7 +72,7 @@ export function Bench(props: Props) {
     run(async () => {
       setTested(undefined)
       const rows = splitRows(sample.text)
-      const trial = await api.try({ file: draft.file, text: draft.text }, bolt, script, from, rows.length > 0 ? rows : ['{}'])
+      const trial = await api.try({ file: draft.file, text: draft.text }, bolt, script, feed.kind === 'input' ? from : '', rows.length > 0 ? rows : [rowOf(feed, new Map())])
       setTested({ trial, script, text: sample.text })
     })
   }
@@ -85,12 +86,12 @@ export function Bench(props: Props) {
           <Samples
             topology={topology}
             bolt={bolt}
-            inputs={inputs}
+            feed={feed}
             from={from}
             text={sample.text}
             onFrom={(parent) => setSample({ ...sample, from: parent })}
             onText={(text) => setSample((last) => ({ ...last, text }))}
-            onTake={(parent, tuples) => setSample((last) => ({ from: parent, text: withRows(last.text, tuples) }))}
+            onTake={(parent, row) => setSample((last) => ({ from: parent, text: withRow(last.text, row) }))}
             onRun={test}
           />
           <div className="row">

@@ -1,5 +1,5 @@
 import { Plus, SquarePen, Trash2 } from 'lucide-react'
-import { type KeyboardEvent, useState } from 'react'
+import { useState } from 'react'
 import { Code } from '../../ui/Code'
 import { IconButton } from '../../ui/parts'
 import { type Spec, STARTER_SCRIPT } from '../form/catalog'
@@ -8,11 +8,6 @@ import { memberOf, type Place } from '../form/place'
 import { textOf } from '../text/settings'
 import { Bench } from './Bench'
 import { FileBench } from './FileBench'
-
-/** Keys in the editor are not the canvas's, but for the one that saves the topology. */
-function keepKeys(event: KeyboardEvent) {
-  if (event.key !== 's') event.stopPropagation()
-}
 
 /** A bolt's script in its form, from where the editor opens. It is required of a bolt that does nothing else. */
 export function ScriptField({ spec, task, name, topology }: { spec: Spec; task: Place; name: string; topology: string }) {
@@ -47,11 +42,8 @@ export function ScriptField({ spec, task, name, topology }: { spec: Spec; task: 
         {script && !open && <div onDoubleClick={() => setOpen(true)}><Code language="javascript" label="Preview of the script" invalid={place.faults.length > 0} value={script.trimEnd()} /></div>}
         {path && <pre className="stray">In the file {path}</pre>}
       </Frame>
-      {open && (
-        <div onKeyDown={keepKeys}>
-          {path ? <FileBench {...subject} path={path} /> : <Bench {...subject} title={`Script of ${name}`} script={script} onScript={(text) => place.set(text || undefined)} footer={footer} />}
-        </div>
-      )}
+      {open && path && <FileBench {...subject} path={path} />}
+      {open && !path && <Bench {...subject} title={`Script of ${name}`} script={script} onScript={(text) => place.set(text || undefined)} footer={footer} />}
     </>
   )
 }

@@ -28,5 +28,5 @@ export function splitRows(text: string): string[] {
   return rows
 }
 
-/** The text with those tuples after it, one a line. A line break in JSON is only ever white space. */
-export const withRows = (text: string, tuples: string[]) => [text.trimEnd(), ...tuples.map((tuple) => tuple.replace(/[\r\n]\s*/g, ''))].filter(Boolean).join('\n')
+/** The text with that row after it, on one line. A line break in JSON is only ever white space. */
+export const withRow = (text: string, row: string) => [text.trimEnd(), row.replace(/[\r\n]\s*/g, '')].filter(Boolean).join('\n')

@@ -1,10 +1,15 @@
 import { expect, test } from 'vitest'
 import { offers } from './completion'
-import { splitRows, withRows } from './rows'
+import { rowOf } from './feed'
+import { splitRows, withRow } from './rows'
 
 test('rows stay as they are typed, on one line or on several', () => {
   expect(splitRows('{"id": 18446744073709551615}\n\n{\n "a": "}\\"",\n "b": [1.10]\n}\n')).toEqual(['{"id": 18446744073709551615}', '{\n "a": "}\\"",\n "b": [1.10]\n}'])
-  expect(withRows('{"a":1}\n', ['{\n  "b": 1.10\n}'])).toBe('{"a":1}\n{"b": 1.10}')
+  expect(withRow('{"a":1}\n', '{\n  "b": 1.10\n}')).toBe('{"a":1}\n{"b": 1.10}')
+})
+
+test("a join's row has an event of each parent", () => {
+  expect(rowOf({ kind: 'joined', streams: [], senders: ['a', 'b'] }, new Map([['b', '{"n":1.10}']]))).toBe('{"a":{},"b":{"n":1.10}}')
 })
 
 test('a bad row is named by its line', () => {
