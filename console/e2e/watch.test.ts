@@ -1,5 +1,6 @@
 import type { Page } from 'playwright-core'
 import { expect, test } from 'vitest'
+import { openTask } from './form-steps'
 import { freePort, patiently, setUp, shot } from './harness'
 import { inbox, notify, sms, tally } from './watch-topologies'
 
@@ -73,6 +74,9 @@ test('the graph shows rates, and marks a slow, a waiting and a failing bolt with
   await page.getByText('No problems').waitFor()
   expect(await button(page, 'Tap route.other').textContent()).toBe('0/s')
   const before = await places()
+  const [link, from, to] = [await page.getByLabel('Link from inbox.default to route').boundingBox(), ...before]
+  expect(link?.x).toBeGreaterThan((from?.x ?? NaN) + 180)
+  expect(link?.x).toBeLessThan(to?.x ?? NaN)
 
   gale.sms.delay = 100
   await send(...Array<string>(200).fill(sms('hello')))
@@ -125,8 +129,6 @@ test('a link is tapped, and its tuples stay as they are', async () => {
   await shot(page, 'tap')
   await button(tap, 'Copy the tuple').click()
   await expect.poll(() => page.evaluate(() => navigator.clipboard.readText()), patiently).toContain(body)
-  await button(tap, 'Use as a sample').click()
-  await button(tap, 'Kept for the script editor').waitFor()
   await button(tap, 'Clear').click()
   await tap.getByText('0 tuples').waitFor()
 
@@ -269,6 +271,27 @@ test('gale run --console opens on its topology, without the steering', async () 
   await shot(page, 'run')
   await button(panel, 'Tap route.sms').click()
   await page.getByRole('listitem').getByText('hello').first().waitFor()
+})
+
+test('a tapped tuple that is kept reaches the script editor', async () => {
+  const gale = await setUp()
+  const { repeat } = await inbox(gale, (port) => notify(port) + tally)
+  await gale.fleet()
+  await gale.run('submit', 'notify.yaml')
+  repeat('{"kind":"other","id":9007199254740993}')
+  const page = await gale.console('notify.yaml')
+  await follow(page, 'Topologies')
+  await follow(page, 'notify')
+  await button(page, 'Tap inbox.default').click()
+  await page.getByRole('list', { name: 'Tuples' }).getByRole('button').first().press('Enter')
+  await button(page, 'Use as a sample').click()
+  await button(page, 'Kept for the script editor').waitFor()
+
+  await follow(page, 'Edit')
+  await button(await openTask(page, 'tally'), 'Edit and test').click()
+  await button(page, 'Kept (1)').click()
+  await button(page, /9007199254740993/).click()
+  await page.getByRole('textbox', { name: 'Sample rows' }).getByText('9007199254740993').waitFor()
 })
 
 test('a backlog, a join and tasks that cannot be placed are shown', async () => {

@@ -42,7 +42,6 @@ export function TapPanel(props: { name: string; component: string; stream: strin
       <div className="row">
         <span className="muted clip watch-grow">
           {tap.total > tap.tuples.length ? `The last ${tap.tuples.length} of ${whole(tap.total)}` : count(tap.total, 'tuple')}
-          {tap.total > 1 && ', newest first'}
         </span>
         <button type="button" aria-label={paused ? 'Resume the tap' : 'Pause the tap'} onClick={() => setPaused(!paused)}>
           {paused ? <Play /> : <Pause />}

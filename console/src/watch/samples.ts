@@ -5,7 +5,7 @@ export interface Sample {
   topology: string
   /** The component that emitted it, and so the parent of the bolts that can take it. */
   component: string
-  /** Empty where it is not known, as for a dead letter. */
+  /** Empty for what a sink has delivered. */
   stream: string
   /** JSON text. */
   tuple: string
