@@ -1,19 +1,25 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 SERVICES := $(or $(GALE_SERVICES),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gale/services)
 
-.PHONY: build demo test e2e lint bench docs release clean
+.PHONY: build page demo test e2e lint bench docs release clean
 
-build:
+build: page
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X github.com/galestream/gale/cmd.stamped=$(VERSION)' -o bin/gale ./cmd/gale
+
+# The console's page, which the binary embeds. Without Node.js it is skipped.
+page:
+	@scripts/page build
 
 demo: build
 	@CGO_ENABLED=0 go run -trimpath ./examples/demo bin/gale examples/demo/demo.yaml
 
-test:
+test: build
 	@scripts/test -race ./...
+	@scripts/page test
+	@scripts/page e2e
 
 # The whole-binary scenarios at full size; `make test` runs them scaled down.
-e2e:
+e2e: page
 	@GALE_E2E_FULL=1 GALE_REQUIRE_SERVICES=1 scripts/test -timeout 60m ./e2e
 
 lint:
@@ -21,6 +27,7 @@ lint:
 	$(SERVICES)/golangci-lint/bin/golangci-lint run
 	cd examples/gobolt && $(SERVICES)/golangci-lint/bin/golangci-lint run
 	go mod tidy -diff
+	scripts/page lint
 
 bench: build
 	go run ./bench
@@ -31,8 +38,9 @@ docs:
 
 # Archives for every platform, in dist/. Whatever the binary embeds is a prerequisite here.
 release:
-	rm -rf dist
+	rm -rf dist internal/console/page/built
+	scripts/page --required build
 	go run ./scripts/release -version '$(VERSION)' -out dist
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist internal/console/page/built

@@ -2,6 +2,9 @@ module github.com/galestream/gale
 
 go 1.26.0
 
+// Some npm packages come with Go files.
+ignore ./console/node_modules
+
 require (
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/bufbuild/protocompile v0.14.1

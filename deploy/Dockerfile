@@ -1,11 +1,19 @@
 # From the root of the checkout:
 #   docker build -f deploy/Dockerfile --build-arg VERSION="$(git describe --tags --always)" -t gale:local .
 
+FROM --platform=$BUILDPLATFORM node:22 AS page
+WORKDIR /src/console
+COPY console/package.json console/package-lock.json ./
+RUN npm ci --no-audit --no-fund
+COPY console/ ./
+RUN npm run build
+
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
+COPY --from=page /src/internal/console/page/built internal/console/page/built
 ARG VERSION TARGETOS TARGETARCH
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
     -ldflags "-X github.com/galestream/gale/cmd.stamped=$VERSION" -o /out/gale ./cmd/gale

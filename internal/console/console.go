@@ -63,6 +63,8 @@ type Console struct {
 	vault  *secret.Vault
 	// saving makes one step of comparing a file's revision and writing it.
 	saving sync.Mutex
+	// saved has the paths that were saved here, which stay topologies whatever they now hold.
+	saved sync.Map
 
 	link link
 }

@@ -84,7 +84,11 @@ func (c *Console) isTopology(name string) bool {
 		return false
 	}
 	f, err := readDisk(filepath.Join(c.dir(), name))
-	return err == nil && f.exists && (section.MatchString(f.text) || begun.MatchString(f.text))
+	if err != nil || !f.exists {
+		return false
+	}
+	_, saved := c.saved.Load(f.path)
+	return saved || section.MatchString(f.text) || begun.MatchString(f.text)
 }
 
 // pathOf is the one place where a name from the page becomes a topology's path.
@@ -102,7 +106,9 @@ func (c *Console) pathOf(name string) (string, error) {
 	if !newFileName.MatchString(name) || casesFileName.MatchString(name) {
 		return "", refusef(http.StatusForbidden, "%q cannot be opened; use a name such as orders.yaml, of a file directly in the console's folder", name)
 	}
-	if _, err := os.Lstat(path); err == nil {
+	if _, err := readDisk(path); err != nil {
+		return "", err
+	} else if _, err := os.Lstat(path); err == nil {
 		return "", refusef(http.StatusForbidden, "%s is not a topology; choose another name", name)
 	}
 	return path, nil
@@ -146,11 +152,8 @@ func (c *Console) revision(f *diskFile) string {
 }
 
 func (c *Console) read(r *http.Request) (file, error) {
-	return c.show(r.URL.Query().Get("file"), r.URL.Query().Get("script"))
-}
-
-func (c *Console) show(name, script string) (file, error) {
-	f, err := c.open(name, script)
+	script := r.URL.Query().Get("script")
+	f, err := c.open(r.URL.Query().Get("file"), script)
 	if err != nil {
 		return file{}, err
 	}
@@ -192,6 +195,7 @@ func (c *Console) save(_ *http.Request, s saving) (file, error) {
 	if err := f.write(text); err != nil {
 		return file{}, err
 	}
+	c.saved.Store(f.path, true)
 	if f, err = readDisk(f.path); err != nil {
 		return file{}, err
 	}

@@ -74,7 +74,8 @@ func (c *Console) servers() string {
 		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
 			text = "nats://" + text
 		}
-		if u, err := url.Parse(text); err == nil && !strings.Contains(c.config.NATS.URL, "@") || err == nil && u.User != nil {
+		// A comma in a token makes a host's name of what is before it.
+		if u, err := url.Parse(text); err == nil && (u.User != nil || !strings.Contains(c.config.NATS.URL, "@")) {
 			hosts = append(hosts, u.Scheme+"://"+u.Host)
 		}
 	}

@@ -50,6 +50,14 @@ func release(version, out string, wanted []string) error {
 	if err != nil {
 		return err
 	}
+	if _, err := os.Stat(builtPage); err != nil {
+		return errors.New("the console's page is not built; use make release, which needs Node.js")
+	}
+	licences, err := pageLicences("console")
+	if err != nil {
+		return err
+	}
+	shared = append(shared, licences...)
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}

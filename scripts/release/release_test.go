@@ -62,6 +62,19 @@ func TestLicencesAreThoseOfThePackagesInUse(t *testing.T) {
 	wantNames(t, files, err, "l/LICENSE", "l/NOTICE.txt", "l/SQLITE-LICENSE", "l/used/LICENSE.md")
 }
 
+func TestThePageShipsTheLicencesOfAllButItsTools(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "node_modules/@s/a/LICENSE", "node_modules/@s/a/node_modules/b/license.md", "node_modules/tool/LICENSE")
+	check(t, os.WriteFile("package-lock.json", []byte(`{"packages": {"": {}, "node_modules/tool": {"version": "3", "dev": true},
+		"node_modules/@s/a": {"version": "1"}, "node_modules/@s/a/node_modules/b": {"version": "2"}}}`), 0o600))
+	files, err := pageLicences(".")
+	wantNames(t, files, err, "licenses/npm/@s/a@1/LICENSE", "licenses/npm/b@2/license.md")
+	check(t, os.Remove("node_modules/@s/a/LICENSE"))
+	if _, err := pageLicences("."); err == nil {
+		t.Error("a package without a licence went unnoticed")
+	}
+}
+
 func TestZipUnpacksIntoOneFolder(t *testing.T) {
 	data, err := packZip("gale", []file{{name: "docs/a.md", data: []byte("text")}})
 	check(t, err)

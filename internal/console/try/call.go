@@ -1,6 +1,7 @@
 package try
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -80,18 +81,29 @@ func (w *watcher) call(call topology.Call) *topology.Response {
 	case slices.Contains(w.chain, e.Name) || len(w.chain) >= maxCallDepth:
 		return topology.Failed(call.Bolt, topology.ErrorCycle, "the calls form a cycle, or are nested too deep: "+strings.Join(append(slices.Clip(w.chain), e.Name), " -> "))
 	}
-	r.mu.Lock()
-	if r.callees[e.Name] == nil {
-		r.callees[e.Name] = &callee{watcher: watcher{run: r, ref: e.Name}}
+	c := r.callee(e.Name)
+	if c == nil {
+		return topology.Failed(call.Bolt, topology.ErrorTimeout, "the test is over")
 	}
-	c := r.callees[e.Name]
-	r.mu.Unlock()
 	call.Bolt, call.Join, call.Executors = e.Name, false, ""
 	response, err := c.answer(e, call, w)
 	if err != nil {
 		return topology.Failed(call.Bolt, topology.ErrorFailed, err.Error())
 	}
 	return response
+}
+
+// callee returns nil once the run has ended, so that none is left open.
+func (r *run) callee(ref string) *callee {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		return nil
+	}
+	if r.callees[ref] == nil {
+		r.callees[ref] = &callee{watcher: watcher{run: r, ref: ref}}
+	}
+	return r.callees[ref]
 }
 
 // find returns the draft's bolt with a reference, or else a title.
@@ -121,7 +133,7 @@ func (c *callee) answer(e topology.Entry, call topology.Call, caller *watcher) (
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.chain, c.readOnly = append(slices.Clip(caller.chain), e.Name), call.Mode != topology.CallExecute
-	if c.trial == nil && c.err == nil {
+	if c.err = cmp.Or(c.err, c.run.ctx.Err()); c.trial == nil && c.err == nil {
 		c.err = c.start(e)
 	}
 	if c.err == nil {

@@ -77,7 +77,9 @@ func Script(ctx context.Context, request Request) (*Result, error) {
 	}
 	err = r.play(s, rows)
 	timedOut := errors.Is(ctx.Err(), context.DeadlineExceeded)
-	cancel()
+	r.mu.Lock()
+	cancel() // after which no callee is added
+	r.mu.Unlock()
 	for _, c := range r.callees {
 		err = errors.Join(err, c.close())
 	}
