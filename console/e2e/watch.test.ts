@@ -208,6 +208,14 @@ test('dead letters are browsed and replayed', async () => {
   await button(page.getByRole('dialog'), 'Replay 50 letters').click()
   await page.getByText('sms has no dead letters').waitFor()
   await expect.poll(() => gale.sms.received.toSorted(), patiently).toEqual(texts.toSorted())
+
+  gale.sms.status = 400
+  const large = sms('"quoted", '.repeat(50_000))
+  await send(large)
+  await row('quoted').getByRole('button').click()
+  await panel.getByText('This is its first 200,000 characters').waitFor()
+  await button(panel, 'Copy the tuple').click()
+  await expect.poll(async () => (await page.evaluate(() => navigator.clipboard.readText())).includes(large), patiently).toBe(true)
 })
 
 test('a topology is paused, resumed, scaled and rolled back', async () => {

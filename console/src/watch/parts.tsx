@@ -2,6 +2,7 @@ import { Check, FlaskConical, X } from 'lucide-react'
 import { useMemo } from 'react'
 import type { Outcome } from '../api/client'
 import { Badge, CopyButton, IconButton, Notice, type Tone } from '../ui/parts'
+import { whole } from './format'
 import { pretty } from './pretty'
 import { keepSample, sameSample, type Sample, useSamples } from './samples'
 
@@ -47,12 +48,16 @@ export const Command = ({ children }: { children: string }) => (
   </span>
 )
 
+// A dead letter can be megabytes, which would freeze the page.
+const MOST_SHOWN = 200_000
+
 /** A whole tuple. With `source`, it can be kept for the script editor. */
 export function Tuple({ tuple, source }: { tuple: string; source?: Omit<Sample, 'tuple'> }) {
-  const text = useMemo(() => pretty(tuple), [tuple])
+  const text = useMemo(() => pretty(tuple.slice(0, MOST_SHOWN)), [tuple])
   return (
     <div className="watch-tuple">
       <pre tabIndex={0}>{text}</pre>
+      {tuple.length > MOST_SHOWN && <Notice>This is its first {whole(MOST_SHOWN)} characters. A copy or a sample has them all.</Notice>}
       <div className="row">
         {source && <KeepButton sample={{ ...source, tuple }} />}
         <span className="push">

@@ -12,6 +12,10 @@ test('pretty keeps the digits of numbers, and the order of keys', () => {
   expect(pretty('{"b":9007199254740993,"2":1.10,"1":-1e400}')).toBe('{\n  "b": 9007199254740993,\n  "2": 1.10,\n  "1": -1e400\n}')
 })
 
+test('pretty leaves alone a string that is cut short', () => {
+  expect(pretty('{"a":"x, \\"y\\": [')).toBe('{\n  "a": "x, \\"y\\": [')
+})
+
 test('pretty grows in proportion to a deep tuple', () => {
   expect(pretty('['.repeat(5000) + ']'.repeat(5000)).length).toBeLessThan(40 * 10_000)
 })
