@@ -8,8 +8,8 @@ import { convert, type Form, mention, readExpression, type Syntax, writeExpressi
 import { type FieldProps, Frame, Surroundings } from './Frame'
 import { Picker } from './Picker'
 import { faultsBeside } from './place'
-import { TextBox, YamlBox } from './scalars'
-import { isGiven, isHidden, isNested } from './values'
+import { YamlBox } from './scalars'
+import { isGiven, isNested } from './values'
 
 const NAMES = {
   selector: { jq: 'jq', js: 'JavaScript' },
@@ -31,8 +31,6 @@ export function ExpressionField(props: FieldProps) {
   const written = readExpression(kind, place.value)
   const form = chosen === 'yaml' || !isGiven(place.value) || place.value === '' ? (chosen ?? written.form) : written.form
   const syntax = form === 'map' || form === 'list' || form === 'yaml' ? undefined : form
-
-  if (isHidden(place.value)) return <Frame {...props}><TextBox {...props} /></Frame>
 
   function choose(next: Form | 'yaml') {
     setChosen(next === 'map' || next === 'list' ? undefined : next)

@@ -37,19 +37,25 @@ function fits(spec: Spec, value: Written): boolean {
   }
 }
 
+/** The editor for a value that the kind's own cannot hold. */
+function fallbackFor(spec: Spec, value: Written): 'secret' | 'yaml' | 'lines' | undefined {
+  if (isHidden(value)) return LINES.includes(spec.kind) ? undefined : 'secret'
+  if (!fits(spec, value)) return 'yaml'
+  return LINES.includes(spec.kind) && textOf(value).includes('\n') ? 'lines' : undefined
+}
+
 /** The editor for one setting of any kind. */
 export function Field(props: FieldProps) {
   const { spec, place } = props
-  const fitting = fits(spec, place.value)
-  // An editor of text that the usual one cannot hold stays until it is left, so that mending the text keeps the focus.
-  const needed = !fitting ? 'yaml' : LINES.includes(spec.kind) && textOf(place.value).includes('\n') ? 'lines' : undefined
-  const [held, setHeld] = useState<typeof needed>()
-  const fallback = needed ?? held
-  if (!fitting && isHidden(place.value)) return <TextField {...props} />
+  // A fallback stays until it is left, so that typing in it keeps the focus.
+  const [held, setHeld] = useState<ReturnType<typeof fallbackFor>>()
+  const fallback = held ?? fallbackFor(spec, place.value)
   if (fallback) {
     return (
-      <div onFocus={() => setHeld(fallback)} onBlur={() => setHeld(undefined)}>
-        {fallback === 'lines' ? <CodeField {...props} /> : <Frame {...props}><YamlBox spec={spec} place={place} /></Frame>}
+      <div onFocus={(event) => setHeld(event.target instanceof HTMLButtonElement ? undefined : fallback)} onBlur={() => setHeld(undefined)}>
+        {fallback === 'secret' && <TextField {...props} />}
+        {fallback === 'lines' && <CodeField {...props} />}
+        {fallback === 'yaml' && <Frame {...props}><YamlBox spec={spec} place={place} /></Frame>}
       </div>
     )
   }

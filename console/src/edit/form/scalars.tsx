@@ -13,7 +13,7 @@ const NUMERIC = ['integer', 'number', 'duration', 'size', 'slide']
 const EXAMPLES: Record<string, string> = { duration: 'such as 30s or 5m', size: 'such as 16MiB', slide: 'such as 1m, or 10', secret: '${VARIABLE}' }
 
 /** One line of text. In place of a secret that the server withholds, it says that there is one. */
-export function TextBox({ spec, place }: FieldProps) {
+function TextBox({ spec, place }: FieldProps) {
   const [replacing, setReplacing] = useState(false)
   const hidden = isHidden(place.value)
   const text = hidden ? '' : textOf(place.value)

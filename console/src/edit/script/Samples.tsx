@@ -11,7 +11,7 @@ import { type Feed, rowOf } from './feed'
 
 const TAPPED = 3
 const LETTERS = 20
-const ORIGINS = { joined: 'as joined', produced: 'as it makes them', called: 'of calls' }
+const ORIGINS = { joined: 'as joined', produced: 'as it makes them', called: 'as parameters' }
 
 /** A tuple to choose. */
 interface Offer {
