@@ -63,7 +63,7 @@ export function SubmitDialog({ file, name, text, store, onGo, onClose }: Props) 
       footer={
         <>
           <button type="button" onClick={onClose}>Cancel</button>
-          <button type="button" className="primary" disabled={!ready} onClick={() => submitting.run(submit)}>Save and submit</button>
+          <button type="button" className="primary" disabled={!ready} onClick={() => submitting.run(submit)}>{submitting.busy ? 'Submitting…' : 'Save and submit'}</button>
         </>
       }
     >
@@ -74,7 +74,7 @@ export function SubmitDialog({ file, name, text, store, onGo, onClose }: Props) 
           <Problems label="Problems" problems={problems} onGo={onGo} />
         </>
       )}
-      {difference && <p className="muted">{difference.changes.length > 0 ? `This changes on ${store}:` : `Nothing differs from what ${store} has.`}</p>}
+      {difference && <p className="muted">{difference.changes.length > 0 ? `This is what changes in the fleet (${store}):` : `The fleet (${store}) already has this version.`}</p>}
       {difference && difference.changes.length > 0 && (
         <ul className="change-list" aria-label="Changes">
           {difference.changes.map((change) => (
@@ -87,7 +87,7 @@ export function SubmitDialog({ file, name, text, store, onGo, onClose }: Props) 
           <Notice tone="warn">{['The new version has no place for what is stored here:', ...difference.orphans].join('\n')}</Notice>
           <label className="row">
             <input type="checkbox" checked={force} onChange={(event) => setAccepted(event.target.checked ? difference : undefined)} />
-            Submit anyway, and give up what is stored there
+            Submit anyway, as <code>--force</code> does
           </label>
         </>
       )}

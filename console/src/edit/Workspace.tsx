@@ -140,7 +140,7 @@ export function Workspace({ session, file, catalog, shown, onLeave }: { session:
           </Panel>
         )}
         {side?.kind === 'yaml' && (
-          <div className="source">
+          <div className="file-text">
             <Panel label="YAML" header={<h2 className="clip">{file.name}</h2>} onClose={close}>
               <Code
                 full

@@ -1,7 +1,7 @@
 import { Background, Controls, type Edge, MiniMap, type Node, ReactFlow, type ReactFlowProps } from '@xyflow/react'
 
 /** How the whole graph is brought into view. */
-export const FIT = { padding: 0.08, maxZoom: 1 }
+export const FIT = { padding: '40px', maxZoom: 1 } as const
 
 const LARGE = 15
 

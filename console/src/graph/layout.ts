@@ -39,7 +39,8 @@ export function layout(nodes: Box[], edges: Wire[]): Map<string, Point> {
       graph.setNode(key, { width: 0, height: 0 })
       graph.setEdge(`n${index}`, key, { weight: out.length + 1 })
       if (order > 0) constraints.push({ left: `n${index}p${order - 1}`, right: key })
-      for (const edge of out) {
+      // Dagre puts the last of equals on top.
+      for (const edge of out.toReversed()) {
         if (edge.port === port) graph.setEdge(key, keys.get(edge.to) ?? '', {})
       }
     })

@@ -1,4 +1,4 @@
-import { type Node, type OnConnectEnd, Panel, useReactFlow } from '@xyflow/react'
+import { type Node, type OnConnectEnd, useReactFlow, useViewportStore, ViewportPortal } from '@xyflow/react'
 import { Network } from 'lucide-react'
 import { useEffect, useEffectEvent, useMemo, useRef, useState } from 'react'
 import type { Check } from '../../api/types'
@@ -22,7 +22,7 @@ const nodeTypes = { start: StartCard, task: TaskCard }
 const edgeTypes = { link: LinkLine }
 
 /** The least zoom at which a card can be read, and the space kept around a selected one. */
-const READABLE = 0.6
+const READABLE = 0.55
 const MARGIN = 48
 
 /** An empty canvas has its start node at the left, with room to build to the right. */
@@ -42,6 +42,7 @@ interface Props {
 /** The topology as cards and links. It needs a ReactFlowProvider. */
 export function Board({ file, value, check, catalog, selected, edit, select }: Props) {
   const flow = useReactFlow()
+  const far = useViewportStore((viewport) => viewport.transform[2] < READABLE)
   const frame = useRef<HTMLDivElement>(null)
   const drawing = useMemo(() => draw(value, check), [value, check])
   const scene = useScene(file, drawing, selected)
@@ -90,6 +91,11 @@ export function Board({ file, value, check, catalog, selected, edit, select }: P
     else if (under?.closest('.react-flow__pane')) setPopup({ source, at: { x, y } })
   }
 
+  function tidy() {
+    scene.tidy()
+    void flow.fitView({ ...FIT, duration: 200 })
+  }
+
   const reveal = useEffectEvent((ref: string) => {
     const [card, at, box] = [drawing.cards.find((one) => one.ref === ref), scene.positions.get(ref), frame.current?.getBoundingClientRect()]
     if (!card || !at || !box?.width) return
@@ -108,7 +114,7 @@ export function Board({ file, value, check, catalog, selected, edit, select }: P
 
   return (
     <ActionsContext value={actions}>
-      <div className="board" ref={frame} role="region" aria-label="Canvas">
+      <div className={far ? 'board far' : 'board'} ref={frame} role="region" aria-label="Canvas">
         <Canvas<Node, LineEdge>
           nodes={scene.nodes}
           edges={scene.edges}
@@ -127,25 +133,19 @@ export function Board({ file, value, check, catalog, selected, edit, select }: P
           onConnectEnd={onConnectEnd}
           onPaneClick={() => selected !== undefined && select(undefined)}
         >
-          {drawing.cards.length > 0 && (
-            <Panel position="top-left">
-              <button
-                type="button"
-                onClick={() => {
-                  scene.tidy()
-                  void flow.fitView({ ...FIT, duration: 200 })
-                }}
-              >
-                <Network className="sideways" /> Arrange
-              </button>
-            </Panel>
+          {drawing.cards.length === 0 && (
+            <ViewportPortal>
+              <div className="first-step" style={{ left: scene.positions.get(START)?.x, top: scene.positions.get(START)?.y }}>
+                <h2>Click Start to add a spout</h2>
+                <p className="muted">A spout brings messages in. Click one of its ports to add the next task, or drag from a port to a task to link them.</p>
+              </div>
+            </ViewportPortal>
           )}
         </Canvas>
-        {drawing.cards.length === 0 && (
-          <div className="empty hint">
-            <h2>Click Start to add a spout</h2>
-            <div>A spout brings messages in. Click one of its ports to add the next task, or drag from a port to a task to link them.</div>
-          </div>
+        {drawing.cards.length > 0 && (
+          <button type="button" className="arrange" title="Lay the tasks out automatically" onClick={tidy}>
+            <Network /> Arrange
+          </button>
         )}
       </div>
       {popup?.source && (

@@ -1,6 +1,6 @@
 import { Handle, type Node, type NodeProps, Position, useUpdateNodeInternals } from '@xyflow/react'
 import { CircleAlert, Play, Plus } from 'lucide-react'
-import { memo, type MouseEvent, useEffect } from 'react'
+import { memo, type MouseEvent, useEffect, useRef } from 'react'
 import { TaskIcon } from '../../graph/icons'
 import { CopyButton, Segments } from '../../ui/parts'
 import { ANY } from '../topology'
@@ -30,7 +30,12 @@ export const TaskCard = memo(function TaskCard({ id, data: card, selected }: Nod
   const { offer, select, setJoin } = useActions()
   const measure = useUpdateNodeInternals()
   const streams = card.ports.map((port) => port.stream).join()
-  useEffect(() => measure(id), [measure, id, streams])
+  const measured = useRef(streams)
+  // Not on mounting: one card measured ahead of the rest would be all that the first view fits.
+  useEffect(() => {
+    if (measured.current !== streams) measure(id)
+    measured.current = streams
+  }, [measure, id, streams])
   const count = card.problems.length
   return (
     <div className={`task ${card.role} ${count > 0 ? 'bad' : ''} ${selected ? 'selected' : ''}`} role="group" aria-label={`Task ${id}`}>

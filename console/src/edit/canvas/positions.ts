@@ -9,7 +9,12 @@ export function arrange({ cards, lines }: Drawing): Positions {
   const boxes = cards.map((card) => ({ id: card.ref, ...sizeOf(card), ports: card.ports.map((port) => port.stream) }))
   // Bolts that are only called stand in the spouts' column.
   const called = cards.filter((card) => card.called).map((card) => ({ from: START, to: card.ref, port: 'called' }))
-  return layout([{ id: START, ...START_SIZE, ports: ['*', 'called'] }, ...boxes], [...lines.map(({ from, to, stream }) => ({ from, to, port: stream })), ...called])
+  const places = layout([{ id: START, ...START_SIZE, ports: ['*', 'called'] }, ...boxes], [...lines.map(({ from, to, stream }) => ({ from, to, port: stream })), ...called])
+  // The start node's links have no labels, so it can stand closer, level with the inputs that it leads to.
+  const first = lines.filter((line) => line.from === START).flatMap((line) => places.get(line.to) ?? [])
+  if (first.length === 0) return places
+  const x = Math.min(...first.map((at) => at.x)) - GAP.x / 2 - START_SIZE.width
+  return places.set(START, { x, y: first.reduce((sum, at) => sum + at.y, 0) / first.length + 8 })
 }
 
 /** A new card's ports are not known yet, so it is given room for a few. */

@@ -30,6 +30,7 @@ const cases: [string, string, string, Setting | undefined, string][] = [
   ['keeps the comments of a list that is set whole', 'a:\n- x # 1\n- y # 2\n- z # 3\n', 'a', ['x', 'z'], 'a:\n- x # 1\n- z # 3\n'],
   ['removes the key on a dash', 'a:\n  - b: 1\n    c: 2\n', 'a.0.b', undefined, 'a:\n  - c: 2\n'],
   ['removes a map of settings left empty', 'bolts:\n  a:\n    type: x\n    retry:\n      max: 1\n', 'bolts.a.retry.max', undefined, 'bolts:\n  a:\n    type: x\n'],
+  ['keeps a removed task’s comment apart from the next', 'bolts:\n  # of a\n  a: {}\n\n  b: {}\n', 'bolts.a', undefined, 'bolts:\n  # of a\n\n  b: {}\n'],
   ['keeps CRLF', 'a: 1\r\nb: 2\r\n', 'a', 'x\ny\n', 'a: |\r\n  x\r\n  y\r\nb: 2\r\n'],
   ['begins after comments', '# mine', 'name', 'n', '# mine\nname: n\n'],
   ['overrides a merged key', 'a: &d {x: 1}\nb:\n  <<: *d\n', 'b.x', 2, 'a: &d {x: 1}\nb:\n  <<: *d\n  x: 2\n'],

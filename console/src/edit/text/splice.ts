@@ -88,7 +88,8 @@ export function remove(text: string, parent: Collection, index: number): string 
   // One blank line that set it apart goes with it.
   const above = /\n([ \t]*\r?\n)$/.exec(text.slice(0, from))?.[1]?.length ?? 0
   const below = past(text, to, /[ \t]*\r?\n/y)
-  if (index === 0) return splice(text, from, next ? below : to)
+  const commented = /^\s*#/.test(text.slice(lineStart(text, Math.max(from - 1, 0)), from))
+  if (index === 0) return splice(text, from, next && !commented ? below : to)
   const rest = splice(text, below > to || !next ? from - above : from, to)
   return to === text.length && !text.endsWith('\n') ? rest.replace(/\r?\n$/, '') : rest
 }
