@@ -8,8 +8,6 @@ import { type CardNode, cardSize, type Choice, Scene, TaskCard } from './TaskCar
 
 const nodeTypes = { task: TaskCard }
 const READABLE_ZOOM = 0.85
-// In pixels, with room above a task for its flags.
-const fit = { ...FIT, padding: 32 }
 
 function place({ shapes, links }: Live): CardNode[] {
   const boxes = shapes.map(({ ref, streams, spout }) => {
@@ -57,7 +55,6 @@ export function LiveGraph({ reading, choice, choose }: { reading: Reading; choic
     <Scene value={scene}>
       <Canvas
         className="watch-graph"
-        fitViewOptions={fit}
         nodes={nodes}
         edges={edges}
         nodeTypes={nodeTypes}
@@ -95,7 +92,7 @@ function KeepInView({ nodes, choice }: { nodes: CardNode[]; choice?: Choice }) {
     const chosen = nodes.find((node) => node.id === choice?.ref)
     const centre = ({ position, width: wide = 0, height: high = 0 }: CardNode, to: number) => void setCenter(position.x + wide / 2, position.y + high / 2, { zoom: to })
     if (chosen && choice?.closeUp && (zoom < READABLE_ZOOM || !wasWhole)) centre(chosen, Math.max(zoom, READABLE_ZOOM))
-    else if (resized && wasWhole) void fitView(fit)
+    else if (resized && wasWhole) void fitView(FIT)
     else if (chosen && !inView(chosen, width)) centre(chosen, zoom)
   }, [nodes, choice, width, height, fitView, setCenter, getViewport])
   return null
