@@ -24,7 +24,7 @@ export function FileChooser({ error, onChoose }: { error?: string; onChoose: (fi
             ))}
           </div>
         )}
-        <h3>Or begin a new one</h3>
+        <h3>Begin a new one</h3>
         <form
           className="row"
           onSubmit={(event) => {

@@ -118,7 +118,7 @@ const values: (Setting | undefined)[] = [
 ]
 
 const json = JSON.stringify(read(anchored).value, null, 2)
-test.each([...examples, ['anchors', anchored], ['CRLF', anchored.replaceAll('\n', '\r\n')], ['JSON', json]])('random edits of %s say what was asked, and no more', (name, first) => {
+test.each<readonly [string, string]>([...examples, ['anchors', anchored], ['CRLF', anchored.replaceAll('\n', '\r\n')], ['JSON', json]])('random edits of %s say what was asked, and no more', (name, first) => {
   let seed = 8
   const pick = <T>(items: T[]) => items[(seed = (seed * 48271) % 2147483647) % items.length] as T
   for (let run = 0; run < 25; run++) {
