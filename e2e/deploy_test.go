@@ -115,6 +115,13 @@ func TestDockerfileBuildsAStaticBinary(t *testing.T) {
 	wantMatch(t, `\ngo `+submatches(`golang:([\d.]+)`, file)[0]+`\b`, deployed(t, "../go.mod"))
 }
 
+func TestDockerfileEmbedsThePageThatItBuilds(t *testing.T) {
+	file := deployed(t, "Dockerfile")
+	built := regexp.QuoteMeta(submatches(`outDir: '\.\./(.*)'`, deployed(t, "../console/vite.config.ts"))[0])
+	wantMatch(t, `(?s)node:\d+ AS page\nWORKDIR /src/console\n.*RUN npm ci.*RUN npm run build\n.*`+
+		`COPY \. \.\nCOPY --from=page /src/`+built+` `+built+`\n.*go build`, file)
+}
+
 func TestComposeFileDeliversNotifications(t *testing.T) {
 	config := func(env ...string) ([]byte, error) {
 		command := exec.Command(testservice.Program(t, "compose", "docker-compose"), "--env-file", os.DevNull, "-f", "../deploy/compose/compose.yaml", "config", "--format", "json")

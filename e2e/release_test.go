@@ -20,6 +20,7 @@ func TestReleaseArchiveRunsTheMainJobOutsideTheCheckout(t *testing.T) {
 	const version = "v0.0.0-test"
 	host := runtime.GOOS + "/" + runtime.GOARCH
 	dist := t.TempDir()
+	needPage(t)
 	runIn(t, "..", "go", slices.Concat([]string{"run", "./scripts/release", "-version", version, "-out", dist},
 		scale([]string{"-platforms", host}, nil))...)
 
@@ -50,7 +51,7 @@ func TestReleaseArchiveRunsTheMainJobOutsideTheCheckout(t *testing.T) {
 	if !slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}) || len(info.Deps) == 0 {
 		t.Errorf("the binary was built with %v and %d modules", info.Settings, len(info.Deps))
 	}
-	wanted := []string{"LICENSE", "README.md", "docs/reference/README.md", "deploy/*", "licenses/go/LICENSE"}
+	wanted := []string{"LICENSE", "README.md", "docs/reference/README.md", "deploy/*", "licenses/go/LICENSE", "licenses/npm/react@*/LICENSE"}
 	for _, module := range info.Deps {
 		wanted = append(wanted, "licenses/"+module.Path+"@"+module.Version+"/*")
 	}
@@ -58,6 +59,10 @@ func TestReleaseArchiveRunsTheMainJobOutsideTheCheckout(t *testing.T) {
 		if found, _ := filepath.Glob(filepath.Join(n.dir, pattern)); len(found) == 0 {
 			t.Errorf("the archive lacks %s", pattern)
 		}
+	}
+
+	if page := consoleGet(t, n.start("console").consoleURL(), "/"); !strings.Contains(page, "<script") {
+		t.Errorf("the console's page is %q", page)
 	}
 
 	n.startGateway()

@@ -114,7 +114,8 @@ func TestConfigureReadsVariables(t *testing.T) {
 	configure := mustCompile(t, notify).Component("inbox").Integration.Configure
 
 	_, _, err := configure(func(string) (string, bool) { return "", false })
-	want := topology.Errors{{File: "t.yaml", Line: 5, Column: 26, Message: `integration "broker": url: the environment variable BROKER_URL is not set`}}
+	want := topology.Errors{{File: "t.yaml", Line: 5, Column: 26, Message: `integration "broker": url: the environment variable BROKER_URL is not set`,
+		Pointer: "/integrations/broker/url"}}
 	if got, _ := errors.AsType[topology.Errors](err); !cmp.Equal(want, got) {
 		t.Errorf("got %v, want %v", err, want)
 	}

@@ -13,14 +13,14 @@ type Error struct {
 	Line    int    `json:"line,omitempty"`
 	Column  int    `json:"column,omitempty"`
 	Message string `json:"message"`
-
-	pointer string
+	// Pointer is [Error.Path] as a JSON Pointer.
+	Pointer string `json:"-"`
 }
 
 // Path returns the keys and indexes that lead to the setting which is wrong or
 // missing. It is empty for a problem of the whole file.
 func (e Error) Path() []string {
-	path := strings.Split(e.pointer, "/")[1:]
+	path := strings.Split(e.Pointer, "/")[1:]
 	for i, name := range path {
 		path[i] = pointerUnescapes.Replace(name)
 	}
@@ -64,5 +64,5 @@ func (e Errors) sorted() error {
 
 func (s *Spec) errorf(path []string, format string, args ...any) Error {
 	at := s.Position(path...)
-	return Error{File: s.File, Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...), pointer: pointer(path)}
+	return Error{File: s.File, Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...), Pointer: pointer(path)}
 }

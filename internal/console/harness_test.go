@@ -163,13 +163,12 @@ func (s *site) work(f func(context.Context, *worker.Worker) error) (stop func())
 	return stop
 }
 
-func (s *site) startWorker() (stop func()) {
+func (s *site) startWorker() {
 	s.t.Helper()
-	stop = s.work(func(ctx context.Context, w *worker.Worker) error {
+	s.work(func(ctx context.Context, w *worker.Worker) error {
 		return w.Serve(ctx, worker.Member{Name: "w1", Types: cmd.Builtins()})
 	})
 	s.until("workers", `"name":"w1","state":"ready"`)
-	return stop
 }
 
 func wantJSON(t *testing.T, got value.Value, want string) {

@@ -141,9 +141,10 @@ func (r *renaming) bolt(e topology.Entry, config topology.BoltConfig) {
 				r.miss(path, "it has the old name, but the setting is unknown, so what that means there cannot be told")
 			}
 		default:
-			if name == "checks" {
+			switch name {
+			case "checks":
 				w.use = other
-			} else if name == "join" {
+			case "join":
 				w.use = use{parent: input.parent, maybeField: r.afterJoin(e)}
 			}
 			w.setting(path, v, fields[i].Type, plain)

@@ -87,7 +87,9 @@ func (w *watcher) call(call topology.Call) *topology.Response {
 	}
 	call.Bolt, call.Join, call.Executors = e.Name, false, ""
 	response, err := c.answer(e, call, w)
-	if err != nil {
+	if r.ctx.Err() != nil {
+		return topology.Failed(call.Bolt, topology.ErrorTimeout, "no answer before the test ended")
+	} else if err != nil {
 		return topology.Failed(call.Bolt, topology.ErrorFailed, err.Error())
 	}
 	return response

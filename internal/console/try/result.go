@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -118,6 +119,9 @@ func (r *recorder) expanded(name, text string) {
 	defer r.lock.Unlock()
 	if len(text) >= shortestValue {
 		r.variables[text] = name
+	}
+	if u, err := url.Parse(text); err == nil && len(u.Host) >= shortestValue { // which the network's errors quote
+		r.variables[u.Host] = name
 	}
 }
 
