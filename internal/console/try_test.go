@@ -121,7 +121,7 @@ func TestTryReadsForRealAndWritesNothing(t *testing.T) {
 		wantJSON(t, got.Get("withheld"), `[]`)
 	}
 	api.Close()
-	wantMatch(t, s.try("plain", "function processRow() {\nthrow bolt.withName('get').withParameter('id', 1).list().error }", "{}").Get("errors"), `"line":2,"message":"calling shop/get: GET \$\{API\}/items/1[^0-9]*$`)
+	wantMatch(t, s.try("plain", "function processRow() {\nthrow bolt.withName('get').withParameter('id', 1).list().error }", "{}").Get("errors"), `"line":2,"message":"calling shop/get: GET \$\{API\}/items/1: cannot connect: dial tcp \$\{API\}`)
 	if entries, _ := os.ReadDir(s.dir); writes.Load() > 0 || len(entries) > 0 {
 		t.Errorf("%d writes, and the folder has %v", writes.Load(), entries)
 	}

@@ -14,11 +14,12 @@ import (
 const builtPage = "internal/console/page/built/index.html"
 
 // pageLicences returns those of the npm packages that the console's page may bundle, which
-// are all but the tools, under licenses/npm/NAME@VERSION. A package without one is an error.
+// are all but the tools, under licenses/npm/NAME@VERSION. A package that only names its
+// licence has its package.json there, and one that does neither is an error.
 func pageLicences(dir string) ([]file, error) {
 	var lock struct {
 		Packages map[string]struct {
-			Version          string
+			Version, License string
 			Dev, DevOptional bool
 		}
 	}
@@ -38,6 +39,10 @@ func pageLicences(dir string) ([]file, error) {
 			continue
 		}
 		found, err := (&module{root: filepath.Join(dir, place)}).licences(path.Join("licenses", "npm", name))
+		if err == nil && len(found) == 0 && p.License != "" {
+			data, err = os.ReadFile(filepath.Join(dir, place, "package.json"))
+			found = []file{{name: path.Join("licenses", "npm", name, "package.json"), data: data}}
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}

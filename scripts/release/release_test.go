@@ -64,11 +64,12 @@ func TestLicencesAreThoseOfThePackagesInUse(t *testing.T) {
 
 func TestThePageShipsTheLicencesOfAllButItsTools(t *testing.T) {
 	t.Chdir(t.TempDir())
-	write(t, "node_modules/@s/a/LICENSE", "node_modules/@s/a/node_modules/b/license.md", "node_modules/tool/LICENSE")
+	write(t, "node_modules/@s/a/LICENSE", "node_modules/@s/a/node_modules/b/license.md", "node_modules/tool/LICENSE", "node_modules/c/package.json")
 	check(t, os.WriteFile("package-lock.json", []byte(`{"packages": {"": {}, "node_modules/tool": {"version": "3", "dev": true},
+		"node_modules/c": {"version": "4", "license": "MIT"},
 		"node_modules/@s/a": {"version": "1"}, "node_modules/@s/a/node_modules/b": {"version": "2"}}}`), 0o600))
 	files, err := pageLicences(".")
-	wantNames(t, files, err, "licenses/npm/@s/a@1/LICENSE", "licenses/npm/b@2/license.md")
+	wantNames(t, files, err, "licenses/npm/@s/a@1/LICENSE", "licenses/npm/b@2/license.md", "licenses/npm/c@4/package.json")
 	check(t, os.Remove("node_modules/@s/a/LICENSE"))
 	if _, err := pageLicences("."); err == nil {
 		t.Error("a package without a licence went unnoticed")
