@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,7 +64,9 @@ func watchStatus(command *cobra.Command, client *fleet.Client, name string, ever
 		case <-ctx.Done():
 			return nil
 		}
-		_, syncErr := client.Sync(ctx, client.Store)
+		prompt, cancel := context.WithTimeout(ctx, time.Second)
+		_, syncErr := client.Sync(prompt, client.Store)
+		cancel()
 		if syncErr == nil && !inspect.Exists(ctx, client, name) {
 			return client.Unknown(name)
 		}
@@ -92,14 +95,19 @@ func watchStatus(command *cobra.Command, client *fleet.Client, name string, ever
 func drawFrame(out io.Writer, frame string) error {
 	if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil && width > 2 && height > 2 {
 		const home, restOfLine, restOfScreen = "\x1b[H", "\x1b[K", "\x1b[J"
-		lines := strings.Split(strings.TrimSuffix(frame, "\n"), "\n")
+		var lines []string
+		for line := range strings.SplitSeq(strings.TrimSuffix(frame, "\n"), "\n") {
+			for part := range slices.Chunk([]rune(line+" "), width-1) {
+				lines = append(lines, string(part))
+			}
+		}
 		if len(lines) >= height { // the problems are at the end
 			kept := (height - 2) / 3
 			lines = slices.Replace(lines, height-2-kept, len(lines)-kept, fmt.Sprintf("… %d more lines", len(lines)-height+2))
 		}
 		frame = home
 		for _, line := range lines {
-			frame += shorten(line, width-2) + restOfLine + "\n"
+			frame += line + restOfLine + "\n"
 		}
 		_, err := io.WriteString(out, frame+restOfScreen)
 		return err
@@ -111,17 +119,28 @@ func drawFrame(out io.Writer, frame string) error {
 func printStatus(command *cobra.Command, t inspect.Topology) error {
 	out := command.OutOrStdout()
 	fmt.Fprintf(out, "%s is %s%s\n\n", t.Name, t.State, when(t.Revision > 0, fmt.Sprint(", at revision ", t.Revision)))
-	const heading = "COMPONENT\tWORKERS\tDONE/S\tEMITTED/S\tQUEUE\tBUSY\tLATENCY\tDONE\tRETRIED\tFAILED\tHEALTH"
-	err := printRows(command, false, t.Components, heading, "", func(c inspect.Component) []any {
-		return []any{
+	heading := strings.Fields("COMPONENT WORKERS DONE/S EMITTED/S QUEUE BUSY LATENCY DONE RETRIED FAILED HEALTH")
+	var spared []string
+	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && width < 110 {
+		spared = []string{"WORKERS", "EMITTED/S", "DONE", "RETRIED"}
+	}
+	kept := slices.DeleteFunc(slices.Clone(heading), func(name string) bool { return slices.Contains(spared, name) })
+	err := printRows(command, false, t.Components, strings.Join(kept, "\t"), "", func(c inspect.Component) (cells []any) {
+		all := []any{
 			c.Ref, shorten(strings.Join(c.Workers, ","), 60), humanize.Comma(int64(c.AckedRate)), humanize.Comma(int64(c.EmittedRate)),
 			humanize.Comma(int64(c.Pending + c.Queued + c.Held + c.Running)), when(c.Executors > 0, percent(c.Capacity)), when(c.LatencySeconds > 0, brief(c.LatencySeconds)),
 			humanize.Comma(c.Acked), humanize.Comma(c.Retried), humanize.Comma(c.Failed), healthOf(&c),
 		}
+		for _, name := range kept {
+			cells = append(cells, all[slices.Index(heading, name)])
+		}
+		return cells
 	})
 	err = errors.Join(err, printKept(command, t.Components))
 	for _, c := range t.Components {
-		if c.Ref == t.Bottleneck {
+		if c.Ref == t.Bottleneck && c.FewKeys() {
+			t.Problems = append(t.Problems, fmt.Sprintf("%q is the bottleneck: it takes %s a tuple, and has only %s to run at once", c.Ref, brief(c.LatencySeconds), count(c.Running, "key")))
+		} else if c.Ref == t.Bottleneck {
 			t.Problems = append(t.Problems, fmt.Sprintf("%q is the bottleneck: it is %s busy, and takes %s a tuple", c.Ref, percent(c.Capacity), brief(c.LatencySeconds)))
 		}
 		if c.FailedRate > 0 {

@@ -71,7 +71,10 @@ type tapPrinter struct {
 }
 
 func (p *tapPrinter) hear(news tap.News) error {
-	if !p.begun {
+	if news.Absent {
+		p.begun = false
+		fmt.Fprintln(p.notes, "no worker is running it; waiting for one")
+	} else if !p.begun {
 		p.begun = true
 		fmt.Fprintf(p.notes, "watching %s\n", p.what)
 	}

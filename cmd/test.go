@@ -55,6 +55,9 @@ func (a *app) test(command *cobra.Command, args []string, flags testFlags) error
 	case slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(flags.junit)):
 		return usagef("--junit takes the XML file to write, and would overwrite %s", flags.junit)
 	}
+	if err := writeJUnit(flags.junit, nil); err != nil { // an earlier report must not stand for a run that stops short
+		return err
+	}
 	suites, err := a.suites(args)
 	if err != nil {
 		return exitError{exitUsage, err}

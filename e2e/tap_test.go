@@ -55,9 +55,10 @@ bolts:
 		}
 		return false
 	})
+	f.run(0, "kill", "t")
+	tapping.logged("no worker is running it; waiting")
 	tapping.signal(syscall.SIGINT)
 	tapping.wait(0)
-	f.run(0, "kill", "t")
 	watching.wait(1)
 	watching.logged("was killed")
 }

@@ -30,7 +30,7 @@ type spoutTask struct {
 	listens bool
 	// ended says that its input is over and processed, and reached that its source has answered.
 	ended, reached atomic.Bool
-	lag            atomic.Int64
+	lag            atomic.Pointer[int64] // nil unless the spout can tell
 
 	// These serve a spout that has a span.
 	taken       atomic.Int64
@@ -60,7 +60,7 @@ func (t *spoutTask) open() (err error) {
 	t.queue.Appended = func(err error) { c.health.setFor("storing", err, 15*time.Second) }
 	task := c.task(t.index)
 	task.Run, task.MaxPending, task.Queue, task.Report = in.epoch, c.Spout.MaxPending, t.queue, t
-	task.UntilCaughtUp, task.Waits, task.Lag = c.Spout.Until.CaughtUp, c.Spout.After != topology.Port{}, t.lag.Store
+	task.UntilCaughtUp, task.Waits, task.Lag = c.Spout.Until.CaughtUp, c.Spout.After != topology.Port{}, func(n int64) { t.lag.Store(&n) }
 	task.Checkpoint = runstate.NewCheckpoint(in.store, in.plan.Name, c.Ref, t.index, in.epoch, in.round)
 	if c.span != nil {
 		task.Committed = t.countDone

@@ -81,7 +81,8 @@ type ComponentStatus struct {
 	// bolt's state or join that are not done.
 	Pending int `json:"pending"`
 	// Lag is how many messages of its source a spout has yet to finish, if it can tell.
-	Lag int64 `json:"lag"`
+	Lag    int64 `json:"lag"`
+	HasLag bool  `json:"hasLag,omitempty"`
 	// Queued is a bolt's tuples that await their first try, and Held those that
 	// are retrying, waiting, or behind such a tuple of their key.
 	Queued int `json:"queued"`
@@ -169,7 +170,7 @@ func (s *Status) Merge(other Status) {
 		c.Calls, c.FailedCalls = c.Calls+o.Calls, c.FailedCalls+o.FailedCalls
 		c.Pending, c.Queued, c.Held, c.Running = c.Pending+o.Pending, c.Queued+o.Queued, c.Held+o.Held, c.Running+o.Running
 		c.Ended, c.Listening, c.StandingBy = c.Ended+o.Ended, c.Listening+o.Listening, c.StandingBy+o.StandingBy
-		c.Connecting, c.Lag = c.Connecting || o.Connecting, c.Lag+o.Lag
+		c.Connecting, c.Lag, c.HasLag = c.Connecting || o.Connecting, c.Lag+o.Lag, c.HasLag || o.HasLag
 		c.Backlog, c.StateKeys, c.Joining = c.Backlog+o.Backlog, c.StateKeys+o.StateKeys, c.Joining+o.Joining
 		c.StateBytes, c.Watermark = c.StateBytes+o.StateBytes, max(c.Watermark, o.Watermark)
 		c.Durable, c.Stateful = c.Durable || o.Durable, c.Stateful || o.Stateful
@@ -231,7 +232,10 @@ func (st *station) addTo(s *ComponentStatus) {
 
 func (t *spoutTask) addTo(s *ComponentStatus) {
 	pending, age := t.source.pending()
-	s.Pending, s.OldestSeconds, s.Lag = s.Pending+pending, max(s.OldestSeconds, age.Seconds()), s.Lag+t.lag.Load()
+	s.Pending, s.OldestSeconds = s.Pending+pending, max(s.OldestSeconds, age.Seconds())
+	if lag := t.lag.Load(); lag != nil {
+		s.Lag, s.HasLag = s.Lag+*lag, true
+	}
 	if !t.listens {
 		s.Tasks++
 	}

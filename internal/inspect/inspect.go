@@ -34,6 +34,8 @@ type Topology struct {
 	Oldest *Oldest `json:"oldest"`
 	// Bottleneck names the bolt that limits the rate, if one clearly does.
 	Bottleneck string `json:"bottleneck,omitempty"`
+
+	holders []Oldest
 }
 
 // Task is one task. Worker is empty if it has none, and Unplaced then says why.
@@ -124,6 +126,7 @@ func describeAlone(name string, answers sample) Topology {
 		a.Workers = map[string][]string{s.Ref: slices.Repeat([]string{alone}, s.Tasks)}
 		t.add(schedule.Component{Ref: s.Ref, Tasks: s.Tasks}, a, s)
 	}
+	t.findOldest()
 	return t
 }
 
@@ -170,6 +173,7 @@ func describe(c *fleet.Client, name string, answers sample) Topology {
 		s := t.add(shape, a, sum.Component(shape.Ref))
 		finished = finished && (!s.Spout || s.Ended == shape.Tasks)
 	}
+	t.findOldest()
 
 	t.State = map[fleet.Phase]string{
 		fleet.Starting: "starting", fleet.Running: "running", fleet.Draining: "moving", fleet.Aborting: "recovering",
@@ -192,13 +196,34 @@ func describe(c *fleet.Client, name string, answers sample) Topology {
 // note takes the problems and the oldest tuple of one worker.
 func (t *Topology) note(at string, status worker.Status, a *fleet.Assignment) {
 	for _, s := range status.Components {
-		if s.Queued+s.Held+s.Running > 0 && (t.Oldest == nil || s.OldestSeconds > t.Oldest.AgeSeconds) {
-			t.Oldest = &Oldest{s.OldestSeconds, s.Ref, at}
+		if s.Queued+s.Held+s.Running > 0 {
+			t.holders = append(t.holders, Oldest{s.OldestSeconds, s.Ref, at})
 		}
 		if s.Unhealthy != "" && a.Unplaced[s.Ref] == "" {
 			t.Problems = append(t.Problems, fmt.Sprintf("%q on %s is waiting: %s", s.Ref, at, s.Unhealthy))
 		}
 	}
+}
+
+// findOldest needs the components. A bolt that waits for the next holds tuples as old
+// as that one's, so among equals it blames one that is unhealthy, or else the last.
+func (t *Topology) findOldest() {
+	const equal = 0.25 // seconds; the workers answer at different moments
+	if len(t.holders) == 0 {
+		return
+	}
+	most := slices.MaxFunc(t.holders, func(a, b Oldest) int { return cmp.Compare(a.AgeSeconds, b.AgeSeconds) }).AgeSeconds
+	blame := func(o Oldest) int {
+		i := slices.IndexFunc(t.Components, func(c Component) bool { return c.Ref == o.Component })
+		if i >= 0 && t.Components[i].Unhealthy != "" {
+			return i + len(t.Components)
+		}
+		return i
+	}
+	t.holders = slices.DeleteFunc(t.holders, func(o Oldest) bool { return o.AgeSeconds < most-equal })
+	t.Oldest = new(slices.MaxFunc(t.holders, func(a, b Oldest) int {
+		return cmp.Or(cmp.Compare(blame(a), blame(b)), cmp.Compare(a.AgeSeconds, b.AgeSeconds))
+	}))
 }
 
 func (t *Topology) add(shape schedule.Component, a *fleet.Assignment, s worker.ComponentStatus) worker.ComponentStatus {

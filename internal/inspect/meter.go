@@ -67,6 +67,18 @@ func (t *Topology) Rate(before, after map[string]worker.Status, between time.Dur
 			t.Bottleneck, busiest = c.Ref, c.Capacity
 		}
 	}
+	for _, c := range t.Components {
+		if t.Bottleneck == "" && c.FewKeys() {
+			t.Bottleneck = c.Ref
+		}
+	}
+}
+
+// FewKeys reports whether a bolt has executors to spare only because its tuples
+// wait for earlier ones of their keys.
+func (c *Component) FewKeys() bool {
+	working := c.Capacity * float64(c.Executors)
+	return c.Unhealthy == "" && c.Capacity < 0.8 && c.Running > 0 && working >= 0.8*float64(c.Running) && c.Held > 4*c.Running
 }
 
 func (c *Component) rate(before, after sample, seconds float64) {

@@ -136,6 +136,7 @@ func (s *Server) handle(msg *nats.Msg) {
 		t.end()
 	case t != nil:
 		t.expiry.Reset(forgetAfter)
+		s.tell(msg.Reply, &News{})
 	case s.taps != nil && !r.Stop:
 		var news News
 		if err := s.begin(msg.Reply, r.Filter); err != nil {

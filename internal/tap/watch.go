@@ -42,15 +42,20 @@ func Watch(ctx context.Context, s *store.Store, name string, filter Filter, hear
 	}
 	defer func() { ask(true); _ = nc.FlushTimeout(time.Second) }()
 
-	repeat, absent := time.NewTicker(repeatEvery), time.After(absencePatience)
+	repeat, absent := time.NewTicker(repeatEvery), time.NewTimer(absencePatience)
 	defer repeat.Stop()
-	restarted, lost := restarts.Changed(), 0
+	defer absent.Stop()
+	restarted, lost, begun := restarts.Changed(), 0, false
 	for ask(false); ; {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-absent:
-			return fmt.Errorf("%s: %w", name, ErrNobody)
+		case <-absent.C:
+			if !begun {
+				return fmt.Errorf("%s: %w", name, ErrNobody)
+			} else if err := hear(News{Absent: true}); err != nil {
+				return err
+			}
 		case <-repeat.C:
 			ask(false)
 		case <-restarted:
@@ -66,9 +71,10 @@ func Watch(ctx context.Context, s *store.Store, name string, filter Filter, hear
 			} else if news.Refusal != "" {
 				return errors.New(news.Refusal)
 			}
-			// Whole messages are dropped if hear is slow. Each had at least one tuple.
+			// Whole messages are dropped if hear is slow. Nearly all had a tuple or more.
 			dropped, _ := sub.Dropped()
-			news.Skipped, lost, absent = news.Skipped+int64(dropped-lost), dropped, nil
+			news.Skipped, lost, begun = news.Skipped+int64(dropped-lost), dropped, true
+			absent.Reset(absencePatience)
 			if err := hear(news); err != nil {
 				return err
 			}

@@ -18,7 +18,7 @@ const contains = "$contains"
 // An object matches one that has at least its members, where null also matches one that is
 // missing. A list matches one of its length, in order. The rest is compared by value.
 func compare(at []string, pattern, got value.Value, missing bool, differs func(at []string, pattern, got value.Value, missing bool) bool) bool {
-	if part, is := pattern.Lookup(contains); is {
+	if part, is := pattern.Lookup(contains); is && value.Equal(pattern, value.Object(value.Field(contains, part))) { // with more, it is a plain object
 		text, isText := got.Text()
 		return isText && strings.Contains(text, part.Plain()) || differs(at, pattern, got, missing)
 	}

@@ -66,7 +66,7 @@ func Run(ctx context.Context, plan *topology.Plan, c *Case, log *zap.Logger) (ou
 		}
 	}
 	outcome.DeadLetters, err = p.trial.DeadLetters(ctx)
-	return outcome, cmp.Or(context.Cause(ctx), err)
+	return outcome, cmp.Or(context.Cause(ctx), err, w.unused())
 }
 
 func explain(err error) error {

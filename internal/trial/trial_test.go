@@ -136,6 +136,9 @@ func TestCasesFail(t *testing.T) {
 		two + "expect: {streams: {same: [{a: '1', c: 2}, {b: null}]}}":        ".a: expected \"1\", got 1\n    .c: expected 2, got nothing",
 		two + "expect: {ordered: true, streams: {same: [{b: null}, {a: 1}]}}": "in another order; number 1 differs",
 
+		"given: {in: [{body: {a: abc}}]}, expect: {streams: {same: [{a: {$contains: a, z: 1}}]}}":              `got "abc"`,
+		"given: {far: [1]}, answers: {own: [{reply: {a: 1}}], out: [{when: {pth: x}, retry: no}]}, expect: {}": "an answer was never used",
+
 		"given: {in: [5]}, expect: {}": `unexpected: {"component":"same"`,
 		"given: {in: [5]}, expect: {dead_letters: [{component: same, reason: other}]}": `.reason: expected {"$contains":"other"}`,
 		"given: {ids: [1]}, expect: {}":                                                     "has no answer:\n  {\"method\":\"GET\",\"path\":\"/1\"}",

@@ -49,6 +49,8 @@ type world struct {
 type stock struct {
 	Answer
 	given int
+	// passedOver is a request that did not fit it, and succeeded for want of any answer.
+	passedOver error
 }
 
 func newWorld(plan *topology.Plan, c *Case, stop context.CancelCauseFunc) *world {
@@ -121,6 +123,11 @@ func (w *world) ask(to destination, request value.Value) (reply value.Value, err
 	} else if to.lookup {
 		err = unanswered(fmt.Sprintf("bolt %q made a request", to.bolt), request, answers, "answers: "+to.bolt)
 		w.stop(err)
+	} else if len(answers) > 0 {
+		why := unanswered(fmt.Sprintf("an answer was never used, though bolt %q made a request", to.bolt), request, answers, "answers: "+to.bolt)
+		for _, a := range answers {
+			a.passedOver = cmp.Or(a.passedOver, why)
+		}
 	}
 	w.record(request, func(s *Seen, v value.Value) {
 		if s.Tries[to.bolt]++; err == nil {
@@ -128,6 +135,21 @@ func (w *world) ask(to destination, request value.Value) (reply value.Value, err
 		}
 	})
 	return reply, err
+}
+
+// unused finds an answer whose condition seems mistaken. A case that meant it to fail
+// a write would otherwise pass without that failure.
+func (w *world) unused() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, name := range sortedKeys(w.answers) {
+		for _, a := range w.answers[name] {
+			if a.given == 0 && a.passedOver != nil {
+				return a.passedOver
+			}
+		}
+	}
+	return nil
 }
 
 // Calling implements [worker.Observer].
