@@ -15,7 +15,7 @@ export function App() {
   const view = first ?? (session?.file && !session.running ? 'edit' : 'topologies')
   return (
     <div className="app">
-      <header className="top">
+      <header className="masthead">
         <span className="brand">
           <img src="/icon.svg" alt="" /> Gale
         </span>

@@ -91,6 +91,7 @@ type live struct {
 	Name        string              `json:"name"`
 	State       string              `json:"state"`
 	Revision    int                 `json:"revision"`
+	Paused      bool                `json:"paused"`
 	Problems    []string            `json:"problems"`
 	Bottleneck  string              `json:"bottleneck,omitempty"`
 	Shapes      []shape             `json:"shapes"`
@@ -130,7 +131,7 @@ func (c *Console) live(r *http.Request) (live, error) {
 	if err != nil {
 		return live{}, err
 	}
-	now := live{Name: t.Name, State: t.State, Revision: t.Revision, Problems: t.Problems, Bottleneck: t.Bottleneck, Components: list(t.Components)}
+	now := live{Name: t.Name, State: t.State, Paused: t.Paused, Revision: t.Revision, Problems: t.Problems, Bottleneck: t.Bottleneck, Components: list(t.Components)}
 	now.Shapes, now.Links = draw(w.plan, t)
 	now.DeadLetters = total(counts, "")
 	w.last, w.at = now, time.Now()

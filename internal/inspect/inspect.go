@@ -26,6 +26,8 @@ type Topology struct {
 	// killing, stopping, or down if none of its workers answers.
 	State    string `json:"state"`
 	Revision int    `json:"revision"`
+	// Paused says that it is to be paused, whatever its state is now.
+	Paused bool `json:"paused"`
 	// Problems say what is holding it up.
 	Problems   []string    `json:"problems"`
 	Tasks      []Task      `json:"tasks"`
@@ -149,7 +151,7 @@ func describe(c *fleet.Client, name string, answers sample) Topology {
 		return describeAlone(name, answers)
 	}
 	record, a := c.Topologies[name], assignment(c, name)
-	t := Topology{Name: name, Revision: cmp.Or(a.Revision, record.Wanted.Number), Problems: append([]string{}, fleet.Explain(a.Unplaced)...)}
+	t := Topology{Name: name, Paused: record.Paused, Revision: cmp.Or(a.Revision, record.Wanted.Number), Problems: append([]string{}, fleet.Explain(a.Unplaced)...)}
 	shapes := record.Running(a).Components
 	if len(c.Workers) == 0 && len(a.Unplaced) == 0 {
 		t.Problems = append(t.Problems, "no worker is running")

@@ -140,6 +140,8 @@ export interface Live {
   name: string
   state: string
   revision: number
+  /** It is to be paused, whatever its state is now. */
+  paused: boolean
   problems: string[]
   bottleneck?: string
   shapes: Shape[]

@@ -39,7 +39,7 @@ export function Topology({ name, tab, component, steerable }: { name: string; ta
             {loaded.error === undefined ? <State state={live.state} /> : <Badge>unknown</Badge>}
           </span>
         )}
-        {live && inFleet && <PauseButton name={name} paused={live.state === 'paused'} steer={steer} />}
+        {live && inFleet && <PauseButton name={name} paused={live.paused} steer={steer} />}
       </div>
       {shown === '' && <LiveView loaded={loaded} steer={inFleet ? steer : undefined} />}
       {shown === 'dead' && <DeadLetters name={name} component={component} steer={steer} />}
