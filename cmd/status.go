@@ -128,7 +128,7 @@ func printStatus(command *cobra.Command, t inspect.Topology) error {
 	err := printRows(command, false, t.Components, strings.Join(kept, "\t"), "", func(c inspect.Component) (cells []any) {
 		all := []any{
 			c.Ref, shorten(strings.Join(c.Workers, ","), 60), humanize.Comma(int64(c.AckedRate)), humanize.Comma(int64(c.EmittedRate)),
-			humanize.Comma(int64(c.Pending + c.Queued + c.Held + c.Running)), when(c.Executors > 0, percent(c.Capacity)), when(c.LatencySeconds > 0, brief(c.LatencySeconds)),
+			humanize.Comma(int64(c.Pending + c.Queued + c.Held + c.Running)), when(c.Executors > 0, percent(c.Capacity)), when(c.LatencySeconds > 0, inspect.Brief(c.LatencySeconds)),
 			humanize.Comma(c.Acked), humanize.Comma(c.Retried), humanize.Comma(c.Failed), healthOf(&c),
 		}
 		for _, name := range kept {
@@ -138,10 +138,8 @@ func printStatus(command *cobra.Command, t inspect.Topology) error {
 	})
 	err = errors.Join(err, printKept(command, t.Components))
 	for _, c := range t.Components {
-		if c.Ref == t.Bottleneck && c.FewKeys() {
-			t.Problems = append(t.Problems, fmt.Sprintf("%q is the bottleneck: it takes %s a tuple, and has only %s to run at once", c.Ref, brief(c.LatencySeconds), count(c.Running, "key")))
-		} else if c.Ref == t.Bottleneck {
-			t.Problems = append(t.Problems, fmt.Sprintf("%q is the bottleneck: it is %s busy, and takes %s a tuple", c.Ref, percent(c.Capacity), brief(c.LatencySeconds)))
+		if c.Ref == t.Bottleneck {
+			t.Problems = append(t.Problems, fmt.Sprintf("%q is the bottleneck: %s", c.Ref, t.Limit))
 		}
 		if c.FailedRate > 0 {
 			t.Problems = append(t.Problems, fmt.Sprintf("%q is failing tuples, %s so far; its dead letters say why", c.Ref, humanize.Comma(c.Failed)))
@@ -184,15 +182,6 @@ func when(applies bool, text string) string {
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
-
-// brief writes a time with two or three digits.
-func brief(seconds float64) string {
-	d, unit := time.Duration(seconds*float64(time.Second)), time.Duration(1)
-	for d/unit >= 100 {
-		unit *= 10
-	}
-	return d.Round(unit).String()
-}
 
 // printKept adds a table of the bolts that keep state or have a durable input, if there are any.
 func printKept(command *cobra.Command, components []inspect.Component) error {

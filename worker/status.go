@@ -71,6 +71,8 @@ type ComponentStatus struct {
 	// Latency is that of a bolt's tries, or the time until a spout's messages are complete.
 	Latency     Latency `json:"latency"`
 	CallLatency Latency `json:"callLatency,omitzero"`
+	// RateLimit is that of the whole bolt, or zero.
+	RateLimit float64 `json:"rateLimit,omitempty"`
 	// Executors is how many batches a bolt can run at once. Working is how many it did
 	// run, on average, in the last seconds, and BusySeconds is all of their time.
 	Executors   int     `json:"executors"`
@@ -166,6 +168,7 @@ func (s *Status) Merge(other Status) {
 		c.DeadLetters, c.Parked = c.DeadLetters+o.DeadLetters, c.Parked+o.Parked
 		c.Tasks, c.Waiting, c.Replayed, c.Repeats = c.Tasks+o.Tasks, c.Waiting || o.Waiting, c.Replayed+o.Replayed, c.Repeats+o.Repeats
 		c.Latency, c.CallLatency = c.Latency.Plus(o.Latency), c.CallLatency.Plus(o.CallLatency)
+		c.RateLimit = max(c.RateLimit, o.RateLimit)
 		c.Executors, c.Working, c.BusySeconds = c.Executors+o.Executors, c.Working+o.Working, c.BusySeconds+o.BusySeconds
 		c.Calls, c.FailedCalls = c.Calls+o.Calls, c.FailedCalls+o.FailedCalls
 		c.Pending, c.Queued, c.Held, c.Running = c.Pending+o.Pending, c.Queued+o.Queued, c.Held+o.Held, c.Running+o.Running
@@ -255,7 +258,7 @@ func (t *boltTask) addTo(s *ComponentStatus) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s.Queued, s.Held, s.Running = s.Queued+t.backlog.Queued(), s.Held+t.backlog.Held(), s.Running+t.running
-	s.Tasks, s.Executors = s.Tasks+1, s.Executors+t.concurrency
+	s.Tasks, s.Executors, s.RateLimit = s.Tasks+1, s.Executors+t.concurrency, t.c.Bolt.RateLimit
 	oldest := min(t.backlog.Oldest(), now)
 	for _, x := range t.executors {
 		oldest = min(oldest, cmp.Or(x.born, now))

@@ -94,6 +94,7 @@ type live struct {
 	Paused      bool                `json:"paused"`
 	Problems    []string            `json:"problems"`
 	Bottleneck  string              `json:"bottleneck,omitempty"`
+	Limit       string              `json:"limit,omitempty"`
 	Shapes      []shape             `json:"shapes"`
 	Links       []edge              `json:"links"`
 	Components  []inspect.Component `json:"components"`
@@ -131,7 +132,7 @@ func (c *Console) live(r *http.Request) (live, error) {
 	if err != nil {
 		return live{}, err
 	}
-	now := live{Name: t.Name, State: t.State, Paused: t.Paused, Revision: t.Revision, Problems: t.Problems, Bottleneck: t.Bottleneck, Components: list(t.Components)}
+	now := live{Name: t.Name, State: t.State, Paused: t.Paused, Revision: t.Revision, Problems: t.Problems, Bottleneck: t.Bottleneck, Limit: t.Limit, Components: list(t.Components)}
 	now.Shapes, now.Links = draw(w.plan, t)
 	now.DeadLetters = total(counts, "")
 	w.last, w.at = now, time.Now()

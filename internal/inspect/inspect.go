@@ -36,6 +36,8 @@ type Topology struct {
 	Oldest *Oldest `json:"oldest"`
 	// Bottleneck names the bolt that limits the rate, if one clearly does.
 	Bottleneck string `json:"bottleneck,omitempty"`
+	// Limit says what holds that bolt back.
+	Limit string `json:"limit,omitempty"`
 
 	holders []Oldest
 }

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -68,15 +69,33 @@ func (t *Topology) Rate(before, after map[string]worker.Status, between time.Dur
 		}
 	}
 	for _, c := range t.Components {
-		if t.Bottleneck == "" && c.FewKeys() {
+		if t.Bottleneck == "" && c.fewKeys() {
 			t.Bottleneck = c.Ref
+		}
+		switch each := Brief(c.LatencySeconds); {
+		case c.Ref != t.Bottleneck:
+		case c.RateLimit > 0 && c.AckedRate >= 0.8*c.RateLimit:
+			t.Limit = fmt.Sprintf("it is at its rate_limit of %v a second", c.RateLimit)
+		case c.fewKeys():
+			t.Limit = fmt.Sprintf("it takes %s a tuple, and its keys let only %d run at once", each, c.Running)
+		default:
+			t.Limit = fmt.Sprintf("it is %.0f%% busy, and takes %s a tuple", 100*c.Capacity, each)
 		}
 	}
 }
 
-// FewKeys reports whether a bolt has executors to spare only because its tuples
+// Brief writes a time with two digits.
+func Brief(seconds float64) string {
+	d, unit := time.Duration(seconds*float64(time.Second)), time.Duration(1)
+	for d/unit >= 100 {
+		unit *= 10
+	}
+	return d.Round(unit).String()
+}
+
+// fewKeys reports whether a bolt has executors to spare only because its tuples
 // wait for earlier ones of their keys.
-func (c *Component) FewKeys() bool {
+func (c *Component) fewKeys() bool {
 	working := c.Capacity * float64(c.Executors)
 	return c.Unhealthy == "" && c.Capacity < 0.8 && c.Running > 0 && working >= 0.8*float64(c.Running) && c.Held > 4*c.Running
 }

@@ -144,6 +144,8 @@ export interface Live {
   paused: boolean
   problems: string[]
   bottleneck?: string
+  /** What holds that bolt back, as the end of a sentence. */
+  limit?: string
   shapes: Shape[]
   links: Link[]
   components: Measures[]

@@ -1,6 +1,6 @@
 import type { Live, Measures, Shape } from '../api/types'
 import type { Role } from '../graph/icons'
-import { duration, percent, whole } from './format'
+import { whole } from './format'
 
 /** What can be wrong with a task, the gravest first. */
 export const troubles = ['unplaced', 'waiting', 'failing', 'bottleneck'] as const
@@ -49,7 +49,7 @@ export function reader(load: () => Promise<Live>, now = Date.now): () => Promise
       return { shape, role: roleOf(shape), measures, troubles: troubles.filter((trouble) => has[trouble]) }
     })
     const byRef = new Map(tasks.map((task) => [task.shape.ref, task]))
-    return { live, tasks: byRef, findings: findingsOf(live.problems, byRef) }
+    return { live, tasks: byRef, findings: findingsOf(live, byRef) }
   }
 }
 
@@ -58,7 +58,7 @@ function roleOf(shape: Shape): Role {
   return shape.streams.some((stream) => stream !== 'error' && !(shape.join && stream === 'unmatched')) ? 'bolt' : 'sink'
 }
 
-function findingsOf(problems: string[], tasks: Map<string, Task>): Finding[] {
+function findingsOf({ problems, limit }: Live, tasks: Map<string, Task>): Finding[] {
   const findings = problems.map((text): Finding => {
     // The fleet quotes the references in its problems, and begins with the one at fault.
     const task = [...text.matchAll(/"(\w+)"/g)].map(([, ref = '']) => tasks.get(ref)).find(Boolean)
@@ -68,8 +68,8 @@ function findingsOf(problems: string[], tasks: Map<string, Task>): Finding[] {
     if (measures && troubles.includes('failing')) {
       findings.push({ ref, trouble: 'failing', text: `"${ref}" is failing tuples, ${whole(measures.failed)} so far` })
     }
-    if (measures && troubles.includes('bottleneck')) {
-      findings.push({ ref, trouble: 'bottleneck', text: `"${ref}" is the bottleneck: ${percent(measures.capacity)} busy, ${duration(measures.latencySeconds)} a tuple` })
+    if (limit && troubles.includes('bottleneck')) {
+      findings.push({ ref, trouble: 'bottleneck', text: `"${ref}" is the bottleneck: ${limit}` })
     }
   }
   return findings
