@@ -26,8 +26,9 @@ const monitored = `name: t
 integrations:
   ledger: {type: http, url: "${LEDGER_URL}"}
   smtp: {type: smtp, url: "${SMTP_URL}"}
+  broker: {type: rabbitmq, url: "${AMQP_URL}"}
 spouts:
-  in: {type: file, path: in.jsonl, max_pending: 100}
+  in: {SOURCE, max_pending: 100}
 bolts:
   step: {type: script, inputs: [in], rate_limit: 50, script: "const processRow = (n, row) => row.body"}
   out: {type: http, integration: ledger, parallelism: 3, concurrency: 1, inputs: [{from: step, fields: [k]}], method: POST, query: {n: "{{ .n }}"}}
@@ -163,7 +164,7 @@ func TestDashboardsAndStatusFindTheSlowBoltAndTheStoppedDestination(t *testing.T
 	f := newFleet(newSite(t), true)
 	l := newLedger(f.site)
 	f.setenv("SMTP_URL", mailpit.URL)
-	f.load(l, "file", 50_000)
+	source := f.load(l, "rabbitmq", 20_000)
 	f.join(abc...)
 
 	rules, err := filepath.Abs("../deploy/prometheus/alerts.yml")
@@ -175,7 +176,7 @@ func TestDashboardsAndStatusFindTheSlowBoltAndTheStoppedDestination(t *testing.T
 		targets, local = append(targets, address), append(local, "worker-"+name+":9464", address)
 	}
 	p := testservice.Prometheus(t, []byte(strings.NewReplacer(local...).Replace(deployed(t, "prometheus/prometheus.yml"))))
-	f.submit(monitored)
+	f.submit(strings.Replace(monitored, "SOURCE", source, 1))
 
 	topology, overview := readDashboard(t, "topology"), readDashboard(t, "fleet")
 	awaitTopRow := func(busiest, unhealthy string) {

@@ -1,8 +1,6 @@
 package topology
 
 import (
-	"io"
-	"os"
 
 	"github.com/galestream/gale/topology/internal/words"
 	"github.com/galestream/gale/topology/internal/yamlfile"
@@ -20,12 +18,7 @@ type Document struct {
 // LoadDocument reads a file of YAML or JSON. What is wrong with its text is reported as
 // [Errors]. If it cannot be read, the error is the operating system's.
 func LoadDocument(path string) (*Document, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, yamlfile.MaxBytes+1))
+	data, err := readYAML(path)
 	if err != nil {
 		return nil, err
 	}

@@ -22,12 +22,7 @@ const (
 // Load reads a topology file, as [Parse] describes, and the scripts that it names.
 // If the file cannot be read, the error is the operating system's.
 func Load(path string) (*Spec, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, yamlfile.MaxBytes+1))
+	data, err := readYAML(path)
 	if err != nil {
 		return nil, err
 	}
@@ -100,4 +95,14 @@ func (s *Spec) locate(node *yamlfile.Node, path []string) {
 		s.Positions[pointer(below)] = Position{child.Line, child.Column}
 		s.locate(child.Node, below)
 	}
+}
+
+// readYAML reads no more than it takes to refuse a file that is too large.
+func readYAML(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, yamlfile.MaxBytes+1))
 }
