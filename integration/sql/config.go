@@ -9,7 +9,9 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -78,6 +80,18 @@ func (c Config) Open(context.Context) (topology.Connection, error) {
 		return nil, fmt.Errorf("url: %w", err)
 	}
 	return db, nil
+}
+
+// WithoutCreating returns the settings for a test that must leave no file behind. It
+// fails if the database would have to be created.
+func (c Config) WithoutCreating() (topology.IntegrationConfig, error) {
+	if path, isFile := strings.CutPrefix(c.URL, "sqlite:"); isFile && c.Create {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%s does not exist yet, and a test does not create it; run the topology first", path)
+		}
+	}
+	c.Create = false
+	return c, nil
 }
 
 // Dialect returns the kind of database that the URL names.

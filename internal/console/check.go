@@ -7,6 +7,7 @@ import (
 
 	"github.com/galestream/gale/internal/console/secret"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/rename"
 )
 
 // parsed is a draft with its secrets back in it.
@@ -75,6 +76,7 @@ func (c *Console) check(_ *http.Request, d draft) (check, error) {
 	if err == nil {
 		var streams map[string][]topology.Stream
 		streams, problems = topology.Survey(p.Spec, c.config.Registry)
+		problems = append(problems, rename.Dangling(p.Spec)...)
 		for ref, all := range streams {
 			for _, s := range all {
 				result.Streams[ref] = append(result.Streams[ref], stream{s.Name, s.Fields})

@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -28,21 +26,19 @@ type diskFile struct {
 	mode     fs.FileMode
 	exists   bool
 	encoding encoding.Encoding
-	lineEnd  string
+	// written is the text with the line ends that it has on the disk.
+	written string
 }
 
-var (
-	lineEnd = regexp.MustCompile("\r\n?|\n")
-	marked  = map[string]encoding.Encoding{
-		"\xef\xbb\xbf": unicode.UTF8BOM,
-		"\xff\xfe":     unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-		"\xfe\xff":     unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-	}
-)
+var marked = map[string]encoding.Encoding{
+	"\xef\xbb\xbf": unicode.UTF8BOM,
+	"\xff\xfe":     unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+	"\xfe\xff":     unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+}
 
 // readDisk gives an empty file for one that does not exist.
 func readDisk(path string) (*diskFile, error) {
-	f := &diskFile{path: path, encoding: encoding.Nop, lineEnd: "\n"}
+	f := &diskFile{path: path, encoding: encoding.Nop}
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return f, nil
@@ -71,21 +67,16 @@ func readDisk(path string) (*diskFile, error) {
 	if again, _ := f.encoding.NewEncoder().Bytes(text); err != nil || !utf8.Valid(text) || len(text) > 0 && !bytes.Equal(again, f.data) {
 		return nil, refusef(http.StatusUnprocessableEntity, "%s is not UTF-8 text; save it as UTF-8", path)
 	}
-	if first := lineEnd.Find(text); first != nil {
-		f.lineEnd = string(first)
-	}
-	f.text = withLineFeeds(string(text))
+	f.written, f.text = string(text), withLineFeeds(string(text))
 	return f, nil
 }
-
-func withLineFeeds(text string) string { return lineEnd.ReplaceAllString(text, "\n") }
 
 // write replaces the file in one step, in the encoding and with the line ends that it had.
 func (f *diskFile) write(text string) (err error) {
 	if f.exists && text == f.text {
 		return nil
 	}
-	data, err := f.encoding.NewEncoder().Bytes([]byte(strings.ReplaceAll(text, "\n", f.lineEnd)))
+	data, err := f.encoding.NewEncoder().Bytes([]byte(withLineEndsOf(f.written, text)))
 	if err != nil {
 		return err
 	} else if len(data) > maxFile {

@@ -172,3 +172,48 @@ bolts:
 	s.write("t.yaml", text+"  broken: [")
 	wantMatch(t, s.ask(http.StatusUnprocessableEntity, "file?file=t.yaml", nil), `t\.yaml:13:.*invalid YAML`)
 }
+
+func TestRenameListsCallsFromOtherFiles(t *testing.T) {
+	s := newSite(t)
+	s.write("u.yaml", "name: u\nbolts:\n  x: {type: script, script: 'bolt.withName(\"t/b\")'}\n  y: {type: script, script: 'bolt.withName(\"b\")'}\n")
+	wantJSON(t, s.json("rename", draft(small+"bolts:\n  b: {type: jq, query: .}\n", "from", "b", "to", "z")).Get("missed"),
+		`[{"path":[],"why":"bolt \"x\" in u.yaml calls \"t/b\"; change it there"}]`)
+}
+
+func TestCheckFindsCallsThatCanOnlyFail(t *testing.T) {
+	s := newSite(t)
+	const text = "name: t\nintegrations:\n  db: {type: sql, url: 'sqlite:a.db'}\nbolts:\n  q: {type: jq, query: ., title: The Q}\n  s:\n    type: script\n    script: |\n      function processRow(n, row) {\n        CODE\n      }\n"
+	for code, want := range map[string]string{
+		`bolt.withName("q"); bolt.withName("The Q"); bolt.withName("t/q").sourceIntegration("db") // bolt.withName("gone")`: "",
+		`bolt.withName("far/x").rowLimit(1).sourceIntegration("theirs"); bolt.withName(row.b).sourceIntegration("any")`:     "",
+		`const b = bolt.withName("far/x"); b.sourceIntegration("theirs")`:                                                   "",
+		`bolt.withName("Old Q").list()`: "calls .*Old Q",
+		`bolt.withName("t/gone")`:       "calls .*t/gone",
+		`bolt.withName("far/x"); bolt.withName("q").withParameter("a", 1).sourceIntegration("gone")`: "asks for .*gone",
+		`const b = bolt.withName("q"); b.sourceIntegration("gone")`:                                  "asks for .*gone",
+	} {
+		got := s.json("check", draft(strings.Replace(text, "CODE", code, 1))).Get("problems")
+		if want == "" {
+			wantJSON(t, got, `[]`)
+		} else {
+			wantMatch(t, got, `^\[\{[^{]*line 2 of its script `+want+`[^{]*"path":\["bolts","s","script"\],"line":8\}\]$`)
+		}
+	}
+}
+
+func TestUnchangedLinesKeepTheirEnds(t *testing.T) {
+	s := newSite(t)
+	for old, want := range map[string]string{
+		"name: t\r\n# a\n# b\r# c\n":            "name: t\r\n# new\r\n# a\n# b\r# c\n",
+		"name: t\n#\r\n# a\r\n#\n# b\n#\r\n# c": "name: u\n# a\r\n#\n# b\n#\r\n# d",
+		"name: t\n# a\r\n# b\n":                 "name: t\n# b\n# a\r\n",
+		"name: t\n# a\r# b\n\n# c\n":            "name: t\n# a\r\r\n# c\n",
+	} {
+		s.write("t.yaml", old+"\nbolts: {}")
+		_, revision := s.open()
+		want += "\nbolts: {}"
+		if s.json("file", draft(want, "revision", revision)); s.onDisk("t.yaml") != want {
+			t.Errorf("%q became %q, want %q", old, s.onDisk("t.yaml"), want)
+		}
+	}
+}

@@ -43,10 +43,29 @@ func (c *Console) rename(r *http.Request, asked renaming) (rename.Changes, error
 			changes.Missed = append(changes.Missed, rename.Miss{Path: []string{}, Why: fmt.Sprintf("the cases in %s mention %q; change them there", filepath.Base(cases), asked.From)})
 		}
 	}
+	changes.Missed = append(changes.Missed, c.calledElsewhere(asked.File, spec.Name+"/"+asked.From)...)
 	if c.mayHaveRun(r, spec.Name) {
 		changes.Missed = append(changes.Missed, stored(spec, asked.From)...)
 	}
 	return changes, nil
+}
+
+// calledElsewhere lists the calls to a bolt from the other files that the console can open.
+func (c *Console) calledElsewhere(own, callee string) (missed []rename.Miss) {
+	names, _ := c.files() // what cannot be read has no calls to list
+	for _, name := range names {
+		f, err := c.open(name, "")
+		if err != nil || name == own {
+			continue
+		}
+		if spec, err := topology.Parse(f.path, f.data); err == nil {
+			spec.ReadScripts()
+			for _, ref := range rename.Callers(spec, callee) {
+				missed = append(missed, rename.Miss{Path: []string{}, Why: fmt.Sprintf("bolt %q in %s calls %q; change it there", ref, name, callee)})
+			}
+		}
+	}
+	return missed
 }
 
 func (c *Console) mayHaveRun(r *http.Request, name string) bool {

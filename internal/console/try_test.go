@@ -133,3 +133,47 @@ func TestTryReadsAnotherTopologyOnTheFleet(t *testing.T) {
 	s.json("submit", draft("name: far\nbolts:\n  prices: {type: jq, query: '{cents: 350}'}\n"))
 	wantJSON(t, tuples(s.try("plain", `function processRow() { return bolt.withName("far/prices").mono().result }`, "{}")), `[{"default":{"cents":350}}]`)
 }
+
+func TestTryHidesTheVariablesThatAServiceEchoes(t *testing.T) {
+	s := newSite(t)
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"url":%q,"auth":%q,"key":%q,"pin":%s,"n":%q}`, r.RequestURI, r.Header.Get("Authorization"), r.FormValue("k"), r.FormValue("pin"), r.FormValue("n"))
+	}))
+	defer api.Close()
+	s.env = map[string]string{"API": api.URL + "/0123456789-" + marker, "BT": "bt-" + marker, "BQ": `a "b"/&+` + marker, "PIN": "73918264", "N": "eu", "PW": "pw"}
+	const text = `name: t
+integrations:
+  open: {type: http, url: "${API}"}
+  login: {type: http, url: "${API}", auth: {basic: {username: me, password: "${PW}"}}}
+bolts:
+  s: {type: script}
+  own: {type: http, integration: open, headers: {Authorization: "Bearer ${BT}"}, query: {k: "${BQ}", pin: "${PIN}", n: "${N}"}, rows: .httpResponse.body}
+  basic: {type: http, integration: login, query: {pin: 1}, rows: .httpResponse.body}
+`
+	got := s.json("try", draft(text, "component", "s", "rows", []string{"{}"}, "script", `function processRow() {
+		const all = {own: bolt.withName("own").mono().result, basic: bolt.withName("basic").mono().result}
+		script.log(all); bolt.withName("far/away").withParameters(all).execute()
+		return all }`))
+	wantMatch(t, tuples(got), `"auth":"Bearer \$\{BT\}","key":"\$\{BQ\}","pin":"\$\{PIN\}","n":"eu"`, `"auth":"Basic \[secret\]"`)
+}
+
+func TestTryCreatesNoDatabase(t *testing.T) {
+	s := newSite(t)
+	const text = "name: t\nintegrations:\n  db: {type: sql, url: 'sqlite:new.db', create: true}\nbolts:\n  s: {type: script}\n  q: {type: sql, integration: db, query: SELECT 1 AS a}\n"
+	asked := draft(text, "component", "s", "rows", []string{"{}"}, "script", `function processRow() { return bolt.withName("q").list() }`)
+	wantMatch(t, s.json("try", asked), "a test does not create it")
+	if entries, _ := os.ReadDir(s.dir); len(entries) > 0 {
+		t.Errorf("the folder has %v", entries)
+	}
+	s.write("new.db", "")
+	wantMatch(t, tuples(s.json("try", asked)), `"results":\[\{"a":1\}\]`)
+}
+
+func TestTryListsAnErrorOnce(t *testing.T) {
+	s := newSite(t)
+	for _, bolt := range []string{"plain", "rows"} {
+		got := s.try(bolt, `function process(rows) { return rows.map(r => ({n: r.a.n})) }`, `{"body":"b","a":{"n":1}}`, `{"body":"b"}`)
+		wantMatch(t, got.Get("errors"), `^\[\{"line":1,"message":"TypeError[^}]*\}\]$`)
+	}
+}

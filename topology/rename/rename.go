@@ -1,5 +1,6 @@
 // Package rename finds what must change in a topology's code when a component gets
 // another reference. The key itself, inputs and after are the caller's to change.
+// It also finds the calls that a changed name has left without a target.
 package rename
 
 import (

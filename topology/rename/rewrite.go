@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/galestream/gale/topology/internal/js"
 )
 
 // The parsers say what code reads, but not where it is written. So each place where the
@@ -55,6 +57,8 @@ func (r *renaming) rewrite(text string, u use) (rewritten string, doubts []strin
 	case whole.computed && r.callable:
 		doubts = append(doubts, "it calls a bolt by a name that it computes")
 	}
+	known := len(doubts)
+	var unexplained []int
 	for _, i := range sources {
 		end := i + len("source")
 		if reference, ok := u.read(text[:end] + "." + probe + text[end:]).parent(probe); ok && reference.Field == "" && !writtenOut.MatchString(text[end:]) {
@@ -70,7 +74,12 @@ func (r *renaming) rewrite(text string, u use) (rewritten string, doubts []strin
 			rewritten = rewritten[:start] + name + rewritten[i+len(r.from):]
 		case r.mayMean(u, before, after):
 			doubts = append(doubts, fmt.Sprintf("%shas %q where it may or may not mean the component", u.where(text, i), r.from))
+		case u.parent && u.isJS() && u.untraced(before, after):
+			unexplained = append(unexplained, i)
 		}
+	}
+	if len(doubts) == known && len(unexplained) > 0 && u.escapes(text, whole, sources) {
+		doubts = append(doubts, fmt.Sprintf("%shas %q, and reaches the context's source in a way that cannot be followed", u.where(text, slices.Min(unexplained)), r.from))
 	}
 	if whole.parses && !u.read(rewritten).parses {
 		return text, []string{fmt.Sprintf("it would not parse with %q in it", r.to)}
@@ -124,12 +133,31 @@ func (r *renaming) mayMean(u use, before, after string) bool {
 	}
 	// Only a string, a comment or a template's text can take these brackets.
 	if quoted := u.read(before + probe + " ] ] " + after).parses; quoted {
-		alone := before != "" && after != "" && before[len(before)-1] == after[0] && strings.ContainsAny(after[:1], "\"'`")
 		bracketed := strings.HasSuffix(strings.TrimRight(before[:max(len(before)-1, 0)], " "), "[")
-		return alone && (u.maybeField && !deeper.MatchString(tail(before)) || bracketed && afterSource.MatchString(tail(before)) || r.readsErrors) &&
+		return isQuoted(before, after) && (u.maybeField && !deeper.MatchString(tail(before)) || bracketed && afterSource.MatchString(tail(before)) || r.readsErrors) &&
 			u.read(before+probe+after[:1]+" ] ] "+after[:1]+after).parses != quoted
 	}
 	return afterSource.MatchString(tail(before)) || u.maybeField && (u.isJS() || !deeper.MatchString(tail(before)))
+}
+
+// untraced reports whether the word between two texts of JavaScript may name a member,
+// being code or a whole string, and is in no chain from the row or the context.
+func (u use) untraced(before, after string) bool {
+	if _, depth := u.read(before + probe + after).depth(probe); depth >= 0 {
+		return false
+	}
+	return isQuoted(before, after) || !u.read(before+probe+" ] ] "+after).parses
+}
+
+// escapes reports whether JavaScript may reach the parents' events other than by a chain
+// that is written out. However the context is passed on, that takes the word source.
+func (u use) escapes(text string, whole reading, sources []int) bool {
+	return slices.ContainsFunc(whole.chains, func(c js.Chain) bool { return c.Root == "context" && slices.Equal(c.Members, []string{"source"}) }) ||
+		slices.ContainsFunc(sources, func(i int) bool { return u.untraced(text[:i], text[i+len("source"):]) })
+}
+
+func isQuoted(before, after string) bool {
+	return before != "" && after != "" && before[len(before)-1] == after[0] && strings.ContainsAny(after[:1], "\"'`")
 }
 
 // spell returns the new name as it must be written after a text, and from where.

@@ -131,6 +131,8 @@ func (c catalog) judgeSetting(t setting.Type, path []string, text string) verdic
 		return certain
 	case f.Name == "headers" && len(path) == 2 && credentialHeader.MatchString(last) && !strings.Contains(text, "{{"):
 		return certain
+	case f.URL && len(keySegments(text)) > 0, namedSecret(path) && isLiteral(f.Type, text):
+		return certain
 	case known && t.Fields != nil:
 		return shown
 	case len(secretNames(t)) > 0, slices.ContainsFunc(path, c.isSecretName), len(urlSecrets(text)) > 0 && strings.Contains(text, "://"):
@@ -140,7 +142,7 @@ func (c catalog) judgeSetting(t setting.Type, path []string, text string) verdic
 }
 
 func (c catalog) isSecretName(name string) bool {
-	return slices.Contains(c.names, name) || credentialHeader.MatchString(name)
+	return slices.Contains(c.names, name) || credentialHeader.MatchString(name) || secretName.MatchString(name)
 }
 
 var (
@@ -176,7 +178,7 @@ var fallback = regexp.MustCompile(`\$\{\w+:-([^{}]*)\}`)
 
 // parts returns what is secret within a scalar that is certain.
 func parts(text string) []string {
-	found := append([]string{text}, passwords(text)...)
+	found := slices.Concat([]string{text}, credentials(text), keySegments(text))
 	found = append(found, literals(fallback, text)...)
 	if token, ok := strings.CutPrefix(text, "Bearer "); ok {
 		found = append(found, token)

@@ -126,7 +126,7 @@ func (v *Vault) Hide(file, text string) (string, error) {
 			continue
 		}
 		written, meant := text[s.Start:s.End], s.Value.Plain()
-		found := append(passwords(meant), repeated.within(meant)...)
+		found := append(credentials(meant), repeated.within(meant)...)
 		found = append(found, standIn.FindAllString(meant, -1)...) // one that was pasted into the file stands for itself
 		if slices.ContainsFunc(found, func(f string) bool { return f == meant || strings.Count(written, f) != strings.Count(meant, f) }) {
 			whole(s, false)
@@ -137,7 +137,7 @@ func (v *Vault) Hide(file, text string) (string, error) {
 	repeated = newList(known, shortestInComment)
 	for _, span := range layout.Comments {
 		comment := text[span.Start:span.End]
-		found := slices.Concat(passwords(comment), repeated.within(comment), standIn.FindAllString(comment, -1))
+		found := slices.Concat(inComment(comment), repeated.within(comment), standIn.FindAllString(comment, -1))
 		for _, match := range commentedOut.FindAllStringSubmatch(comment, -1) {
 			if v.catalog.isSecretName(match[1]) && !bare.MatchString(strings.Trim(match[2], `"'`)) {
 				found = append(found, match[2])
@@ -153,7 +153,7 @@ func (v *Vault) Hide(file, text string) (string, error) {
 }
 
 // commentedOut matches a setting at the start of a comment, or within { }.
-var commentedOut = regexp.MustCompile(`(?:^[#\s]+|[{,]\s*)([\w-]+): +("[^"]*"|'[^']*'|\$\{[^}]*\}|[^\s{][^,]*)`)
+var commentedOut = regexp.MustCompile(`(?:^[#\s-]+|[{,]\s*)([\w-]+): +("[^"]*"|'[^']*'|\$\{[^}]*\}|[^\s{][^,]*)`)
 
 // isStructure reports whether the page needs a setting to draw the graph.
 func isStructure(path []string) bool {
@@ -170,7 +170,7 @@ func (v *Vault) hideEach(text string, secrets []string) string {
 
 // HideInCode is Hide for a script.
 func (v *Vault) HideInCode(text string) string {
-	return v.hideEach(text, slices.Concat(passwords(text), newList(v.certain(), shortestInSetting).within(text), standIn.FindAllString(text, -1)))
+	return v.hideEach(text, slices.Concat(credentials(text), newList(v.certain(), shortestInSetting).within(text), standIn.FindAllString(text, -1)))
 }
 
 var errStranger = errors.New("has the stand-in of a secret that this console did not hide; type the secret again, or use a ${VAR}")
@@ -245,7 +245,7 @@ func (v *Vault) Reveal(file, text string) (string, error) {
 
 // Secrets returns those of a revealed text, and those that the vault has met.
 func (v *Vault) Secrets(text string) List {
-	found := append(v.certain(), passwords(text)...)
+	found := append(v.certain(), credentials(text)...)
 	layout, _ := topology.ReadLayout("", text) // what does not parse is not quoted
 	for i, verdict := range v.catalog.judge(layout.Scalars) {
 		if verdict != shown {

@@ -54,8 +54,9 @@ func (w *watcher) Failed(_ string, err error) {
 func (w *watcher) Calling(_ string, call topology.Call) *topology.Response {
 	response := w.call(call)
 	if failure := response.Error; failure != nil {
+		scrub := w.run.scrubber()
 		for _, text := range []*string{&failure.Reason, &failure.AppError.Message, &failure.AppError.DebugMessage} {
-			*text = w.run.unexpand(*text)
+			*text = scrub(*text)
 		}
 	}
 	return response
@@ -169,7 +170,7 @@ func (c *callee) start(e topology.Entry) error {
 	if bolt.Bolt.ReadOnly || !topology.Writes(config) {
 		bolt.Bolt.Configure = withEnv(r, bolt.Bolt.Configure)
 		for _, integration := range plan.Integrations {
-			integration.Configure = withEnv(r, integration.Configure)
+			integration.Configure = creatingNothing(withEnv(r, integration.Configure))
 		}
 	} else {
 		held := withheld{written, r, e.Name, setting.HasVariable(e.Settings.JSON())}
@@ -200,6 +201,21 @@ func withEnv[C any](r *run, configure topology.Configure[C]) topology.Configure[
 			return text, set
 		})
 		r.conceal(secrets)
+		return config, secrets, err
+	}
+}
+
+// creator is an integration that may create what it opens, even for a bolt that only reads.
+type creator interface {
+	WithoutCreating() (topology.IntegrationConfig, error)
+}
+
+func creatingNothing(configure topology.Configure[topology.IntegrationConfig]) topology.Configure[topology.IntegrationConfig] {
+	return func(env setting.Env) (topology.IntegrationConfig, []string, error) {
+		config, secrets, err := configure(env)
+		if c, ok := config.(creator); ok && err == nil {
+			config, err = c.WithoutCreating()
+		}
 		return config, secrets, err
 	}
 }

@@ -54,8 +54,8 @@ type Withheld struct {
 const (
 	maxListed      = 1000
 	maxListedBytes = 4 << 20
-	// Replacing a shorter value by its variable's name would garble ordinary words.
-	shortestValue = 6
+	// Replacing a shorter host by its variable's name would garble ordinary words.
+	shortestHost = 6
 )
 
 // recorder gathers a result. It is safe for concurrent use.
@@ -117,39 +117,67 @@ func (r *recorder) conceal(secrets []string) {
 func (r *recorder) expanded(name, text string) {
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	if len(text) >= shortestValue {
-		r.variables[text] = name
+	for _, form := range secret.Forms(text) {
+		r.variables[form] = name
 	}
-	if u, err := url.Parse(text); err == nil && len(u.Host) >= shortestValue { // which the network's errors quote
+	if u, err := url.Parse(text); err == nil && len(u.Host) >= shortestHost { // which the network's errors quote
 		r.variables[u.Host] = name
 	}
 }
 
-// unexpand writes ${VAR} where a message has the value of one.
-func (r *recorder) unexpand(message string) string {
+// scrubber returns what writes [secret] for each secret that is known so far, and ${VAR}
+// for the value of any other variable. The longest goes first, since one may hold another.
+func (r *recorder) scrubber() func(string) string {
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	var pairs []string
-	for _, text := range slices.SortedFunc(maps.Keys(r.variables), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		pairs = append(pairs, text, "${"+r.variables[text]+"}")
+	with := map[string]string{}
+	for text, name := range r.variables {
+		with[text] = "${" + name + "}"
 	}
-	return strings.NewReplacer(pairs...).Replace(message)
+	for _, text := range r.secrets {
+		with[text] = "[secret]"
+	}
+	all := secret.List(slices.SortedFunc(maps.Keys(with), func(a, b string) int { return cmp.Compare(len(b), len(a)) }))
+	var pairs []string
+	for _, text := range all {
+		pairs = append(pairs, text, with[text])
+	}
+	replacer := strings.NewReplacer(pairs...)
+	return func(text string) string { return all.Scrub(replacer.Replace(text)) }
+}
+
+var jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`)
+
+// scrubJSON keeps a text JSON: a number that has a secret becomes a string.
+func scrubJSON(text string, scrub func(string) string) string {
+	return jsonScalar.ReplaceAllStringFunc(text, func(written string) string {
+		plain := value.Trusted(written).Plain()
+		if scrubbed := scrub(plain); scrubbed != plain {
+			return value.String(scrubbed).JSON()
+		}
+		return written
+	})
 }
 
 // result is for when all has ended, and so every secret is known.
 func (r *recorder) result() *Result {
-	got := &r.got
+	got, scrub := &r.got, r.scrubber()
 	for i := range got.Rows {
-		got.Rows[i].Tuple = r.secrets.Scrub(got.Rows[i].Tuple)
+		got.Rows[i].Tuple = scrubJSON(got.Rows[i].Tuple, scrub)
 	}
 	for i := range got.Logs {
-		got.Logs[i].Text = r.secrets.Scrub(got.Logs[i].Text)
+		got.Logs[i].Text = scrub(got.Logs[i].Text)
 	}
-	for i := range got.Errors {
-		got.Errors[i].Message = r.secrets.Scrub(got.Errors[i].Message)
+	// A failure of process is that of each of its rows, which the error stream lists.
+	failures := got.Errors
+	got.Errors = []Error{}
+	for _, failure := range failures {
+		if failure.Message = scrub(failure.Message); !slices.Contains(got.Errors, failure) {
+			got.Errors = append(got.Errors, failure)
+		}
 	}
 	for i := range got.Withheld {
-		got.Withheld[i].Request = r.secrets.Scrub(got.Withheld[i].Request)
+		got.Withheld[i].Request = scrubJSON(got.Withheld[i].Request, scrub)
 	}
 	for _, what := range slices.Sorted(maps.Keys(r.leftOut)) {
 		got.Logs = append(got.Logs, Log{Text: fmt.Sprintf("(%d more %s are not shown)", r.leftOut[what], what)})

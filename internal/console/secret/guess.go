@@ -1,0 +1,83 @@
+package secret
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/galestream/gale/topology/setting"
+)
+
+// These rules find the secrets that no type declares, by a name or a shape.
+
+// A name must end in one of these, so token_url and max_tokens are none.
+const secretWords = `(?i:passw(?:or)?d|pwd|passphrase|secret|token|(?:api|access|private|secret|auth)[-_]?key|authorization|cookie|credentials?)`
+
+// shortestKeySegment is the length from which the http integration takes a segment for a webhook's key.
+const shortestKeySegment = 16
+
+var (
+	secretName      = regexp.MustCompile(secretWords + `$`)
+	secretParameter = regexp.MustCompile(`(?:^|[?&])[\w.-]*` + secretWords + `=((?:\$\{[^{}]*\}|[^\s&#"'{}` + "`" + `])*)`)
+	webPath         = regexp.MustCompile(`(?:(?i:https?)://[^\s/?#]*|(?:^|[\s"'])\$\{\w+\})(/[^\s?#"']*)`)
+	urlQuery        = regexp.MustCompile(`(?:://|\$\{)[^\s?"']*(\?[^\s"']+)`)
+	notSegment      = regexp.MustCompile(`\$\{\w+(:-)?|[/},]`)
+)
+
+// namedSecret reports whether the path within an entry gives its value a secret's name.
+func namedSecret(path []string) bool {
+	if path[0] == "streams" || path[0] == "parameters" && len(path) == 2 { // which declare names
+		return false
+	}
+	for _, step := range slices.Backward(path) {
+		if step != "default" && strings.Trim(step, "0123456789") != "" {
+			return secretName.MatchString(step)
+		}
+	}
+	return false
+}
+
+// isLiteral reports whether a text within a setting of a type is data, and not code.
+func isLiteral(t setting.Type, text string) bool {
+	for t.Elem != nil {
+		t = *t.Elem
+	}
+	selects := t.Kind == setting.KindCustom && t.Name != "value" && strings.IndexAny(text, ".$([{") == 0 && !strings.HasPrefix(text, "${")
+	return !selects && !strings.Contains(text, "{{") && !slices.Contains([]string{"true", "false", "null"}, text)
+}
+
+// credentials returns the passwords of the URLs in any text, and the values of their
+// parameters that have a secret's name.
+func credentials(text string) []string {
+	found := passwords(text)
+	for _, match := range secretParameter.FindAllStringSubmatch(text, -1) {
+		switch v := match[1]; {
+		case bare.MatchString(v), v[0] == '=', strings.HasPrefix(v, "${") && !strings.Contains(v, ":-"): // a script compares or interpolates
+		case len(v) < shortestInComment: // which by itself would also be found in ordinary words
+			found = append(found, strings.TrimLeft(match[0], "?&"))
+		default:
+			found = append(found, v)
+		}
+	}
+	return found
+}
+
+// keySegments returns the segments of the web addresses in a text that may be keys.
+func keySegments(text string) (found []string) {
+	for _, path := range literals(webPath, text) {
+		found = append(found, notSegment.Split(path, -1)...)
+	}
+	return slices.DeleteFunc(found, func(segment string) bool { return len(segment) < shortestKeySegment })
+}
+
+// inComment returns what would be secret in a comment's URLs if they were settings.
+// A query is one secret, as its values may be too short to replace by themselves.
+func inComment(comment string) []string {
+	found := append(credentials(comment), keySegments(comment)...)
+	for _, query := range literals(urlQuery, comment) {
+		if len(literals(parameter, query)) > 0 {
+			found = append(found, query[1:])
+		}
+	}
+	return found
+}

@@ -1,0 +1,65 @@
+package rename
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/internal/js"
+	"github.com/galestream/gale/topology/setting"
+)
+
+// scriptOf returns a bolt's script, and the setting that gives it.
+func scriptOf(spec *topology.Spec, e topology.Entry) (text, key string) {
+	if text, ok := e.Settings.Get("script").Text(); ok {
+		return text, "script"
+	}
+	return spec.Files[e.Settings.Get("script_file").Plain()], "script_file"
+}
+
+// Callers returns the bolts whose scripts write out a call to a name, such as "shop/prices".
+func Callers(spec *topology.Spec, name string) (refs []string) {
+	for _, e := range spec.Bolts {
+		text, _ := scriptOf(spec, e)
+		if names, _ := js.Callees(text); slices.Contains(names, name) {
+			refs = append(refs, e.Name)
+		}
+	}
+	return refs
+}
+
+// Dangling returns the calls that can only fail, as a changed name leaves them: a script
+// writes out a bolt, title or integration that its own topology lacks.
+func Dangling(spec *topology.Spec) (problems topology.Errors) {
+	foreign := func(name string) bool { return strings.Contains(strings.TrimPrefix(name, spec.Name+"/"), "/") }
+	exists := func(name string) bool {
+		name = strings.TrimPrefix(name, spec.Name+"/")
+		return slices.ContainsFunc(spec.Bolts, func(e topology.Entry) bool {
+			title := e.Settings.Get("title").Plain()
+			return e.Name == name || title == name || setting.HasVariable(title)
+		})
+	}
+	for _, e := range spec.Bolts {
+		text, key := scriptOf(spec, e)
+		names, computed := js.Callees(text)
+		for _, n := range js.Namings(text) {
+			var what string
+			switch {
+			case foreign(n.Bolt), n.Bolt == "" && (computed || slices.ContainsFunc(names, foreign)): // another topology has its own integrations
+			case setting.HasVariable(n.Bolt + n.Integration):
+			case n.Integration == "" && !exists(n.Bolt):
+				what = fmt.Sprintf("calls %.80q, but no bolt has that reference or title", n.Bolt)
+			case n.Integration != "" && !slices.ContainsFunc(spec.Integrations, func(e topology.Entry) bool { return e.Name == n.Integration }):
+				what = fmt.Sprintf("asks for the integration %.80q, but none has that name", n.Integration)
+			}
+			if what != "" && topology.ValidReference(e.Name) {
+				problems = append(problems, topology.Error{
+					Message: fmt.Sprintf("bolt %q: line %d of its script %s; correct the name", e.Name, n.Line, what),
+					Pointer: "/bolts/" + e.Name + "/" + key,
+				})
+			}
+		}
+	}
+	return problems
+}
