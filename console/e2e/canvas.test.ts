@@ -125,8 +125,18 @@ test('joins, merges, refuses a cycle, regroups and deletes a link, and undoes it
   expect(await saved()).toBe(deleted)
 })
 
+test('says when a join’s settings are taken out, and brings them back', async () => {
+  const joined = chain.replace('inputs: [shape]', 'inputs: [shape, lookup]\n    join: {within: 2h}')
+  const { page, saved } = await openChain(joined)
+  await button(card(page, 'out'), 'Merge').click()
+  await page.getByText('The join settings of out were taken out').waitFor()
+  await saved()
+  await button(card(page, 'out'), 'Join').click()
+  expect(settings(await saved())).toEqual(settings(joined))
+})
+
 test('renames a reference in links and code as one step, and keeps the rest of the file', async () => {
-  const { page, saved } = await openChain()
+  const { gale, page, saved } = await openChain()
   await button(page, 'Edit lookup').click()
   await field(page, 'Reference').fill('shape')
   await page.getByRole('alert').getByText('already in use').waitFor()
@@ -135,6 +145,11 @@ test('renames a reference in links and code as one step, and keeps the rest of t
   await button(page, 'Undo').click()
   expect(await saved()).toBe(chain)
 
+  await field(page, 'Reference').fill('seek')
+  await page.keyboard.press('ControlOrMeta+s')
+  await expect.poll(() => gale.read('chain.yaml'), patiently).toContain('  seek:')
+  await page.getByText('Saved', { exact: true }).waitFor()
+
   await button(page, 'Delete task').click()
   expect(Object.entries(settings(await saved()).bolts ?? {}).map(([ref, bolt]) => [ref, bolt.inputs])).toEqual([['shape', undefined], ['out', ['shape']]])
 })
@@ -142,6 +157,7 @@ test('renames a reference in links and code as one step, and keeps the rest of t
 test('lists what a rename could not rewrite, and keeps a hidden secret', async () => {
   const text = `${chain}    script: |
       function processRow(rowNo, row, context) {
+        bolt.withName("shape").sourceIntegration("api").list()
         return bolt.withName("look" + row.size).list()
       }
 
@@ -157,6 +173,7 @@ integrations:
   await button(page, 'Integrations').click()
   await field(page, 'Integration name').fill('directory')
   await page.keyboard.press('Enter')
+  await page.getByText('Those of out may still name “api”').waitFor()
   await button(page, 'Settings of directory').click()
   await shot(page, 'edit-integrations')
   expect(await saved()).toContain('  directory: {type: http, url: "http://me:hunter2@127.0.0.1:9"}\n')
@@ -168,6 +185,7 @@ test('follows the disk while it has no changes, and never overwrites an editor�
   const theirs = chain.replace('  out:', '  theirs:')
   await gale.write('chain.yaml', theirs)
   await card(page, 'theirs').waitFor()
+  expect(await button(page, 'Undo').isDisabled()).toBe(true)
 
   await button(page, 'Delete link shape to theirs').click()
   await gale.write('chain.yaml', `${theirs}# meanwhile\n`)

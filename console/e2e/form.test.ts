@@ -88,10 +88,17 @@ test('a problem shows at its field, and goes when it is mended', async () => {
   await choice(panel, 'Form of routes.2.when').selectOption('JavaScript')
   await box(panel, 'routes.2.when').pressSequentially('row.body.rush')
   await button(panel, 'Move routes.2 up').click()
-  expect((await saved(page, gale, 'shop.yaml')).bolts.route).toEqual({
+  await box(panel, 'routes.0.stream').clear()
+  await page.keyboard.type('smallish') // by way of a blank, and of another route's stream
+  expect(await panel.getByRole('note').innerText()).toBe(await setting(panel, 'routes.0.stream').locator('.help').textContent())
+  await shot(page, 'form-help')
+  await page.keyboard.press('Enter')
+  const { bolts } = await saved(page, gale, 'shop.yaml')
+  expect(bolts.lookup?.inputs).toEqual(['route.smallish'])
+  expect(bolts.route).toEqual({
     type: 'filter',
     inputs: ['orders'],
-    routes: [{ stream: 'large', when: '.body.total > 900' }, { stream: 'urgent', when: { js: 'row.body.rush' } }, { stream: 'small' }],
+    routes: [{ stream: 'smallish', when: '.body.total > 900' }, { stream: 'urgent', when: { js: 'row.body.rush' } }, { stream: 'small' }],
   })
 })
 
@@ -120,6 +127,12 @@ test("the picker inserts a parent's field at the cursor, in each syntax", async 
   await page.keyboard.type('order\n')
   await choice(panel, 'Form of value.order').selectOption('jq')
   await pick('value.order', 'orders', 'body')
+  await choice(panel, 'Form of value').selectOption('Template')
+  await panel.getByText('drops 1 more').waitFor()
+  await shot(page, 'form-switch')
+  await button(panel, 'Switch anyway').click()
+  await box(panel, 'value').waitFor()
+  await choice(panel, 'Form of value').selectOption('Map')
 
   const { bolts } = await saved(page, gale, 'shop.yaml')
   expect(bolts.lookup?.path).toBe('/a/{{ .source.route.body }}x/b')

@@ -5,12 +5,12 @@ import type { Point } from '../graph/layout'
 import { Badge, Empty, IconButton, Notice, Panel } from '../ui/parts'
 import { Picker } from './canvas/Picker'
 import type { Draft } from './draft'
-import { addIntegration, freeName, integrationsOf, switchIntegration, usersOf } from './edits'
+import { addIntegration, freeName, integrationsOf, mentioning, switchIntegration, usersOf } from './edits'
 import type { Catalog, TypeInfo } from './form/catalog'
 import { IntegrationForm } from './form/IntegrationForm'
 import { NameInput } from './NameInput'
-import { changed, rekeyed, type Settings, textOf } from './text/settings'
-import { nameFault, problemsAt, tasksOf } from './topology'
+import { changed, rekeyed, type Settings } from './text/settings'
+import { nameFault, problemsAt } from './topology'
 import type { Edit } from './useDraft'
 
 interface Props {
@@ -26,10 +26,10 @@ interface Props {
 
 export function IntegrationsPanel({ draft, value, catalog, edit, open, onOpen, onClose }: Props) {
   const [adding, setAdding] = useState<Point>()
-  const [oldName, setOldName] = useState('')
+  const [oldNames, setOldNames] = useState<string[]>([])
   const all = integrationsOf(value)
   const names = all.map(({ name }) => name)
-  const stale = tasksOf(value).filter(({ settings }) => oldName && !names.includes(oldName) && (settings.script_file ?? textOf(settings.script).split(/["'`]/).includes(oldName)))
+  const stale = oldNames.filter((name) => !names.includes(name)).map((name) => ({ name, refs: mentioning(value, name) })).filter(({ refs }) => refs.length > 0)
 
   function add(kind: TypeInfo) {
     const name = freeName(kind.type, names)
@@ -38,7 +38,7 @@ export function IntegrationsPanel({ draft, value, catalog, edit, open, onOpen, o
 
   function rename(from: string, to: string) {
     if (!edit([(root) => rekeyed(root, 'integrations', from, to), (root) => switchIntegration(root, from, to)])) return
-    setOldName(from)
+    setOldNames([...new Set([...oldNames, from])])
     if (open === from) onOpen(to)
   }
 
@@ -57,7 +57,9 @@ export function IntegrationsPanel({ draft, value, catalog, edit, open, onOpen, o
         </>
       }
     >
-      {stale.length > 0 && <Notice tone="warn">Scripts are not rewritten. Those of {stale.map((task) => task.ref).join(', ')} may still name “{oldName}”.</Notice>}
+      {stale.map(({ name, refs }) => (
+        <Notice key={name} tone="warn">Scripts are not rewritten. Those of {refs.join(', ')} may still name “{name}”.</Notice>
+      ))}
       {all.length === 0 && <Empty title="No integrations yet">An integration is a connection that tasks share, such as a broker or a mail server. A new task gets the one that it needs.</Empty>}
       {all.map(({ name, type }) => {
         const users = usersOf(value, name).map((task) => task.ref)

@@ -1,4 +1,5 @@
 import { useState } from 'react'
+import { applies } from './useShortcuts'
 
 interface Props {
   label: string
@@ -8,7 +9,7 @@ interface Props {
   onRename: (name: string) => void
 }
 
-/** A name that is changed in place. Enter or leaving it takes the new one, and Escape the old. */
+/** A name that is changed in place. Enter, saving or leaving it takes the new one, and Escape the old. */
 export function NameInput({ label, name, fault, onRename }: Props) {
   const [typed, setTyped] = useState<string>()
   const wrong = typed === undefined || typed === name ? '' : fault(typed)
@@ -30,7 +31,7 @@ export function NameInput({ label, name, fault, onRename }: Props) {
         onBlur={finish}
         onKeyDown={(event) => {
           if (event.key === 'Escape') setTyped(undefined)
-          if (event.key === 'Enter' && !wrong) event.currentTarget.blur()
+          if (applies(event) && !wrong) event.currentTarget.blur()
         }}
       />
       {wrong && <span className="notice bad" role="alert">{wrong}</span>}

@@ -1,6 +1,7 @@
 import { api, ApiError, CONFLICT } from '../api/client'
 import { messageOf } from '../api/hooks'
 import type { File } from '../api/types'
+import { type Joins, keepJoins } from './joins'
 import { read } from './text/read'
 import { rewrite } from './text/rewrite'
 import type { Settings } from './text/settings'
@@ -47,6 +48,7 @@ export class OpenFile {
   #listeners = new Set<() => void>()
   #last = { subject: '', time: 0 }
   #saving: Promise<unknown> = Promise.resolve()
+  #joins: Joins = new Map()
 
   constructor(name: string, disk: File) {
     const text = disk.revision ? disk.text : firstText(name)
@@ -75,12 +77,20 @@ export class OpenFile {
     this.#set({ ...reading(text), past: goesOn ? past : [...past.slice(1 - MOST_STEPS), old], future: [] })
   }
 
-  /** Applies edits in turn, as one step. If one throws, nothing changes. */
-  edit(edits: ((value: Settings) => Settings)[], subject = '') {
-    this.write(
-      edits.reduce((text, edit) => rewrite(text, edit(read(text).value)), this.#state.text),
-      subject,
-    )
+  /** Applies edits in turn, as one step. If one throws, nothing changes. Returns the tasks whose join settings they took out. */
+  edit(edits: ((value: Settings) => Settings)[], subject = ''): string[] {
+    const text = edits.reduce((now, edit) => rewrite(now, edit(read(now).value)), this.#state.text)
+    const edited = read(text).value
+    const { value, joins, dropped } = keepJoins(this.#joins, this.#state.value, edited)
+    this.write(value === edited ? text : rewrite(text, value), subject)
+    this.#joins = joins
+    return dropped
+  }
+
+  /** Has any save wait for an edit that is under way. */
+  awaiting(edit: Promise<void>): Promise<void> {
+    this.#saving = Promise.allSettled([this.#saving, edit])
+    return edit
   }
 
   undo() {
@@ -115,7 +125,9 @@ export class OpenFile {
     } else if (disk.revision === '') {
       this.#set({ base: disk, behind: false }) // it was removed, so the text here is the only copy
     } else if (!isDirty(this.#state) || disk.text === this.#state.text) {
+      // Every step in the history lacks the change, so going back to one and saving would overwrite it unasked.
       this.take(disk)
+      this.#set({ past: [], future: [] })
     } else if (!this.#state.behind) {
       this.#set({ behind: true })
     }

@@ -54,7 +54,7 @@ export function TaskPanel({ file, draft, catalog, task, onRenamed, onDelete, onC
             label="Reference"
             name={ref}
             fault={(name) => nameFault(name, 'reference', tasksOf(file.state().value).map((other) => other.ref))}
-            onRename={(to) => renaming.run(() => rename(to))}
+            onRename={(to) => renaming.run(() => file.awaiting(rename(to)))}
           />
           <CopyButton text={ref} label="Copy reference" />
           <span className="muted kind">{type} {section === 'spouts' ? 'spout' : 'bolt'}</span>

@@ -29,9 +29,10 @@ interface Side {
 const TOAST_MS = 8000
 
 export function Workspace({ session, file, catalog, shown, onLeave }: { session: Session; file: OpenFile; catalog: Catalog; shown: boolean; onLeave?: () => void }) {
-  const [toast, setToast] = useState<{ message: string }>()
-  const refuse = useCallback((message: string) => setToast({ message }), [])
-  const { state, draft, edit, dirty, checked, trouble } = useDraft(file, refuse)
+  const [toast, setToast] = useState<{ message: string; tone: 'bad' | 'warn' }>()
+  const tell = useCallback((message: string, tone: 'bad' | 'warn') => setToast({ message, tone }), [])
+  const refuse = (message: string) => tell(message, 'bad')
+  const { state, draft, edit, dirty, checked, trouble } = useDraft(file, tell)
   const [side, setSide] = useState<Side>()
   const [renamed, setRenamed] = useState<Renamed>()
   const [dialog, setDialog] = useState<'submit' | 'leave' | 'missed'>()
@@ -108,7 +109,7 @@ export function Workspace({ session, file, catalog, shown, onLeave }: { session:
               </Notice>
             )}
             {toast && (
-              <Notice tone="bad">
+              <Notice tone={toast.tone}>
                 <span>{toast.message}</span>
                 <IconButton label="Dismiss" icon={X} onClick={() => setToast(undefined)} />
               </Notice>

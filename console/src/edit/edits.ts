@@ -139,6 +139,10 @@ export function followRename(root: Settings, from: string, to: string, edits: Re
 
 export const usersOf = (root: Settings, integration: string) => tasksOf(root).filter((task) => textOf(task.settings.integration) === integration)
 
+/** The tasks whose script has that name in quotes, or is in a file and so may have. */
+export const mentioning = (root: Settings, name: string) =>
+  tasksOf(root).filter(({ settings }) => settings.script_file ?? textOf(settings.script).split(/["'`]/).includes(name)).map((task) => task.ref)
+
 /** Has the tasks that use one integration use another, or none. */
 export function switchIntegration(root: Settings, from: string, to: string | undefined): Settings {
   return changed(root, usersOf(root, from).map(({ section, ref }) => ({ path: [section, ref, 'integration'], value: to })))

@@ -4,6 +4,7 @@ import { messageOf, useLoad } from '../api/hooks'
 import type { Check } from '../api/types'
 import type { Draft } from './draft'
 import { isDirty, type OpenFile } from './OpenFile'
+import { followStream } from './streams'
 import { type Change, changed, getIn, type Settings } from './text/settings'
 
 /** As OpenFile.edit, but it tells the user of a refusal, and returns whether the edit was made. */
@@ -39,7 +40,7 @@ function useCheck(file: string, text: string) {
 }
 
 /** Follows an open file, the server's word on it, and the disk. */
-export function useDraft(file: OpenFile, refuse: (message: string) => void) {
+export function useDraft(file: OpenFile, tell: (message: string, tone: 'bad' | 'warn') => void) {
   const state = useSyncExternalStore(file.subscribe, file.state)
   const { text, value } = state
   const checked = useCheck(file.name, text)
@@ -57,18 +58,19 @@ export function useDraft(file: OpenFile, refuse: (message: string) => void) {
   const edit = useCallback<Edit>(
     (edits, subject) => {
       try {
-        file.edit(edits, subject)
+        const dropped = file.edit(edits, subject)
+        if (dropped.length > 0) tell(`The join settings of ${dropped.join(', ')} were taken out of the file. Joining again brings them back, while this page is open.`, 'warn')
         return true
       } catch (error) {
-        refuse(messageOf(error))
+        tell(messageOf(error), 'bad')
         return false
       }
     },
-    [file, refuse],
+    [file, tell],
   )
 
   const draft = useMemo<Draft>(() => {
-    const change = (changes: Change[], subject?: string) => void edit([(root) => changed(root, changes)], subject)
+    const change = (changes: Change[], subject?: string) => void edit([(root) => changes.reduce((now, one) => followStream(now, changed(now, [one]), one.path), root)], subject)
     return { file: file.name, text, check, get: (path) => getIn(value, path), set: (path, to) => change([{ path, value: to }], JSON.stringify(path)), setAll: change }
   }, [file, text, value, check, edit])
 

@@ -7,7 +7,7 @@ const counts = { ackedRate: 0, failedRate: 0, capacity: 0, latencySeconds: 0, ac
 function live(measures: Partial<Measures>, problems: string[] = []): Live {
   const shape = { ref: 'sms', title: '', type: 'sms', spout: false, single: false, join: false, parallelism: 1, streams: ['error'] }
   const components = [{ component: 'sms', workers: ['a'], streamRates: {}, ...counts, ...measures }]
-  return { name: 'notify', state: 'running', revision: 1, problems, shapes: [shape], links: [], components, deadLetters: 0 }
+  return { name: 'notify', state: 'running', paused: false, revision: 1, problems, shapes: [shape], links: [], components, deadLetters: 0 }
 }
 
 test('a task stays marked as failing for ten seconds', async () => {

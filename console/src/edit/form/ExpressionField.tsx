@@ -1,15 +1,16 @@
 import { Braces } from 'lucide-react'
 import { use, useRef, useState } from 'react'
 import { Code, type CodeHandle, type Language } from '../../ui/Code'
-import { IconButton } from '../../ui/parts'
+import { IconButton, Notice } from '../../ui/parts'
+import { same } from '../text/settings'
 import { plainSpec } from './catalog'
 import { Entries, Items } from './collections'
-import { convert, type Form, mention, readExpression, type Syntax, writeExpression } from './expression'
+import { convert, type Form, lostBy, mention, readExpression, type Syntax, writeExpression } from './expression'
 import { type FieldProps, Frame, Surroundings } from './Frame'
 import { Picker } from './Picker'
 import { faultsBeside } from './place'
 import { YamlBox } from './scalars'
-import { isGiven, isNested } from './values'
+import { isGiven, isNested, type Written } from './values'
 
 const NAMES = {
   selector: { jq: 'jq', js: 'JavaScript' },
@@ -32,15 +33,30 @@ export function ExpressionField(props: FieldProps) {
   const form = chosen === 'yaml' || !isGiven(place.value) || place.value === '' ? (chosen ?? written.form) : written.form
   const syntax = form === 'map' || form === 'list' || form === 'yaml' ? undefined : form
 
+  // What it was in each form that it has left, which holds for as long as it is what the last switch made.
+  const [left, setLeft] = useState<{ forms: Partial<Record<Form, Written>>; made: Written }>()
+  const forms = left && same(left.made ?? '', place.value ?? '') ? left.forms : {}
+  const [asked, setAsked] = useState<Form>()
+  const lost = asked ? lostBy(place.value, asked) : 0
+
+  function switchTo(next: Form) {
+    const made = forms[next] ?? convert(kind, place.value, next)
+    setLeft({ forms: { ...forms, [written.form]: place.value }, made })
+    place.set(made)
+  }
+
   function choose(next: Form | 'yaml') {
+    setAsked(undefined)
     setChosen(next === 'map' || next === 'list' ? undefined : next)
-    if (next !== 'yaml' && next !== written.form) place.set(convert(kind, place.value, next))
+    if (next !== 'yaml' && next !== written.form) switchTo(next)
     else if (next !== 'yaml' && written.text === '' && syntax) place.set(undefined)
   }
 
+  const ask = (next: Form | 'yaml') => (next !== 'yaml' && lostBy(place.value, next) > 0 ? setAsked(next) : choose(next))
+
   const own = (
     <>
-      <select className="quiet" aria-label={`Form of ${place.label}`} value={form} onChange={(event) => choose(event.target.value as Form | 'yaml')}>
+      <select className="quiet" aria-label={`Form of ${place.label}`} value={form} onChange={(event) => ask(event.target.value as Form | 'yaml')}>
         {Object.entries(NAMES[kind]).map(([value, name]) => <option key={value} value={value}>{name}</option>)}
       </select>
       {syntax && parents.length > 0 && <IconButton label={`Insert a field into ${place.label}`} icon={Braces} aria-expanded={picking} onClick={() => setPicking(!picking)} />}
@@ -50,6 +66,17 @@ export function ExpressionField(props: FieldProps) {
   const faults = faultsBeside(place, shown).map((fault) => (syntax ? { ...fault, path: [] } : fault))
   return (
     <Frame {...props} own={own} faults={faults}>
+      {asked && lost > 0 && (
+        <Notice tone="warn">
+          <div className="stack">
+            <span>{NAMES.value[asked]} keeps only the first item, and drops {lost} more.</span>
+            <div className="row">
+              <button type="button" className="small" onClick={() => choose(asked)}>Switch anyway</button>
+              <button type="button" className="small" onClick={() => setAsked(undefined)}>Keep them</button>
+            </div>
+          </div>
+        </Notice>
+      )}
       {form === 'map' && <Entries item={VALUE} place={place} />}
       {form === 'list' && <Items item={VALUE} place={place} />}
       {form === 'yaml' && <YamlBox spec={spec} place={place} />}

@@ -1,4 +1,5 @@
 import { useState } from 'react'
+import { isRouteStream } from '../streams'
 import { isSettings, textOf } from '../text/settings'
 import type { Spec } from './catalog'
 import { ListField, MapField } from './collections'
@@ -7,7 +8,7 @@ import { ExpressionField } from './ExpressionField'
 import { type FieldProps, Frame } from './Frame'
 import { IntegrationField } from './IntegrationField'
 import { AggregateField, ObjectField } from './objects'
-import { BooleanField, ChoiceField, CodeField, TextField, YamlBox } from './scalars'
+import { BooleanField, ChoiceField, CodeField, StreamField, TextField, YamlBox } from './scalars'
 import { isGiven, isHidden, isNested, type Written } from './values'
 
 const LINES = ['string', 'secret', 'url', 'path', 'port', 'integer', 'number', 'duration', 'size', 'slide']
@@ -81,6 +82,7 @@ export function Field(props: FieldProps) {
     case 'integration':
       return <IntegrationField {...props} />
     default:
+      if (isRouteStream(place.path)) return <StreamField {...props} />
       return spec.choices.length > 0 ? <ChoiceField {...props} /> : <TextField {...props} />
   }
 }

@@ -3,6 +3,7 @@ import { useState } from 'react'
 import { IconButton } from '../../ui/parts'
 import type { Setting } from '../draft'
 import { listOf, settingsOf } from '../text/settings'
+import { applies } from '../useShortcuts'
 import { plainSpec, type Spec } from './catalog'
 import { Field } from './Field'
 import { type FieldProps, Frame } from './Frame'
@@ -83,7 +84,7 @@ function KeyBox({ name, label, taken, fresh, onRename }: { name: string; label: 
       onChange={(event) => setTyped(event.target.value)}
       onBlur={commit}
       onKeyDown={(event) => {
-        if (event.key === 'Enter' && !refused) commit()
+        if (applies(event) && !refused) commit()
       }}
     />
   )

@@ -54,6 +54,14 @@ export function convert(kind: Kind, value: Written, to: Form): Written {
   return many ? convert(kind, items[0], to) : writeExpression(kind, to, translate(form, to, text))
 }
 
+/** How many items `convert` leaves out. */
+export function lostBy(value: Written, to: Form): number {
+  const { form } = readExpression('value', value)
+  if (to === 'map' || to === 'list' || (form !== 'map' && form !== 'list') || !isNested(value)) return 0
+  const [first, ...rest] = Object.values(value)
+  return rest.length + lostBy(first, to)
+}
+
 export const stepsText = (steps: Step[]) => steps.map((step) => (typeof step === 'string' && /^[A-Za-z_]\w*$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`)).join('')
 
 /** What to insert for a parent's field, after the text that is before the cursor. */

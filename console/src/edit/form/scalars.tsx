@@ -4,6 +4,7 @@ import { messageOf } from '../../api/hooks'
 import { Code } from '../../ui/Code'
 import { IconButton } from '../../ui/parts'
 import { textOf } from '../text/settings'
+import { applies } from '../useShortcuts'
 import type { Spec } from './catalog'
 import { Faults, type FieldProps, Frame } from './Frame'
 import type { Place } from './place'
@@ -56,6 +57,35 @@ export const TextField = (props: FieldProps) => (
     <TextBox {...props} />
   </Frame>
 )
+
+/** A route's stream. Links follow its name, so that is applied when the box is left: a half-typed one may be another stream's. A blank is not applied. */
+export function StreamField(props: FieldProps) {
+  const { spec, place } = props
+  const [typed, setTyped] = useState<string>()
+  const apply = () => {
+    if (typed && typed !== textOf(place.value)) place.set(typed)
+    setTyped(undefined)
+  }
+  return (
+    <Frame {...props}>
+      <input
+        className="mono"
+        aria-label={place.label}
+        aria-required={spec.required}
+        aria-invalid={typed === '' || place.faults.length > 0}
+        autoComplete="off"
+        spellCheck={false}
+        value={typed ?? textOf(place.value)}
+        onChange={(event) => setTyped(event.target.value)}
+        onBlur={apply}
+        onKeyDown={(event) => {
+          if (event.key === 'Escape') setTyped(undefined)
+          if (applies(event)) apply()
+        }}
+      />
+    </Frame>
+  )
+}
 
 export function BooleanField(props: FieldProps) {
   const { spec, place, head } = props

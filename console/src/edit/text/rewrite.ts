@@ -57,9 +57,9 @@ class Round {
     return this.release(slot) ?? this.write(path, value, (style) => replace(this.text, style, parent, slot, value))
   }
 
-  remove(parent: Collection, index: number): string {
+  remove(parent: Collection, index: number, headed = false): string {
     const slot = slotsOf(this.text, parent)[index]
-    return (slot && this.release(slot)) ?? remove(this.text, parent, index)
+    return (slot && this.release(slot)) ?? remove(this.text, parent, index, headed)
   }
 
   insert(parent: Collection, index: number, path: Path, key: string | undefined, value: Setting): string {
@@ -119,7 +119,8 @@ class Round {
       return this.insert(map, first ? 0 : after < 0 || Object.hasOwn(old, key) ? map.items.length : after + 1, path, key, value)
     }
     const index = indexOf(gone[0] ?? '')
-    return index < 0 ? this.unmerge(map, path, old) : this.remove(map, index)
+    const ofTasks = path.length === 1 && (path[0] === 'spouts' || path[0] === 'bolts')
+    return index < 0 ? this.unmerge(map, path, old) : this.remove(map, index, ofTasks)
   }
 
   list(list: YAMLSeq.Parsed, path: Path, old: Setting[], wanted: Setting[]): string {

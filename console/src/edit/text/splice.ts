@@ -77,14 +77,16 @@ function removeFromFlow(text: string, slot: Slot, before?: Slot, next?: Slot): s
   return before ? splice(text, before.end, slot.end) : splice(text, slot.start, comma)
 }
 
-/** Comments on lines of their own, above or below it, stay. */
-export function remove(text: string, parent: Collection, index: number): string {
+/** Comments on lines of their own stay, except that a `headed` slot takes along those directly above it, at its indent. */
+export function remove(text: string, parent: Collection, index: number, headed = false): string {
   const slots = slotsOf(text, parent)
   const [slot, next] = slots.slice(index)
   if (!slot) return text
   if (parent.flow) return removeFromFlow(text, slot, slots[index - 1], next)
   if (next && !startsLine(text, slot.start)) return splice(text, slot.start, past(text, lineEnd(text, slot.end), /\s*/y))
-  const [from, to] = [lineStart(text, slot.start), nextLine(text, slot.end)]
+  const to = nextLine(text, slot.end)
+  let from = lineStart(text, slot.start)
+  while (headed && from > 0 && text.startsWith(`${indentAt(text, slot.start)}#`, lineStart(text, from - 1))) from = lineStart(text, from - 1)
   // One blank line that set it apart goes with it.
   const above = /\n([ \t]*\r?\n)$/.exec(text.slice(0, from))?.[1]?.length ?? 0
   const below = past(text, to, /[ \t]*\r?\n/y)
