@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/folder"
 	"github.com/galestream/gale/internal/natsconn"
@@ -99,7 +101,27 @@ func (c *Console) client(ctx context.Context) (*fleet.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fleet.NewClient(ctx, s)
+	// The store waits for a server that has gone, which a page should not.
+	asking, stop := context.WithCancel(ctx)
+	defer stop()
+	lost := s.Conn().StatusChanged(nats.RECONNECTING, nats.DISCONNECTED, nats.CLOSED)
+	defer s.Conn().RemoveStatusListener(lost)
+	go func() {
+		defer stop()
+		if s.Conn().IsConnected() {
+			select {
+			case <-lost:
+			case <-asking.Done():
+			}
+		}
+	}()
+	client, err := fleet.NewClient(asking, s)
+	if err != nil {
+		if _, why := c.store(ctx); why != nil {
+			return nil, why
+		}
+	}
+	return client, err
 }
 
 // watchOf finds the topology that a request names. It must have run here, so the name
