@@ -1,7 +1,6 @@
 package topology
 
 import (
-
 	"github.com/galestream/gale/topology/internal/words"
 	"github.com/galestream/gale/topology/internal/yamlfile"
 	"github.com/galestream/gale/topology/value"
