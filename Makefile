@@ -29,8 +29,12 @@ lint:
 	go mod tidy -diff
 	scripts/page lint
 
-bench: build
-	go run ./bench
+# BENTO names a binary to compare with. ONLY=kafka runs one workload.
+bench:
+	scripts/services rabbitmq kafka
+	-scripts/services storm
+	PATH="$(SERVICES)/storm/bin:$$PATH" STORM_LIB="$(SERVICES)/storm/libs" \
+		go test ./bench -run '^$$' -bench '/$(ONLY)' -benchtime 1x -timeout 2h
 
 # Rewrites docs/reference from the config structs.
 docs:

@@ -94,7 +94,7 @@ func TestShippedTopologiesAreValid(t *testing.T) {
 	if len(files) == 0 {
 		t.Fatal("found no examples")
 	}
-	for _, file := range append(files, "../bench/route.yaml") {
+	for _, file := range append(files, "../bench/topologies/route.yaml") {
 		if strings.HasSuffix(file, "_test.yaml") {
 			continue
 		}

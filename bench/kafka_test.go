@@ -1,0 +1,83 @@
+//go:build linux
+
+package bench
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/galestream/gale/internal/testservice"
+)
+
+const partitions = 4
+
+func routeKafka(t testing.TB) {
+	s, broker, messages := newSite(t), testservice.Kafka(t, "log.segment.delete.delay.ms=0"), size(t, 2_000_000)
+	s.setenv("KAFKA", broker.Addr)
+	client, err := kgo.NewClient(kgo.SeedBrokers(broker.Addr), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	check(t, err)
+	defer client.Close()
+	admin := kadm.NewClient(client)
+	broker.CreateTopic(t, "lines", partitions)
+	promises := kgo.AbortingFirstErrPromise(client)
+	for id := range messages {
+		client.Produce(t.Context(), &kgo.Record{Topic: "lines", Value: appendLine(nil, id)}, promises.Promise())
+	}
+	check(t, promises.Err())
+
+	// Each run has a group and two topics of its own. A copy writes all to the first.
+	watch := func(routed bool) func(start func() *process) measure {
+		return func(start func() *process) measure {
+			group, topics := testservice.Name(), []string{broker.Topic(t, partitions), broker.Topic(t, partitions)}
+			s.setenv("GROUP", group)
+			s.setenv("EMAIL", topics[0])
+			s.setenv("SMS", topics[1])
+			m := start().until(messages, func() bool {
+				var sum int64
+				ends, err := admin.ListEndOffsets(t.Context(), topics...)
+				ends.Each(func(o kadm.ListedOffset) { sum += o.Offset })
+				return err == nil && sum >= int64(messages)
+			})
+			if committed := broker.Committed(t, group, "lines"); committed == 0 {
+				t.Fatal("the group committed nothing")
+			}
+			verifyTopics(t, broker, topics, messages, routed)
+			deleted, err := admin.DeleteTopics(t.Context(), topics...)
+			check(t, errors.Join(err, deleted.Error()))
+			return m
+		}
+	}
+	const bare = "franz-go, bare copy"
+	copying := entrant{bare, func() measure {
+		return watch(false)(func() *process { return s.start(s.build("./bare"), "kafka", broker.Addr) })
+	}}
+	if measuring(t) {
+		copying.run() // warms the broker up
+	}
+	r := contest(t, "Route from Kafka to Kafka",
+		entrant{synced, func() measure { return watch(true)(func() *process { return s.run("kafka", true) }) }},
+		s.bento("kafka", watch(true)), copying)
+	r.atLeast(0.7, "rate", rate, synced, bare)
+	r.atLeast(3, "rate", rate, synced, bento)
+}
+
+func verifyTopics(t testing.TB, broker *testservice.Broker, topics []string, messages int, routed bool) {
+	y, kind := newTally(t, messages), map[string]string{}
+	if routed {
+		kind = map[string]string{topics[0]: kinds[0], topics[1]: kinds[1]}
+	}
+	broker.Client(t, func(ctx context.Context, client *kgo.Client) error {
+		for y.left > 0 {
+			fetches := client.PollFetches(ctx)
+			if err := fetches.Err(); err != nil {
+				return err
+			}
+			fetches.EachRecord(func(r *kgo.Record) { y.add(kind[r.Topic], r.Value) })
+		}
+		return nil
+	}, kgo.ConsumeTopics(topics...))
+}
