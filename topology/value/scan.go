@@ -2,6 +2,7 @@ package value
 
 import (
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -49,7 +50,7 @@ func (v Value) Lookup(name string) (found Value, ok bool) {
 	if v.Kind() != KindObject {
 		return Null, false
 	}
-	text, _ := descend(v.raw, 0, []string{name})
+	text := find(v.raw, []string{name})
 	return Trusted(text), text != ""
 }
 
@@ -59,8 +60,59 @@ func (v Value) Get(path ...string) Value {
 	if len(path) == 0 {
 		return v
 	}
-	text, _ := descend(v.JSON(), 0, path)
-	return Trusted(text)
+	return Trusted(find(v.JSON(), path))
+}
+
+// find returns the text at path within s, or "". It stops at the first member of each
+// name, unless what follows might repeat one.
+func find(s string, path []string) string {
+	i := 0
+	for _, name := range path {
+		if s[i] != '{' {
+			text, _ := descend(s, 0, path)
+			return text
+		}
+		var found bool
+		if i, found = firstMember(s, i, name); !found {
+			return unlessRepeated("", s, i, path)
+		}
+	}
+	end := valueEnd(s, i)
+	return unlessRepeated(s[i:end], s, end, path)
+}
+
+// firstMember returns where a member's value starts, or else where the object at s[i] ends.
+func firstMember(s string, i int, name string) (_ int, found bool) {
+	for i = nextToken(s, i+1); s[i] == '"'; i = nextToken(s, valueEnd(s, i)) {
+		nameEnd, escaped := shortStringEnd(s, i)
+		found = !escaped && s[i+1:nameEnd-1] == name || escaped && unquote(s[i:nameEnd]) == name
+		if i = nextToken(s, nameEnd); found {
+			return i, true
+		}
+	}
+	return i + 1, false
+}
+
+// unlessRepeated returns text, or what path leads to if s may have one of its names after from.
+func unlessRepeated(text, s string, from int, path []string) string {
+	if rest := s[from:]; len(rest) >= len(`,"":0}`) &&
+		(strings.IndexByte(rest, '\\') >= 0 || slices.ContainsFunc(path, func(name string) bool { return endsString(rest, name) })) {
+		text, _ = descend(s, 0, path)
+	}
+	return text
+}
+
+// endsString reports whether s has name before a quote.
+func endsString(s, name string) bool {
+	for {
+		at := strings.Index(s, name)
+		if at < 0 || at+len(name) == len(s) {
+			return false
+		} else if s[at+len(name)] == '"' {
+			return true
+		}
+		s = s[at+1:]
+	}
 }
 
 // descend reads the value that starts at s[i] once, and returns the text at path
@@ -136,23 +188,43 @@ func valueEnd(s string, i int) int {
 	case '"':
 		return stringEnd(s, i)
 	case '{', '[':
-		for depth := 0; ; {
-			switch s[i] {
-			case '"':
-				i = stringEnd(s, i)
-				continue
-			case '{', '[':
-				depth++
-			case '}', ']':
-				if depth--; depth == 0 {
-					return i + 1
-				}
-			}
-			i++
-		}
+		return containerEnd(s, i)
 	}
 	for i < len(s) && s[i] != ',' && s[i] != '}' && s[i] != ']' && s[i] > ' ' {
 		i++
 	}
 	return i
+}
+
+// containerEnd jumps from one bracket of the container's own kind to the next, since the
+// searches take many bytes a step. The quotes between tell whether a bracket is in a string.
+func containerEnd(s string, i int) int {
+	opener, closer, nextCloser := s[i], s[i]+2, 0
+	for depth := 1; ; {
+		if i++; nextCloser < i {
+			nextCloser = i + strings.IndexByte(s[i:], closer)
+		}
+		bracket := nextCloser
+		if at := strings.IndexByte(s[i:nextCloser], opener); at >= 0 {
+			bracket = i + at
+		}
+		quoted := strings.Count(s[i:bracket], `"`)%2 == 1
+		for between := s[i:bracket]; ; {
+			at := strings.IndexByte(between, '\\')
+			if at < 0 || at+1 == len(between) {
+				break
+			}
+			quoted, between = quoted != (between[at+1] == '"'), between[at+2:]
+		}
+		switch i = bracket; {
+		case quoted:
+			i = stringEnd(s, i) - 1
+		case s[i] == opener:
+			depth++
+		default:
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
 }

@@ -83,6 +83,9 @@ func oneLine(data []byte) ([]byte, error) {
 	if !utf8.Valid(data) {
 		return nil, errors.New("invalid JSON: the text is not UTF-8")
 	}
+	if surelyValid(data) {
+		return data, nil
+	}
 	if !jsontext.Value(data).IsValid(lenient...) {
 		return nil, syntaxError(data)
 	}
