@@ -122,6 +122,21 @@ func (r *Router) Route(fields value.Value, direct int) Decision {
 	return r.deal()
 }
 
+// Only is a quicker Route for the tuples that have one receiver, and no reason to wait
+// for it. For any other, or with a nil Router, it decides nothing and returns false.
+func (r *Router) Only(fields value.Value) (task int, key uint64, ok bool) {
+	switch {
+	case r == nil:
+	case r.spec.Kind == Fields:
+		key = r.key(fields)
+		return Owner(Group(key), len(r.sent)), key, true
+	case r.spec.Kind != Shuffle && r.spec.Kind != LocalOrShuffle:
+	case len(r.ring) == 1 || !r.targets.Full(r.ring[r.turn]):
+		return r.advance(), 0, true
+	}
+	return 0, 0, false
+}
+
 func (r *Router) one(task int) []int {
 	r.chosen = append(r.chosen[:0], task)
 	return r.chosen

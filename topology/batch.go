@@ -124,21 +124,32 @@ func (b *Batch) Emit(i int, stream string, fields value.Value) {
 // EmitDirect is [Batch.Emit] to one task, counted from 0, of each bolt that
 // subscribes with the direct grouping.
 func (b *Batch) EmitDirect(i, task int, stream string, fields value.Value) {
-	b.Add(Emission{Input: i, Stream: stream, Fields: fields, Task: task})
+	b.emit(i, task, stream, fields, false)
 }
 
 // Forward emits tuple i as it is.
 func (b *Batch) Forward(i int, stream string) {
-	b.Add(Emission{Input: i, Stream: stream, Fields: b.tuples[i].Fields, Task: -1, Forwarded: true})
+	b.emit(i, -1, stream, b.tuples[i].Fields, true)
+}
+
+func (b *Batch) emit(i, task int, stream string, fields value.Value, forwarded bool) {
+	b.emissions = append(b.emissions, Emission{})
+	e := &b.emissions[len(b.emissions)-1] // filling it in place is quicker than a copy
+	e.Input, e.Task, e.Stream, e.Fields, e.Forwarded = i, task, stream, fields, forwarded
+	b.added(fields.Size())
 }
 
 // Add is the general form of the emits, for a bolt that passes on another's.
 func (b *Batch) Add(e Emission) {
 	b.emissions = append(b.emissions, e)
+	b.added(e.Fields.Size())
+}
+
+func (b *Batch) added(size int) {
 	if b.host.Emitted != nil {
 		b.host.Emitted.Add(1)
 	}
-	if b.bytes += e.Fields.Size(); b.reached == 1 && b.host.Spill != nil && (len(b.emissions) >= b.host.SpillAt || b.bytes >= spillBytes) {
+	if b.bytes += size; b.reached == 1 && b.host.Spill != nil && (len(b.emissions) >= b.host.SpillAt || b.bytes >= spillBytes) {
 		b.host.Spill(b.emissions)
 		clear(b.emissions)
 		b.emissions, b.bytes, b.spilled = b.emissions[:0], 0, true

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/galestream/gale/topology/internal/stopwatch"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -89,12 +90,12 @@ const funcTurn = 20 * time.Millisecond
 
 // Execute implements [Bolt].
 func (f BoltFunc) Execute(ctx context.Context, b *Batch) error {
-	start := time.Now()
+	watch := stopwatch.Start()
 	for i, t := range b.All() {
 		if err := f.call(ctx, t, Emitter{b, i}); err != nil {
 			b.Fail(i, err)
 		}
-		if time.Since(start) > funcTurn {
+		if watch.Past(funcTurn) {
 			break
 		}
 	}

@@ -17,7 +17,12 @@ type ackGroup struct {
 func (b *ackBuffer) add(e ack.Edge) {
 	for i := range b.groups {
 		if g := &b.groups[i]; g.source == e.Source {
-			g.edges = append(g.edges, e)
+			// Siblings mostly end one after another, and their shares can go back as one.
+			if last := len(g.edges) - 1; last >= 0 && g.edges[last].Root == e.Root {
+				g.edges[last].Share ^= e.Share
+			} else {
+				g.edges = append(g.edges, e)
+			}
 			return
 		}
 	}

@@ -136,9 +136,9 @@ func (x *executor) awaitLeave() bool {
 
 func (x *executor) execute(entries []backlog.Entry) invocation {
 	t, c := x.task, x.task.c
-	x.tuples = x.tuples[:0]
+	x.tuples = slices.Grow(x.tuples[:0], len(entries))[:len(entries)]
 	for i := range entries {
-		x.tuples = append(x.tuples, entries[i].Tuple)
+		x.tuples[i] = entries[i].Tuple
 	}
 	bolt, host := t.bolt, topology.Host{Halt: &c.in.halted, Caller: c, SpillAt: storeFrom}
 	var spill func([]topology.Emission) error

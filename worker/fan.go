@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"slices"
+
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/beacon"
 )
@@ -61,13 +63,21 @@ func (f *fan) Full(task int) bool  { return len(f.boxes[task].entries) >= f.to.t
 
 // add returns the entry's place, which lasts until the next add or flush.
 func (f *fan) add(task int, e *backlog.Entry) *backlog.Entry {
+	place := f.reserve(task, e.Fields.Size())
+	*place = *e
+	return place
+}
+
+// reserve is add for a caller that fills in the zero entry itself, with fields of that size.
+func (f *fan) reserve(task, size int) *backlog.Entry {
 	box := &f.boxes[task]
 	if len(box.entries) >= batchTuples || box.bytes >= batchBytes {
 		f.send(task)
 	}
-	box.entries = append(box.entries, *e)
-	box.bytes += e.Fields.Size()
-	return &box.entries[len(box.entries)-1]
+	n := len(box.entries)
+	box.entries = slices.Grow(box.entries, 1)[:n+1]
+	box.bytes += size
+	return &box.entries[n]
 }
 
 func (f *fan) send(task int) {

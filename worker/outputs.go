@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -184,7 +185,7 @@ func (o *outputs) check(stream string, fields value.Value, declared bool) error 
 	case fields.Size() > topology.MaxTupleBytes:
 		return fmt.Errorf("emitted a tuple of %d bytes; the limit is %d", fields.Size(), topology.MaxTupleBytes)
 	case declared && !s.Passes:
-		if i := slices.IndexFunc(s.Fields, func(name string) bool { _, ok := fields.Lookup(name); return !ok }); i >= 0 {
+		if i := slices.IndexFunc(s.Fields, func(name string) bool { return !fields.Has(name) }); i >= 0 {
 			return fmt.Errorf("emitted a tuple without the field %q, which stream %q declares", s.Fields[i], stream)
 		}
 	}
@@ -234,14 +235,27 @@ func (o *outputs) emit(parent *backlog.Entry, s *outStream, fields value.Value, 
 	if s.observer != nil {
 		s.observer.Emitted(*s.port, fields)
 	}
-	child := &o.child
-	*child = backlog.Entry{Tuple: topology.Tuple{Origin: parent.Origin, Parent: s.port, Fields: fields}, Born: parent.Born}
+	rows := parent.Origin.Rows
 	if s.mark != nil {
-		child.Origin.Rows = s.mark(child.Origin.Rows, parent.ID.Child(topology.ID{}, n))
+		rows = s.mark(rows, parent.ID.Child(topology.ID{}, n))
 	}
 	for i := range s.routes {
-		child.ID, child.Key = parent.ID.Child(s.routes[i].path, n), parent.Key
-		o.deliver(&s.routes[i], child, &parent.Edge, direct)
+		// A tuple with one plain way to go is made in its outbox, which spares a copy.
+		r, child := &s.routes[i], &o.child
+		task, key, plain := r.router.Only(fields)
+		if plain {
+			child = r.reserve(task, fields.Size())
+		} else {
+			*child = backlog.Entry{}
+		}
+		child.ID, child.Key, child.Born = parent.ID.Child(r.path, n), cmp.Or(key, parent.Key), parent.Born
+		child.Origin = parent.Origin
+		child.Origin.Rows, child.Parent, child.Fields = rows, s.port, fields
+		if plain {
+			child.Edge, o.lastChild = parent.Edge.Split(), child
+		} else {
+			o.deliver(r, child, &parent.Edge, direct)
+		}
 	}
 }
 

@@ -34,17 +34,18 @@ func newRootOutputs(c *component, task int, replays bool) *rootOutputs {
 func (o *rootOutputs) emitAll(messages []topology.Message, edges []ack.Edge) {
 	var failed []backlog.Entry
 	var failures []wire.Stored
-	now := o.c.in.opts.Clock.Now().UnixMilli()
+	root := backlog.Entry{Born: o.c.in.opts.Clock.Now().UnixMilli()}
+	root.Origin.Named = o.named
 	for i := range messages {
 		m := &messages[i]
 		stream := cmp.Or(m.Stream, topology.DefaultStream)
-		root := backlog.Entry{Tuple: topology.Tuple{Fields: m.Fields}, Edge: edges[i], Born: now}
+		root.Fields, root.Edge = m.Fields, edges[i]
 		err := m.Err
 		if err == nil {
 			err = o.check(stream, m.Fields, false)
 		}
 		root.ID, err = o.identify(m, &root.Tuple, err)
-		root.Origin = topology.Origin{ID: root.ID, Track: m.Track, Position: m.Position, Time: m.Time, Named: o.named}
+		root.Origin.ID, root.Origin.Track, root.Origin.Position, root.Origin.Time = root.ID, m.Track, m.Position, m.Time
 		if err == nil {
 			o.emit(&root, o.stream(stream), m.Fields, -1, 0)
 			o.done(&root)
@@ -54,6 +55,7 @@ func (o *rootOutputs) emitAll(messages []topology.Message, edges []ack.Edge) {
 		failure := o.c.failure(root.Tuple, o.task, err)
 		failure.Undecoded = m.Err != nil
 		failed, failures = append(failed, root), append(failures, failure)
+		root.Parent = nil
 	}
 	if len(failures) > 0 {
 		o.flush()

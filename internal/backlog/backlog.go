@@ -42,10 +42,12 @@ type Entry struct {
 	alone   bool   // it runs in a batch of its own
 }
 
-// Turn is one batch, from Take until Release. It can be used again.
+// Turn is one batch, from Take until Release. It can be used again, and its Entries
+// last until then.
 type Turn struct {
 	Entries []Entry
-	first   uint64 // the number of the first entry's try, among all tries of the task
+	own     []Entry // room for Entries, unless they are a part of the backlog
+	first   uint64  // the number of the first entry's try, among all tries of the task
 }
 
 // Isolate makes each of the turn's tuples that runs again do so in a batch of its own.
@@ -59,7 +61,7 @@ func (t *Turn) Isolate() {
 type Backlog struct {
 	concurrent bool
 
-	queued   deque.Deque[Entry] // not yet tried, in order
+	queued   fifo
 	ready    deque.Deque[Entry] // held, and free to run
 	lanes    map[uint64]*deque.Deque[Entry]
 	failures failures
@@ -72,31 +74,29 @@ type Backlog struct {
 // New returns an empty backlog. It is concurrent if a turn may begin before the
 // last one was released.
 func New(policy topology.RetryPolicy, concurrent bool) *Backlog {
-	b := &Backlog{concurrent: concurrent, lanes: map[uint64]*deque.Deque[Entry]{}, failures: failures{policy: policy}}
-	b.queued.SetBaseCap(1024)
-	return b
+	return &Backlog{concurrent: concurrent, lanes: map[uint64]*deque.Deque[Entry]{}, failures: failures{policy: policy}}
 }
 
 // Queued returns how many tuples await their first try, apart from those that
 // their key holds back.
-func (b *Backlog) Queued() int { return b.queued.Len() }
+func (b *Backlog) Queued() int { return b.queued.len() }
 
 // Held returns how many tuples are retrying, waiting, or held back by their key.
 func (b *Backlog) Held() int { return b.held }
 
 // Full reports whether senders should wait.
-func (b *Backlog) Full() bool { return b.queued.Len() >= MaxQueued || b.queuedBytes >= maxQueuedBytes }
+func (b *Backlog) Full() bool { return b.queued.len() >= MaxQueued || b.queuedBytes >= maxQueuedBytes }
 
 // Outage returns why tuples are waiting for their destination, or nil.
 func (b *Backlog) Outage() error { return b.failures.outage() }
 
 // Push adds tuples that have arrived.
 func (b *Backlog) Push(entries []Entry) {
-	for _, e := range entries {
+	entries = b.queued.push(entries)
+	for i := range entries {
 		b.arrivals++
-		e.arrival = b.arrivals
-		b.queuedBytes += e.Fields.Size()
-		b.queued.PushBack(e)
+		entries[i].arrival = b.arrivals
+		b.queuedBytes += entries[i].Fields.Size()
 	}
 }
 
@@ -104,9 +104,13 @@ func (b *Backlog) Push(entries []Entry) {
 // returns when to ask again, or the zero time if only a Push or a Release can
 // change that.
 func (b *Backlog) Take(now time.Time, most int, turn *Turn) (again time.Time) {
-	turn.Entries, turn.first = turn.Entries[:0], b.started+1
+	turn.Entries, turn.first = turn.own[:0], b.started+1
 	if now.Before(b.failures.pausedUntil) {
 		return b.failures.pausedUntil
+	}
+	if !b.concurrent && b.held == 0 && b.queued.returned.Len() == 0 {
+		turn.Entries = b.takeInPlace(most)
+		return b.failures.nextDue()
 	}
 	for size := 0; len(turn.Entries) < most && size < maxTurnBytes; {
 		e, ok := b.next(now, len(turn.Entries) == 0)
@@ -119,8 +123,21 @@ func (b *Backlog) Take(now time.Time, most int, turn *Turn) (again time.Time) {
 			break
 		}
 	}
+	turn.own = turn.Entries
 	b.started += uint64(len(turn.Entries))
 	return b.failures.nextDue()
+}
+
+// takeInPlace is for the usual turn, in which no key has a lane and no tuple runs alone.
+func (b *Backlog) takeInPlace(most int) []Entry {
+	entries, n, size := b.queued.first(most), 0, 0
+	for ; n < len(entries) && size < maxTurnBytes; n++ {
+		size += entries[n].Fields.Size()
+	}
+	b.queued.head += n
+	b.queuedBytes -= size
+	b.started += uint64(n)
+	return entries[:n:n]
 }
 
 func (b *Backlog) next(now time.Time, first bool) (e Entry, ok bool) {
@@ -137,9 +154,9 @@ func (b *Backlog) next(now time.Time, first bool) (e Entry, ok bool) {
 			return e, true
 		}
 	}
-	for b.queued.Len() > 0 && b.held < maxHeld && b.heldBytes < maxHeldBytes {
-		if e = b.queued.PopFront(); e.alone && !first {
-			b.queued.PushFront(e)
+	for b.queued.len() > 0 && b.held < maxHeld && b.heldBytes < maxHeldBytes {
+		if e = b.queued.pop(); e.alone && !first {
+			b.queued.returned.PushFront(e)
 			break
 		}
 		b.queuedBytes -= e.Fields.Size()
@@ -231,7 +248,7 @@ func (b *Backlog) putBack(entries []Entry) {
 			b.ready.PushFront(e)
 		} else {
 			b.queuedBytes += e.Fields.Size()
-			b.queued.PushFront(e)
+			b.queued.returned.PushFront(e)
 		}
 	}
 }
@@ -260,14 +277,17 @@ func (b *Backlog) Release(turn *Turn, results []topology.Result) {
 			follower := lane.PopBack()
 			b.unhold(&follower)
 			b.queuedBytes += follower.Fields.Size()
-			b.queued.PushFront(follower)
+			b.queued.returned.PushFront(follower)
 		}
 	}
 }
 
 // all iterates over the tuples that are not in a turn.
 func (b *Backlog) all(yield func(Entry) bool) {
-	parts := []iter.Seq[Entry]{b.queued.Iter(), b.ready.Iter(), slices.Values(b.failures.retrying), slices.Values(b.failures.waiting)}
+	parts := []iter.Seq[Entry]{
+		b.queued.returned.Iter(), slices.Values(b.queued.front[b.queued.head:]), slices.Values(b.queued.back),
+		b.ready.Iter(), slices.Values(b.failures.retrying), slices.Values(b.failures.waiting),
+	}
 	for _, lane := range b.lanes {
 		if lane != nil {
 			parts = append(parts, lane.Iter())

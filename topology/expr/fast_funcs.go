@@ -170,8 +170,7 @@ func has(object, key value.Value) (value.Value, outcome) {
 	if !ok || object.Kind() != value.KindObject {
 		return value.Null, unsure
 	}
-	_, ok = object.Lookup(name)
-	return boolean(ok)
+	return boolean(object.Has(name))
 }
 
 func index(in, key value.Value) (value.Value, outcome) {

@@ -156,7 +156,7 @@ func (w *bolt) admit(stream string, row value.Value) error {
 		return fmt.Errorf("the stream %.100q %w; the streams are %s", stream, errUndeclared, strings.Join(names, ", "))
 	}
 	for _, name := range w.streams[at].Fields {
-		if _, ok := row.Lookup(name); !ok {
+		if !row.Has(name) {
 			return fmt.Errorf("the field %q, which stream %q declares, is missing or undefined", name, stream)
 		}
 	}

@@ -3,9 +3,9 @@ package script
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/internal/stopwatch"
 )
 
 // tuples is the batch of a script bolt, whose rows are its input tuples.
@@ -21,7 +21,7 @@ type tuples struct {
 
 func (s *session) runTuples() {
 	ts := &tuples{session: s}
-	start, count := time.Now(), 0
+	watch, count := stopwatch.Start(), 0
 	for i, t := range s.outer.All() {
 		if count++; !s.batches && (count-1)%s.size == 0 {
 			s.countBatch()
@@ -35,7 +35,7 @@ func (s *session) runTuples() {
 		if ts.postponed != nil && (s.batches || s.ctx.Err() != nil) {
 			break
 		}
-		if (len(ts.waiting) == 0 || s.perRow) && time.Since(start) > turn {
+		if (len(ts.waiting) == 0 || s.perRow) && watch.Past(turn) {
 			break
 		}
 	}

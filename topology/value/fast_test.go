@@ -74,7 +74,7 @@ func FuzzQuickValidity(f *testing.F) {
 func TestStoppingAtTheFirstMemberAgreesWithEncodingJSON(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		line := drawAnyLine(t)
-		path := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a", "b", `"`}), 1, 3).Draw(t, "path")
+		path := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a", "b", "ab", `"`, `\`, `a":`}), 1, 3).Draw(t, "path")
 		want := json.RawMessage(line)
 		for _, name := range path {
 			var members map[string]json.RawMessage
@@ -83,6 +83,9 @@ func TestStoppingAtTheFirstMemberAgreesWithEncodingJSON(t *testing.T) {
 		}
 		if got := find(line, path); got != string(want) {
 			t.Fatalf("%q in %s is %s, not %s", path, line, want, got)
+		}
+		if has := Trusted(line).Has(path[0]); len(path) == 1 && has != (want != nil) {
+			t.Fatalf("Has(%q) of %s is %t", path[0], line, has)
 		}
 	})
 }

@@ -16,12 +16,28 @@ const bytesName = "$bytes"
 
 // String returns s as a JSON string. Bytes that are not UTF-8 become U+FFFD; use
 // [TextOrBytes] for data that must survive whatever it holds.
-func String(s string) Value { return Value{string(AppendString(nil, s))} }
+func String(s string) Value {
+	var room [64]byte
+	return Value{string(AppendString(room[:0], s))}
+}
 
 // AppendString appends s as a JSON string.
 func AppendString[S ~string | ~[]byte](dst []byte, s S) []byte {
+	if isPlain(s) {
+		return append(append(append(dst, '"'), s...), '"')
+	}
 	dst, _ = jsontext.AppendQuote(dst, s) // its only error reports the replacement of broken UTF-8
 	return dst
+}
+
+// isPlain reports whether s is ASCII that a JSON string holds as it is.
+func isPlain[S ~string | ~[]byte](s S) bool {
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
 }
 
 // Int returns n as a JSON number.

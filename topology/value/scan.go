@@ -54,6 +54,14 @@ func (v Value) Lookup(name string) (found Value, ok bool) {
 	return Trusted(text), text != ""
 }
 
+// Has reports whether an object has a member of that name.
+func (v Value) Has(name string) (found bool) {
+	if v.Kind() == KindObject {
+		_, found = firstMember(v.raw, 0, name)
+	}
+	return found
+}
+
 // Get follows member names down from v, and returns null if one is missing. In
 // an array, a name of digits is an index.
 func (v Value) Get(path ...string) Value {
@@ -84,8 +92,17 @@ func find(s string, path []string) string {
 // firstMember returns where a member's value starts, or else where the object at s[i] ends.
 func firstMember(s string, i int, name string) (_ int, found bool) {
 	for i = nextToken(s, i+1); s[i] == '"'; i = nextToken(s, valueEnd(s, i)) {
-		nameEnd, escaped := shortStringEnd(s, i)
-		found = !escaped && s[i+1:nameEnd-1] == name || escaped && unquote(s[i:nameEnd]) == name
+		nameEnd := i + 1
+		for nameEnd-i <= len(name) && s[nameEnd] == name[nameEnd-i-1] && s[nameEnd] != '"' && s[nameEnd] != '\\' {
+			nameEnd++
+		}
+		if s[nameEnd] == '"' {
+			found, nameEnd = nameEnd-i > len(name), nameEnd+1
+		} else {
+			var escaped bool
+			nameEnd, escaped = shortStringEnd(s, nameEnd-1)
+			found = escaped && unquote(s[i:nameEnd]) == name
+		}
 		if i = nextToken(s, nameEnd); found {
 			return i, true
 		}

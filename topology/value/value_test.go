@@ -104,7 +104,7 @@ func rebuild(t tester, v value.Value) any {
 	}
 	object := map[string]any{}
 	for name, member := range last {
-		if got, ok := v.Lookup(name); !ok || got != member {
+		if got, ok := v.Lookup(name); !ok || got != member || !v.Has(name) {
 			t.Fatalf("member %q of %s: Lookup gives %s, and Members %s", name, v, got, member)
 		}
 		object[name] = rebuild(t, member)

@@ -1,0 +1,28 @@
+// Package stopwatch times a loop over tuples.
+package stopwatch
+
+import "time"
+
+// Stopwatch tells a loop over tuples when it has run for long enough. Reading the clock
+// can cost as much as a tuple, so while they are that quick it is read for one in eight.
+type Stopwatch struct {
+	start   time.Time
+	elapsed time.Duration
+	// unread is how many more calls pass without a reading.
+	unread int
+}
+
+// Start returns one that runs from now.
+func Start() Stopwatch { return Stopwatch{start: time.Now()} }
+
+// Past reports whether the limit has passed. Call it once a tuple.
+func (s *Stopwatch) Past(limit time.Duration) bool {
+	const stride = 8
+	if s.unread--; s.unread < 0 {
+		before := s.elapsed
+		if s.elapsed = time.Since(s.start); s.elapsed-before < 2*stride*time.Microsecond {
+			s.unread = stride - 1
+		}
+	}
+	return s.elapsed > limit
+}
