@@ -46,6 +46,8 @@ type Host struct {
 	SpillAt int
 	// Emitted counts the emits, as a sign of life.
 	Emitted *atomic.Int64
+	// Unheard, if set, reports whether nothing would see the fields of a tuple on a stream.
+	Unheard func(stream string) bool
 	// State is set for a bolt that keeps state.
 	State *Changes
 	first int // the index in State of the batch's first tuple
@@ -74,6 +76,8 @@ type Emission struct {
 	Task int
 	// Forwarded says that Fields are those of the input.
 	Forwarded bool
+	// Unheard says that it is only counted, and has no Fields.
+	Unheard bool
 	// Component is set for a row of another bolt, which this one executed.
 	Component string
 	// Err is set for a row that was rejected, and becomes a dead letter.
@@ -125,6 +129,16 @@ func (b *Batch) Emit(i int, stream string, fields value.Value) {
 // subscribes with the direct grouping.
 func (b *Batch) EmitDirect(i, task int, stream string, fields value.Value) {
 	b.emit(i, task, stream, fields, false)
+}
+
+// EmitIfHeard is [Batch.Emit] for fields that take work to make, and are seldom read,
+// such as a sink's receipts. If nothing would see them, the tuple is only counted.
+func (b *Batch) EmitIfHeard(i int, stream string, fields func() value.Value) {
+	if b.host.Unheard != nil && b.host.Unheard(stream) {
+		b.Add(Emission{Input: i, Stream: stream, Task: -1, Unheard: true})
+	} else {
+		b.Emit(i, stream, fields())
+	}
 }
 
 // Forward emits tuple i as it is.

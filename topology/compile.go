@@ -193,6 +193,9 @@ func (n *node) spout() {
 		Info: info, ID: common.ID, Until: common.Until, After: parsePort(common.After), Configure: r.configure,
 		MaxPending: given(common.MaxPending, cmp.Or(info.MaxPending, DefaultMaxPending)),
 	}
+	if common.MaxPending == nil {
+		n.component.Spout.QuickPending = info.QuickPending
+	}
 }
 
 func (n *node) bolt() {

@@ -82,6 +82,8 @@ type Integration struct {
 type SpoutPlan struct {
 	Info       SpoutInfo
 	MaxPending int
+	// QuickPending is as in [Task].
+	QuickPending int
 	// ID, if set, names each message's identity.
 	ID    expr.Selector
 	Until Until

@@ -41,6 +41,9 @@ type SpoutInfo struct {
 	Positional bool
 	// MaxPending is the default of max_pending. Zero means 1,000.
 	MaxPending int
+	// QuickPending, if set, is what the spout may raise that default to while its
+	// messages finish quickly; see [Task.QuickPending].
+	QuickPending int
 	// Single refuses a parallelism above one.
 	Single bool
 	// OnHost is as in [BoltInfo].

@@ -39,6 +39,9 @@ type Task struct {
 	Run ID
 	// MaxPending is the most messages that may be unacknowledged.
 	MaxPending int
+	// QuickPending is zero if the topology sets max_pending. Otherwise the spout may go
+	// past MaxPending up to this, by as many as it has lately finished in a moment.
+	QuickPending int
 	// UntilCaughtUp asks Next to return io.EOF once all that the source held at
 	// its first call has been read, by this task or another.
 	UntilCaughtUp bool

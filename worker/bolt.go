@@ -68,7 +68,7 @@ func newBoltTask(c *component, index int) *boltTask {
 	pending := 0
 	for _, spout := range c.in.plan.Components {
 		if spout.Spout != nil {
-			pending += spout.Spout.MaxPending * spout.Parallelism
+			pending += max(spout.Spout.MaxPending, spout.Spout.QuickPending) * spout.Parallelism
 		}
 	}
 	t.maxShare = max(min(pending/c.Parallelism, backlog.MaxQueued), 2*c.Bolt.Concurrency)

@@ -99,7 +99,7 @@ func TestParkedTuplesBeyondATasksLimitsKeepTheirOrder(t *testing.T) {
 	r := newRig(t, worker.Options{Drain: time.Second})
 	for round := range 2 {
 		stop := r.start(b)
-		r.awaitStatus("out", "is full", func(s worker.ComponentStatus) bool { return s.Held+s.Queued >= 32768+8192 })
+		r.awaitStatus("out", "is full", func(s worker.ComponentStatus) bool { return s.Held+s.Queued >= 32768+4096 })
 		if parked := stop().Status.Component("out").Parked; (parked == total) != (round == 0) {
 			t.Fatalf("stop %d parked %d", round, parked)
 		}

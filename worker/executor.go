@@ -147,6 +147,8 @@ func (x *executor) execute(entries []backlog.Entry) invocation {
 		bolt, spill = sparing{bolt, s.tuples}, s.spill
 	} else if c.mayStore() {
 		spill = x.store
+	} else if c.Bolt.Script == nil && len(c.Bolt.Checks) == 0 {
+		host.Unheard = t.out.unheard
 	}
 	if x.storing.whole { // it has been run, and only its rows are left to send
 		x.batch.Reset(x.tuples, host)

@@ -61,7 +61,7 @@ func TestOnlyTheBoltThatWorksIsBusy(t *testing.T) {
 	r := newRig(t, worker.Options{})
 	r.start(b)
 	defer close(release)
-	r.awaitStatus("slow", "is full, and busy in its first call", func(c worker.ComponentStatus) bool { return c.Queued >= 8192 && c.Capacity() > 0.9 })
+	r.awaitStatus("slow", "is full, and busy in its first call", func(c worker.ComponentStatus) bool { return c.Queued >= 4096 && c.Capacity() > 0.9 })
 	r.awaitStatus("before", "only waits", func(c worker.ComponentStatus) bool { return c.Running > 0 && c.Capacity() < 0.1 })
 	r.awaitStatus("in", "has an old message", func(c worker.ComponentStatus) bool { return c.OldestSeconds > 0 })
 }

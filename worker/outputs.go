@@ -150,6 +150,12 @@ func (o *outputs) stream(name string) *outStream {
 	return nil
 }
 
+// unheard is safe for concurrent use.
+func (o *outputs) unheard(stream string) bool {
+	s := o.stream(stream)
+	return s != nil && !s.heard()
+}
+
 // executed returns a stream of another bolt, whose rows this task sends on.
 func (o *outputs) executed(port topology.Port) *outStream {
 	if o.borrowed[port] == nil {
@@ -163,7 +169,7 @@ func (o *outputs) executed(port topology.Port) *outStream {
 
 // checkEmission is check for what a bolt emitted.
 func (o *outputs) checkEmission(e *topology.Emission) error {
-	if e.Component == "" && e.Err == nil {
+	if e.Component == "" && e.Err == nil && !e.Unheard {
 		return o.check(e.Stream, e.Fields, !e.Forwarded)
 	}
 	return nil
@@ -229,7 +235,7 @@ func (o *outputs) emit(parent *backlog.Entry, s *outStream, fields value.Value, 
 	if s.emitted++; s.release != nil {
 		s.release()
 	}
-	if s.point.Watched() && !fields.IsNull() { // an error tuple is made only if it is heard
+	if s.point.Watched() && !fields.IsNull() { // some tuples are made only if they are heard
 		s.point.Show(s.port, fields)
 	}
 	if s.observer != nil {

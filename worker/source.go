@@ -23,6 +23,7 @@ type source struct {
 	in         *instance
 	number     uint32
 	window     int
+	quick      int // a larger window, for a spout that minds the smaller one itself, or zero
 	group      int // finished trees that are worth a report in any case
 	positional bool
 	followed   bool               // a station downstream goes by its floor
@@ -52,6 +53,9 @@ func (s *source) awaitRoom(ctx context.Context) int {
 	for ctx.Err() == nil {
 		s.mu.Lock()
 		room := s.window - s.unacked - s.debt
+		if s.debt == 0 {
+			room = max(room, s.quick-s.unacked)
+		}
 		if s.followed {
 			room = min(room, max(maxLead, s.window)-int(s.tracker.Started()-s.floor))
 		}

@@ -43,6 +43,7 @@ func newSpoutTask(c *component, index int, number uint32) *spoutTask {
 		c: c, index: index, name: taskReporter + strconv.Itoa(index),
 		source: newSource(c.in, number, c.Spout.MaxPending, c.Spout.Info.Positional),
 	}
+	t.source.quick = c.Spout.QuickPending
 	t.tracker.t, t.tracker.id, t.source.latency = t, newTrackID(), &c.latency
 	return t
 }
@@ -60,6 +61,7 @@ func (t *spoutTask) open() (err error) {
 	t.queue.Appended = func(err error) { c.health.setFor("storing", err, 15*time.Second) }
 	task := c.task(t.index)
 	task.Run, task.MaxPending, task.Queue, task.Report = in.epoch, c.Spout.MaxPending, t.queue, t
+	task.QuickPending = c.Spout.QuickPending
 	task.UntilCaughtUp, task.Waits, task.Lag = c.Spout.Until.CaughtUp, c.Spout.After != topology.Port{}, func(n int64) { t.lag.Store(&n) }
 	task.Checkpoint = runstate.NewCheckpoint(in.store, in.plan.Name, c.Ref, t.index, in.epoch, in.round)
 	if c.span != nil {

@@ -28,7 +28,7 @@ type Config struct {
 // BoltInfo implements [topology.BoltConfig]. Batches are large because each
 // costs a sync.
 func (Config) BoltInfo() topology.BoltInfo {
-	return topology.BoltInfo{Type: "file", OnHost: true, Doc: doc, MaxBatch: 8192}
+	return topology.BoltInfo{Type: "file", OnHost: true, Doc: doc, MaxBatch: 4096}
 }
 
 // Streams implements [topology.BoltConfig].

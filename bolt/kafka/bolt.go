@@ -6,6 +6,7 @@ import (
 
 	"github.com/galestream/gale/integration/kafka"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
 )
 
 // roundBytes ends a batch early, so that large records are not all made at once.
@@ -58,7 +59,7 @@ func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
 }
 
 func (b *bolt) emit(batch *topology.Batch, i int, m *message) {
-	batch.Emit(i, topology.DefaultStream, b.codecs.Written(&m.record, m.key, m.value))
+	batch.EmitIfHeard(i, topology.DefaultStream, func() value.Value { return b.codecs.Written(&m.record, m.key, m.value) })
 }
 
 // prepare returns the messages to send.

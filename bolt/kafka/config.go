@@ -17,7 +17,7 @@ import (
 //go:embed doc.md
 var doc string
 
-const maxBatch = 1024
+const maxBatch = 4096
 
 // Config is the settings of a kafka bolt.
 type Config struct {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"regexp"
 	"strings"
 	"time"
 
@@ -103,11 +102,13 @@ func TopicError(topic kmsg.MetadataResponseTopic) error {
 	}
 }
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+func notInTopic(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '.' && r != '_' && r != '-'
+}
 
 // CheckTopic says why no topic can have this name.
 func CheckTopic(name string) error {
-	if !topicName.MatchString(name) || name == "." || name == ".." {
+	if name == "" || len(name) > 249 || strings.ContainsFunc(name, notInTopic) || name == "." || name == ".." {
 		return fmt.Errorf("%.60q cannot name a topic; use up to 249 letters, digits, dots, hyphens and underscores", name)
 	}
 	return nil

@@ -22,7 +22,7 @@ import (
 
 // Limits on memory. The first tuple past a limit is still taken, so any size fits.
 const (
-	MaxQueued      = 8192
+	MaxQueued      = 4096
 	maxQueuedBytes = 16 << 20
 	maxHeld        = 32768
 	maxHeldBytes   = 64 << 20

@@ -45,6 +45,9 @@ func Pages(reg *topology.Registry) map[string]string {
 		p := page{role: "spout", name: info.Type, doc: info.Doc, config: config, streams: streams(config)}
 		uses(&p, info.Integration)
 		p.common = append(p.common, fmt.Sprintf("`max_pending` defaults to %d.", cmp.Or(info.MaxPending, topology.DefaultMaxPending)))
+		if info.QuickPending > 0 {
+			p.common = append(p.common, fmt.Sprintf("Unless it is set, it rises to as much as %d while messages finish quickly.", info.QuickPending))
+		}
 		if info.Single {
 			p.common = append(p.common, "`parallelism` cannot be above 1.")
 		}

@@ -29,7 +29,7 @@ func (s *session) commitOften() {
 		ok := s.commit()
 		s.awaitWithin(s.life, commitPause, func() bool {
 			uncommitted, finished, saved := s.ledger.load()
-			return ok && (s.closing || !saved || finished > 0 && 2*uncommitted >= s.task.MaxPending)
+			return ok && (s.closing || !saved || finished > 0 && 2*uncommitted >= s.window.size(time.Now()))
 		})
 	}
 }
@@ -69,6 +69,7 @@ func (s *session) commit() bool {
 				c.saved, c.committed, c.committedCount = true, c.note.offset, c.count
 				c.reach()
 			}
+			s.window.committed(time.Now(), int(gained))
 			s.reportLag()
 		} else if !rebalancing(err) {
 			s.commitErr = fmt.Errorf("committing the offsets of group %q: %w", s.config.Group, err)

@@ -31,7 +31,9 @@ type Config struct {
 
 // SpoutInfo implements [topology.SpoutConfig].
 func (Config) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "kafka", Doc: doc, Integration: kafka.Type, CatchesUp: true, CommitsLater: true, Timed: true}
+	return topology.SpoutInfo{
+		Type: "kafka", Doc: doc, Integration: kafka.Type, CatchesUp: true, CommitsLater: true, Timed: true, QuickPending: 16384,
+	}
 }
 
 // Streams implements [topology.SpoutConfig].
@@ -70,6 +72,7 @@ func (c Config) Open(ctx context.Context, task *topology.Task) (topology.Spout, 
 		}
 	}
 	s := &spout{config: c, start: start, cluster: cluster, task: task, ledger: newLedger(), changed: make(chan struct{})}
+	s.window = window{least: task.MaxPending, most: max(task.MaxPending, task.QuickPending)}
 	if s.codecs, err = c.Codecs(); err != nil {
 		return nil, err
 	}

@@ -41,6 +41,7 @@ type spout struct {
 	// changed is closed, and replaced, when anything below changes.
 	changed chan struct{}
 	ledger  ledger
+	window  window
 	session *session // nil before the first Next, and after one has failed
 	ended   bool     // Next has returned io.EOF
 	closing bool
@@ -140,7 +141,7 @@ func (s *session) offer(most int) offer {
 		s.ended = true
 		return offer{err: io.EOF}
 	}
-	if n := min(most, s.task.MaxPending-uncommitted, len(s.backlog)); ready && n > 0 {
+	if n := min(most, s.window.size(time.Now())-uncommitted, len(s.backlog)); ready && n > 0 {
 		return offer{records: s.backlog[:n], revocations: s.revocations}
 	}
 	if err := cmp.Or(s.surveyErr, s.groupErr, s.commitErr); err != nil {

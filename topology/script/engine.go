@@ -12,7 +12,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/galestream/gale/topology"
-	"github.com/galestream/gale/topology/expr"
 	"github.com/galestream/gale/topology/internal/js"
 	"github.com/galestream/gale/topology/value"
 )
@@ -27,6 +26,12 @@ type engine struct {
 	emit                      goja.Value
 	builder                   *goja.Object // the prototype of builders
 	running                   running
+	// lent is the context of the last row. Where lends, processRow cannot have kept it.
+	lends bool
+	lent  struct {
+		object       goja.Value
+		surroundings *surroundings
+	}
 }
 
 // running is what a function is run for. It is zero at the script's top level.
@@ -50,6 +55,7 @@ func newEngine(ctx context.Context, w *bolt) (*engine, error) {
 		define(e.VM.GlobalObject(), "bolt", define(e.VM.NewObject(), "withName", e.VM.ToValue(e.withName)))
 		e.Load(w.script.Code)
 		if e.processRow, err = e.function(js.ProcessRow); err == nil {
+			e.lends = e.processRow != nil && e.OnlyReads(e.VM.Get(js.ProcessRow), 2, contextNames)
 			e.process, err = e.function(js.Process)
 		}
 		// Where no tick would call it, the name is the script's to use as it likes.
@@ -80,7 +86,7 @@ func (e *engine) function(name string) (goja.Callable, error) {
 }
 
 func (e *engine) runProcessRow(rowNo int64, it *item) (value.Value, error) {
-	result := e.Call(e.processRow, e.VM.ToValue(rowNo), e.Decode(it.given), e.context())
+	result := e.Call(e.processRow, e.VM.ToValue(rowNo), e.Decode(it.given), e.rowContext())
 	switch {
 	case goja.IsUndefined(result) && !e.running.emitted:
 		return value.Null, errors.New("processRow returned nothing and emitted nothing; return the row, or null to drop it")
@@ -199,52 +205,4 @@ func (e *engine) log(call goja.FunctionCall) goja.Value {
 	}
 	e.bolt.task.Log.Info(strings.Join(words, " "), zap.String("script", e.Where()))
 	return goja.Undefined()
-}
-
-// surroundings is the context argument. It has its own copy of what it shows,
-// because a script may keep it.
-type surroundings struct {
-	e            *engine
-	scope        expr.Scope
-	id           topology.ID
-	run          uint64
-	called, tick bool
-}
-
-func (e *engine) context() goja.Value {
-	t := e.running.tuple
-	return e.Object(&surroundings{e, t.Scope(), t.ID, e.runs, e.running.session.host.Called, e.running.function == js.Tick})
-}
-
-var (
-	contextNames = []string{"state", "source", "parameters", "emit", "id", "task"}
-	tickNames    = slices.Concat(contextNames, []string{"time", "ended"})
-)
-
-func (c *surroundings) Names() []string {
-	if c.tick {
-		return tickNames
-	}
-	return contextNames
-}
-
-func (c *surroundings) Field(name string) goja.Value {
-	switch name {
-	case "source":
-		return c.e.Decode(c.scope.Sources())
-	case "parameters":
-		if c.called {
-			return c.e.Decode(c.scope.Fields)
-		}
-		return c.e.VM.NewObject()
-	case "state":
-		return c.e.VM.NewDynamicObject(&stateObject{e: c.e, run: c.run})
-	case "time", "ended":
-		return c.e.Decode(c.scope.Fields.Get(name))
-	case "emit":
-		return c.e.emit
-	case "id":
-		return c.e.VM.ToValue(c.id.String())
-	}
-	return c.e.Decode(c.e.bolt.about)
 }

@@ -25,8 +25,9 @@ type object struct {
 
 	// members has those that were read, until index lists them all in order.
 	members []member
+	first   [1]member      // room for them, since one is often all that is read
 	byName  map[string]int // for many members
-	deleted int
+	deleted int32
 	scans   uint8
 	indexed bool
 	changed bool
@@ -65,6 +66,17 @@ func (r *Runtime) Object(fields Fields) goja.Value {
 	return r.VM.NewDynamicObject(&object{r: r, fields: fields})
 }
 
+// Renew makes what [Runtime.Object] returned ask its fields again, for a caller that knows
+// that no script holds it. It reports false if one has changed it.
+func (r *Runtime) Renew(v goja.Value) bool {
+	o := v.Export().(*object)
+	if o.changed {
+		return false
+	}
+	o.members, o.scans, o.indexed = nil, 0, false
+	return true
+}
+
 func asObject(v goja.Value) *object {
 	if o, ok := v.(*goja.Object); ok && o.ExportType() == objectType {
 		return o.Export().(*object)
@@ -100,11 +112,16 @@ func (o *object) find(name string) *member {
 	if !ok && (o.fields == nil || !slices.Contains(o.fields.Names(), name)) {
 		return nil
 	}
-	return o.add(name, slot{text: text})
+	return o.add(name, text)
 }
 
-func (o *object) add(name string, s slot) *member {
-	o.members = append(o.members, member{name: name, slot: s})
+func (o *object) add(name string, text value.Value) *member {
+	if o.members == nil {
+		o.members = o.first[:0]
+	}
+	o.members = append(o.members, member{})
+	last := &o.members[len(o.members)-1]
+	last.name, last.text = name, text
 	if o.byName != nil {
 		o.byName[name] = len(o.members) - 1
 	} else if len(o.members) > maxSearch {
@@ -134,12 +151,12 @@ func (o *object) index() {
 		if repeated := o.known(name); repeated != nil {
 			repeated.text = text
 		} else {
-			o.add(name, slot{text: text})
+			o.add(name, text)
 		}
 	}
 	if o.fields != nil {
 		for _, name := range o.fields.Names() {
-			o.add(name, slot{})
+			o.add(name, value.Null)
 		}
 	}
 	for _, m := range read {
@@ -188,7 +205,7 @@ func (o *object) Set(name string, v goja.Value) bool {
 		v = goja.Undefined()
 	}
 	if m == nil {
-		m = o.add(name, slot{})
+		m = o.add(name, value.Null)
 	}
 	m.slot, o.changed = slot{live: v, set: true}, true
 	return true
@@ -202,7 +219,7 @@ func (o *object) Delete(name string) bool {
 	}
 	*m, o.changed = member{deleted: true}, true
 	delete(o.byName, name)
-	if o.deleted++; o.deleted > len(o.members)/2 {
+	if o.deleted++; int(o.deleted) > len(o.members)/2 {
 		o.compact()
 	}
 	return true

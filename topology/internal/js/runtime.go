@@ -39,8 +39,8 @@ type Runtime struct {
 	orders    orders
 	scratch   []byte
 
-	plain   *goja.Object // Object.prototype
-	isArray goja.Callable
+	plain             *goja.Object // Object.prototype
+	isArray, sourceOf goja.Callable
 }
 
 // New returns a runtime whose errors name their line in file, unless that is empty.
@@ -58,6 +58,7 @@ func New(file string) *Runtime {
 		}
 	})
 	r.isArray, _ = goja.AssertFunction(vm.Get("Array").ToObject(vm).Get("isArray"))
+	r.sourceOf, _ = goja.AssertFunction(vm.Get("Array").ToObject(vm).Get("toString"))
 	install, _ := goja.AssertFunction(must(vm.RunProgram(prelude)))
 	must(install(nil, vm.ToValue(r.parseJSON), vm.ToValue(r.exactNumber), vm.ToValue(lock)))
 	return r
