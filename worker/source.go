@@ -20,15 +20,16 @@ const maxLead = 1 << 18
 // source keeps the trees of a task that starts them, limits how many there are,
 // and reports the finished ones in groups.
 type source struct {
-	in         *instance
-	number     uint32
-	window     int
-	quick      int // a larger window, for a spout that minds the smaller one itself, or zero
-	group      int // finished trees that are worth a report in any case
-	positional bool
-	followed   bool               // a station downstream goes by its floor
-	began      time.Time          // its trees are born a time after this
-	latency    *latency.Histogram // of its trees, or nil
+	in     *instance
+	number uint32
+	window int
+	quick  int // a larger window, for a spout that minds the smaller one itself, or zero
+	group  int // finished trees that are worth a report in any case
+	// unhurried says that a report costs a durable write, and nobody waits for it.
+	unhurried bool
+	followed  bool               // a station downstream goes by its floor
+	began     time.Time          // its trees are born a time after this
+	latency   *latency.Histogram // of its trees, or nil
 
 	wake  chan struct{} // for settle
 	freed beacon.Beacon // there may be room again
@@ -43,7 +44,7 @@ type source struct {
 
 func newSource(in *instance, number uint32, window int, positional bool) *source {
 	return &source{
-		in: in, number: number, window: window, group: window, positional: positional, began: time.Now(),
+		in: in, number: number, window: window, group: window, unhurried: positional, began: time.Now(),
 		wake: make(chan struct{}, 1), tracker: ack.NewTracker(number, positional),
 	}
 }
@@ -123,11 +124,9 @@ func (s *source) acknowledge(edges []ack.Edge) {
 
 func (s *source) nudge() { poke(s.wake) }
 
-// ripe reports whether waiting would not make a group much larger. A position
-// costs a durable write, and nobody waits for it, so it is in less of a hurry.
-// The caller holds mu.
+// ripe reports whether waiting would not make a group much larger. The caller holds mu.
 func (s *source) ripe() bool {
-	return s.tracker.Finished() >= min((s.window+3)/4, s.group) || s.tracker.Open() == 0 && (s.lastRead || !s.positional)
+	return s.tracker.Finished() >= min((s.window+3)/4, s.group) || s.tracker.Open() == 0 && (s.lastRead || !s.unhurried)
 }
 
 // busy reports whether any message of it, or parked tuple downstream, is unfinished.
@@ -179,7 +178,7 @@ func (s *source) serve(read func(), report func(refs []uint64) bool) (settled bo
 
 func (s *source) settle(report func(refs []uint64) bool) bool {
 	linger := 2 * time.Millisecond
-	if s.positional {
+	if s.unhurried {
 		linger = 50 * time.Millisecond
 	}
 	var refs []uint64

@@ -43,7 +43,7 @@ func newSpoutTask(c *component, index int, number uint32) *spoutTask {
 		c: c, index: index, name: taskReporter + strconv.Itoa(index),
 		source: newSource(c.in, number, c.Spout.MaxPending, c.Spout.Info.Positional),
 	}
-	t.source.quick = c.Spout.QuickPending
+	t.source.quick, t.source.unhurried = c.Spout.QuickPending, c.Spout.Info.Positional || c.Spout.Info.Listens
 	t.tracker.t, t.tracker.id, t.source.latency = t, newTrackID(), &c.latency
 	return t
 }

@@ -7,9 +7,11 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -62,7 +64,8 @@ type openRecord struct {
 	place   store.Place
 	left    int
 	unsaved int
-	read    bool
+	// topic is set if it was read, and so in the order of its topic.
+	topic string
 }
 
 // NewReader reads every topic of log. A crash repeats at most window tuples of
@@ -131,7 +134,7 @@ func (r *Reader) fetch(ctx context.Context) (found bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		refs, err := r.track(ctx, record.Place, len(tuples), true)
+		refs, err := r.track(ctx, record.Place, len(tuples), record.Topic)
 		if err != nil {
 			return false, err
 		}
@@ -144,7 +147,7 @@ func (r *Reader) fetch(ctx context.Context) (found bool, err error) {
 }
 
 // track opens a record of n tuples, and returns the refs of those that are not done.
-func (r *Reader) track(ctx context.Context, place store.Place, n int, read bool) (refs []uint64, err error) {
+func (r *Reader) track(ctx context.Context, place store.Place, n int, topic string) (refs []uint64, err error) {
 	r.acking.Lock()
 	defer r.acking.Unlock()
 	if r.marks == nil {
@@ -162,7 +165,7 @@ func (r *Reader) track(ctx context.Context, place store.Place, n int, read bool)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.open[place.Seq] = (&openRecord{place: place, left: len(refs), read: read}); read {
+	if r.open[place.Seq] = (&openRecord{place: place, left: len(refs), topic: topic}); topic != "" {
 		r.unacked += len(refs)
 	}
 	return refs, nil
@@ -174,15 +177,19 @@ func (r *Reader) Ack(ctx context.Context, refs []uint64) error {
 	r.acking.Lock()
 	defer r.acking.Unlock()
 	defer r.changed.Notify()
-	for _, record := range r.mark(refs) {
-		if err := r.log.Delete(ctx, record.place); err != nil {
+	for finished := r.mark(refs); len(finished) > 0; {
+		n, err := r.remove(ctx, finished)
+		if err != nil {
 			return err
 		}
-		r.marks.Forget(record.place.Seq)
 		r.mu.Lock()
-		delete(r.open, record.place.Seq)
-		r.unsaved -= record.unsaved
+		for _, record := range finished[:n] {
+			r.marks.Forget(record.place.Seq)
+			delete(r.open, record.place.Seq)
+			r.unsaved -= record.unsaved
+		}
 		r.mu.Unlock()
+		finished = finished[n:]
 	}
 	if r.unsaved < r.lag { // only Ack changes it
 		return nil
@@ -199,6 +206,31 @@ func (r *Reader) Ack(ctx context.Context, refs []uint64) error {
 	return nil
 }
 
+// remove deletes the first of the finished records, and with it those that follow it if
+// no other of their topic is before them. It returns how many that was.
+func (r *Reader) remove(ctx context.Context, finished []*openRecord) (int, error) {
+	topic, before := finished[0].topic, uint64(math.MaxUint64)
+	r.mu.Lock()
+	for seq, record := range r.open {
+		if record.topic == topic && record.left > 0 {
+			before = min(before, seq)
+		}
+	}
+	r.mu.Unlock()
+	var places []store.Place
+	for _, record := range finished {
+		if topic == "" || record.topic != topic || record.place.Seq > before {
+			break
+		}
+		places = append(places, record.place)
+	}
+	if len(places) == 0 {
+		return 1, r.log.Delete(ctx, finished[0].place)
+	}
+	return len(places), r.log.DeleteFirst(ctx, topic, places)
+}
+
+// mark returns the records that are finished, in order.
 func (r *Reader) mark(refs []uint64) (finished []*openRecord) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -212,7 +244,7 @@ func (r *Reader) mark(refs []uint64) (finished []*openRecord) {
 		if !r.marks.Has(seq, index) {
 			r.marks.Set(seq, index)
 			record.left, record.unsaved, r.unsaved = record.left-1, record.unsaved+1, r.unsaved+1
-			if record.read {
+			if record.topic != "" {
 				r.unacked--
 			}
 		}
@@ -221,6 +253,7 @@ func (r *Reader) mark(refs []uint64) (finished []*openRecord) {
 			finished = append(finished, record)
 		}
 	}
+	slices.SortFunc(finished, func(a, b *openRecord) int { return cmp.Compare(a.place.Seq, b.place.Seq) })
 	return finished
 }
 

@@ -50,7 +50,7 @@ func (q *Spout) Append(ctx context.Context, messages []topology.Message, maxByte
 // Keep implements [topology.Queue].
 func (q *Spout) Keep(ctx context.Context, messages []topology.Message) (refs []uint64, err error) {
 	_, err = write(ctx, q.log, q.skip, toStored(messages), q.writer.perRecord, func(place store.Place, n int) error {
-		more, err := q.track(ctx, place, n, false)
+		more, err := q.track(ctx, place, n, "")
 		refs = append(refs, more...)
 		return err
 	})

@@ -129,6 +129,23 @@ func (l *Log) Delete(ctx context.Context, place Place) error {
 	return l.stream.purge(ctx, partSubject+place.parts)
 }
 
+// DeleteFirst removes these records, which must be the first that their topic still has.
+// However many they are, it takes one sync.
+func (l *Log) DeleteFirst(ctx context.Context, topic string, places []Place) error {
+	var last uint64
+	for _, place := range places {
+		if place.parts == "" && len(places) > 1 {
+			last = max(last, place.Seq)
+		} else if err := l.Delete(ctx, place); err != nil {
+			return err
+		}
+	}
+	if last == 0 {
+		return nil
+	}
+	return l.stream.purge(ctx, recordSubject+topic, jetstream.WithPurgeSequence(last+1))
+}
+
 // Topics counts the records of each topic that matches a NATS wildcard pattern.
 func (l *Log) Topics(ctx context.Context, pattern string) (map[string]int, error) {
 	state, err := l.stream.state(ctx, recordSubject+pattern)
