@@ -10,7 +10,7 @@ import (
 func routeInFleet(t testing.TB) {
 	s, lines := newSite(t), size(t, 4_000_000)
 	s.writeInput(lines)
-	done := s.wrote(inputBytes(lines))
+	done := s.wrote(inputBytes(lines), kinds...)
 	const one, three = "Gale, one process", "Gale, three workers and a server"
 	contest(t, "Route with every edge over NATS",
 		entrant{one, func() measure {

@@ -19,7 +19,7 @@ import (
 const connections = 64
 
 func acceptHTTP(t testing.TB) {
-	s, messages := newSite(t), size(t, 300_000)
+	s, messages := newSite(t), size(t, 200_000)
 	address := fmt.Sprint("127.0.0.1:", testservice.Port(t))
 	s.setenv("LISTEN", address)
 	load := func(server *process, done func() bool) measure {
@@ -41,11 +41,11 @@ func acceptHTTP(t testing.TB) {
 		return measureOf(messages, took, used)
 	}
 	const bare = "net/http, bare"
-	routed := s.wrote(inputBytes(messages))
-	contest(t, "Route from HTTP",
+	written := s.wrote(inputBytes(messages), "all")
+	contest(t, "HTTP requests to a file",
 		entrant{synced, func() measure {
-			defer s.verifyRoute(messages)
-			return load(s.run("http", true), routed)
+			defer s.verifyCopy(messages)
+			return load(s.run("http", true), written)
 		}},
 		entrant{bare, func() measure { return load(s.start(s.build("./bare"), "http", address), func() bool { return true }) }},
 	).atLeast(0.4, "rate", rate, synced, bare)

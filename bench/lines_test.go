@@ -99,12 +99,12 @@ func (s *site) eachLine(name string, use func([]byte)) {
 	check(s.t, lines.Err())
 }
 
-// wrote reports whether the two files of a route have reached a size together.
-func (s *site) wrote(size int64) func() bool {
+// wrote reports whether these files have reached a size together.
+func (s *site) wrote(size int64, names ...string) func() bool {
 	return func() bool {
 		var sum int64
-		for _, kind := range kinds {
-			if info, err := os.Stat(s.path(kind + ".jsonl")); err == nil {
+		for _, name := range names {
+			if info, err := os.Stat(s.path(name + ".jsonl")); err == nil {
 				sum += info.Size()
 			}
 		}
@@ -120,6 +120,13 @@ func (s *site) verifyRoute(lines int) {
 	}
 	y.wantAll()
 	s.remove("data", "email.jsonl", "sms.jsonl")
+}
+
+func (s *site) verifyCopy(lines int) {
+	y := newTally(s.t, lines)
+	s.eachLine("all.jsonl", func(line []byte) { y.add("", line) })
+	y.wantAll()
+	s.remove("data", "all.jsonl")
 }
 
 // verifyCounts checks that each user's rows come to its lines. If running, each must be one more than the last.

@@ -29,7 +29,7 @@ func routeRabbitMQ(t testing.TB) {
 	const bare = "amqp091-go, bare"
 	all := s.besideBento("rabbitmq", func(start func() *process) measure {
 		defer s.verifyRoute(messages)
-		done := s.wrote(inputBytes(messages))
+		done := s.wrote(inputBytes(messages), kinds...)
 		return loaded(func() measure { return start().until(messages, done) })
 	})
 	r := contest(t, "Route from RabbitMQ", append(all, entrant{bare, func() measure {

@@ -17,6 +17,10 @@ const maxPendingBytes = 64 << 20
 // state downstream must remember the ids of all in between.
 const maxLead = 1 << 18
 
+// Finished trees wait this long at most for others to be reported with. Each report is
+// work for the source: a broker that gets a few acks at a time delivers less.
+const shortLinger, longLinger = 5 * time.Millisecond, 50 * time.Millisecond
+
 // source keeps the trees of a task that starts them, limits how many there are,
 // and reports the finished ones in groups.
 type source struct {
@@ -40,6 +44,7 @@ type source struct {
 	debt     int    // the part of the window that parked tuples take
 	floor    uint64 // how many of the first trees are all reported
 	lastRead bool
+	reported time.Time // when the last report began
 }
 
 func newSource(in *instance, number uint32, window int, positional bool) *source {
@@ -126,7 +131,8 @@ func (s *source) nudge() { poke(s.wake) }
 
 // ripe reports whether waiting would not make a group much larger. The caller holds mu.
 func (s *source) ripe() bool {
-	return s.tracker.Finished() >= min((s.window+3)/4, s.group) || s.tracker.Open() == 0 && (s.lastRead || !s.unhurried)
+	return s.tracker.Finished() >= min((s.window+3)/4, s.group) ||
+		s.tracker.Open() == 0 && (s.lastRead || !s.unhurried && time.Since(s.reported) >= shortLinger)
 }
 
 // busy reports whether any message of it, or parked tuple downstream, is unfinished.
@@ -177,9 +183,9 @@ func (s *source) serve(read func(), report func(refs []uint64) bool) (settled bo
 }
 
 func (s *source) settle(report func(refs []uint64) bool) bool {
-	linger := 2 * time.Millisecond
+	linger := shortLinger
 	if s.unhurried {
-		linger = 50 * time.Millisecond
+		linger = longLinger
 	}
 	var refs []uint64
 	var floor uint64
@@ -193,7 +199,9 @@ func (s *source) settle(report func(refs []uint64) bool) bool {
 		}
 		over, some := s.lastRead && s.unacked == 0, s.tracker.Finished() > 0
 		if refs = refs[:0]; lingered || s.ripe() || some && s.in.pacer != nil {
-			refs, floor = s.tracker.Collect(refs), s.tracker.Floor()
+			if refs, floor = s.tracker.Collect(refs), s.tracker.Floor(); len(refs) > 0 {
+				s.reported = time.Now()
+			}
 		}
 		s.mu.Unlock()
 		switch {

@@ -104,6 +104,12 @@ func (d dialer) Dial(network, _ string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.mu.Lock()
+	own := d.server
+	d.mu.Unlock()
+	if own != nil {
+		return own.dial()
+	}
 	return net.DialTimeout(network, c.Address, 2*time.Second)
 }
 

@@ -29,7 +29,8 @@ type embedded struct {
 	// address is where this machine reaches the server.
 	address string
 
-	server   *server.Server // belongs to the watcher while that runs
+	server   *server.Server                // belongs to the watcher while that runs
+	ready    atomic.Pointer[server.Server] // the same, for dial
 	quit     chan struct{}
 	watching sync.WaitGroup
 }
@@ -64,6 +65,7 @@ func (e *embedded) start() error {
 	s.Start()
 	if e.server = s; e.log.fatal.Load() == nil && s.ReadyForConnections(joinPatience-time.Second) {
 		e.limitToDisk()
+		e.ready.Store(s)
 		return nil
 	}
 	e.shutDown()
@@ -71,6 +73,15 @@ func (e *embedded) start() error {
 		return errors.New(*fatal)
 	}
 	return errors.New("it did not become ready")
+}
+
+// dial connects this process by a pipe in memory. A socket's every message would wait
+// for Go to poll the network, which a busy worker seldom does.
+func (e *embedded) dial() (net.Conn, error) {
+	if s := e.ready.Load(); s != nil {
+		return s.InProcessConn()
+	}
+	return nil, errors.New("the embedded server is restarting")
 }
 
 func (e *embedded) watch() {
@@ -120,7 +131,7 @@ func (e *embedded) limitToDisk() {
 }
 
 func (e *embedded) shutDown() {
-	if e.server != nil {
+	if e.ready.Store(nil); e.server != nil {
 		e.server.Shutdown()
 		e.server.WaitForShutdown()
 		e.server = nil

@@ -39,6 +39,8 @@ type groupWriter struct {
 
 	mu        sync.Mutex
 	gathering *group
+	// expected is how many callers there were as the last write ended, its own included.
+	expected int
 
 	turn     chan struct{} // held by the caller that writes; guards the rest
 	size     int64         // of the log: measured, plus what was written since
@@ -46,18 +48,23 @@ type groupWriter struct {
 }
 
 type group struct {
-	tuples []wire.Stored
-	done   chan struct{}
-	err    error
+	tuples  []wire.Stored
+	callers int
+	full    chan struct{} // closed when there are as many as expected
+	done    chan struct{}
+	err     error
 }
 
 func (w *groupWriter) append(ctx context.Context, tuples []wire.Stored, maxBytes int64) error {
 	w.mu.Lock()
 	if w.gathering == nil {
-		w.gathering = &group{done: make(chan struct{})}
+		w.gathering = &group{full: make(chan struct{}), done: make(chan struct{})}
 	}
 	g := w.gathering
 	g.tuples = append(g.tuples, tuples...)
+	if g.callers++; g.callers == w.expected {
+		close(g.full)
+	}
 	w.mu.Unlock()
 
 	select {
@@ -66,18 +73,41 @@ func (w *groupWriter) append(ctx context.Context, tuples []wire.Stored, maxBytes
 	case w.turn <- struct{}{}:
 	}
 	defer func() { <-w.turn }()
+	w.awaitCompany(g)
 	w.mu.Lock()
 	unwritten := w.gathering == g
 	if unwritten {
-		w.gathering = nil
+		w.gathering, w.expected = nil, 0
 	}
 	w.mu.Unlock()
 	if unwritten {
 		// The write serves others too, and the store gives up by itself.
 		g.err = w.write(context.WithoutCancel(ctx), g.tuples, maxBytes)
+		w.mu.Lock()
+		if w.expected = g.callers; w.gathering != nil {
+			w.expected += w.gathering.callers
+		}
+		w.mu.Unlock()
 		close(g.done)
 	}
 	return g.err
+}
+
+// Where this many append at once, a write waits this long at most for them all.
+const crowd, crowdWait = 8, 2 * time.Millisecond
+
+// awaitCompany waits for the callers that the last write let go, who are mostly back at
+// once. Otherwise a crowd would split into groups that take turns, each with a sync.
+func (w *groupWriter) awaitCompany(g *group) {
+	w.mu.Lock()
+	worthIt := w.gathering == g && w.expected >= crowd && g.callers < w.expected
+	w.mu.Unlock()
+	if worthIt {
+		select {
+		case <-g.full:
+		case <-time.After(crowdWait):
+		}
+	}
 }
 
 func (w *groupWriter) write(ctx context.Context, tuples []wire.Stored, maxBytes int64) (err error) {

@@ -1,7 +1,6 @@
 package http
 
 import (
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -26,16 +25,27 @@ func envelope(r *http.Request) (string, *refusal) {
 	if no != nil {
 		return "", no
 	}
-	headers := make(map[string][]string, len(r.Header)+1)
+	headers := make([]named, 0, 16)
 	if r.Host != "" {
-		headers["host"] = []string{r.Host}
+		headers = append(headers, named{"host", []string{r.Host}}) // which the server has taken out of the others
 	}
 	for name, values := range r.Header {
 		if name = strings.ToLower(name); !credentials[name] {
-			headers[name] = values
+			headers = append(headers, named{name, values})
 		}
 	}
-	return `,"headers":` + object(headers).JSON() + `,"query":` + object(query).JSON() + "}", nil
+	var parameters []named
+	for name, values := range query {
+		parameters = append(parameters, named{name, values})
+	}
+	text := appendObject(append(make([]byte, 0, 1024), `,"headers":`...), headers)
+	return string(append(appendObject(append(text, `,"query":`...), parameters), '}')), nil
+}
+
+// named is a header, or a name in a query, with its values.
+type named struct {
+	name   string
+	values []string
 }
 
 func readQuery(r *http.Request) (url.Values, *refusal) {
@@ -51,20 +61,30 @@ func readQuery(r *http.Request) (url.Values, *refusal) {
 	return query, nil
 }
 
-// object gives each name its value, or an array if it has several.
-func object(all map[string][]string) value.Value {
-	members := make([]value.Member, 0, len(all))
-	var values []value.Value
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		values = values[:0]
-		for _, text := range all[name] {
-			values = append(values, value.TextOrBytes([]byte(text)))
+// appendObject gives each name its value, or an array if it has several. It sorts them.
+func appendObject(dst []byte, all []named) []byte {
+	slices.SortFunc(all, func(a, b named) int { return strings.Compare(a.name, b.name) })
+	dst = append(dst, '{')
+	for i, n := range all {
+		if i > 0 {
+			dst = append(dst, ',')
 		}
-		if len(values) == 1 {
-			members = append(members, value.Field(name, values[0]))
+		if dst = append(value.AppendString(dst, n.name), ':'); len(n.values) == 1 && utf8.ValidString(n.values[0]) {
+			dst = value.AppendString(dst, n.values[0])
 		} else {
-			members = append(members, value.Field(name, value.Array(values...)))
+			dst = append(dst, n.value().JSON()...)
 		}
 	}
-	return value.Object(members...)
+	return append(dst, '}')
+}
+
+func (n named) value() value.Value {
+	var values []value.Value
+	for _, text := range n.values {
+		values = append(values, value.TextOrBytes([]byte(text)))
+	}
+	if len(values) == 1 {
+		return values[0]
+	}
+	return value.Array(values...)
 }

@@ -63,7 +63,7 @@ func makeMessages(r *http.Request, format topology.Format, body []byte, lease *l
 	messages := make([]topology.Message, 0, count)
 	var text strings.Builder
 	text.Grow(int(size))
-	var decoded []byte
+	decoded := make([]byte, 0, 1024)
 	for line, part := range parts {
 		var err error
 		if decoded, err = format.Append(decoded[:0], part); err != nil {

@@ -33,6 +33,7 @@ func TestAcksSettleExactlyTheFinishedTags(t *testing.T) {
 				n := rapid.IntRange(0, len(shuffled)).Draw(t, "n")
 				unfinished := slices.Sorted(slices.Values(shuffled[n:]))
 				cumulative, singles := open.settle(shuffled[:n])
+				open.remove(singles)
 				if cumulative != 0 && !broker[cumulative] {
 					t.Fatalf("tag %d is not outstanding", cumulative)
 				}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -39,11 +40,13 @@ type session struct {
 	// taken before mu.
 	wire sync.Mutex
 	// acked says that some ack was sent.
-	acked bool
+	acked atomic.Bool
 
 	// The spout's mu guards the rest.
 	open    tags
 	lastTag uint64
+	// straggling says that a timer will send the acks that were left to wait.
+	straggling bool
 	// holding keeps acks back, and with them further deliveries.
 	holding bool
 	// surplus is the deliveries that found no room in memory, to be given back.
@@ -79,7 +82,7 @@ func (s *spout) serve() error {
 	if s.closing.Err() == nil {
 		return session.reason(err)
 	}
-	if err := session.finish(); err != nil && session.acked {
+	if err := session.finish(); err != nil && session.acked.Load() {
 		return fmt.Errorf("%w: %w", errUnconfirmed, rabbitmq.Explain(session.reason(err)))
 	}
 	return nil
@@ -147,32 +150,6 @@ func lost(cause *amqp.Error) error {
 	return fmt.Errorf("the connection was lost: %w", rabbitmq.Explain(cause))
 }
 
-// sendAcks tells the broker of the finished messages, unless acks are held back.
-func (s *session) sendAcks() {
-	s.wire.Lock()
-	defer s.wire.Unlock()
-	s.mu.Lock()
-	if s.session != s || s.holding || s.window.probing || len(s.ledger.doneTags) == 0 {
-		s.mu.Unlock()
-		return
-	}
-	cumulative, singles := s.open.settle(s.ledger.doneTags)
-	s.ledger.doneTags = nil
-	s.mu.Unlock()
-
-	s.acked = true
-	// A failed write closes the channel, which run hears of.
-	_ = s.conn.Within(writeLimit, func() (err error) {
-		if cumulative != 0 {
-			err = s.ch.Ack(cumulative, true)
-		}
-		for i := 0; i < len(singles) && err == nil; i++ {
-			err = s.ch.Ack(singles[i], false)
-		}
-		return err
-	})
-}
-
 // finish closes the channel once the queue has every ack.
 func (s *session) finish() error {
 	if err := s.stop(); err != nil {
@@ -182,7 +159,7 @@ func (s *session) finish() error {
 	s.sendAcks()
 	s.wire.Lock()
 	defer s.wire.Unlock()
-	if s.acked {
+	if s.acked.Load() {
 		// The broker's channel buffers acks for a busy quorum queue, and drops them
 		// if it closes. A new consumer is the one harmless request that the queue
 		// answers in turn, by when the buffer is emptied. What it gets is requeued.

@@ -135,7 +135,7 @@ func (s *spout) Ack(ctx context.Context, refs []uint64) error {
 	session := s.session
 	s.mu.Unlock()
 	if session != nil {
-		session.sendAcks()
+		session.sendAcksDue(0)
 	}
 	return s.ackStored(ctx)
 }

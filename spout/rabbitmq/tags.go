@@ -6,9 +6,9 @@ import "slices"
 // for, in rising order.
 type tags []uint64
 
-// settle removes done, which must be among the tags, and returns the acks to
-// send: a cumulative one, unless it is zero, and single ones for those behind a
-// tag that stays. It sorts done, of which singles is a part.
+// settle removes those of done that a cumulative ack covers, and returns that ack, or
+// zero, and the others, which are behind a tag that stays. It sorts done, which must be
+// among the tags, and of which singles is a part.
 func (t *tags) settle(done []uint64) (cumulative uint64, singles []uint64) {
 	slices.Sort(done)
 	open, singles := *t, done
@@ -16,7 +16,6 @@ func (t *tags) settle(done []uint64) (cumulative uint64, singles []uint64) {
 		cumulative, open, singles = open[0], open[1:], singles[1:]
 	}
 	*t = open
-	t.remove(singles)
 	return cumulative, singles
 }
 
