@@ -19,21 +19,24 @@ const (
 
 // idle measures a worker, with its embedded server, whose topologies get no message.
 func idle(t testing.TB) {
-	s, rabbit, broker := newSite(t), testservice.RabbitMQ(t), testservice.Kafka(t)
+	rabbit, broker := testservice.RabbitMQ(t), testservice.Kafka(t)
+	broker.CreateTopic(t, "lines", partitions)
+	idleWith(t, rabbit, broker, "http", "cron")
+	idleWith(t, rabbit, broker, "rabbitmq", "kafka", "http", "cron")
+}
+
+func idleWith(t testing.TB, rabbit *testservice.Rabbit, broker *testservice.Broker, spouts ...string) {
+	s := newSite(t)
 	data := "--data=" + s.path("data")
 	worker := s.start(s.gale(), "worker", data, "--name", "idle")
 	worker.printed("joined")
 	for i := range idleTopologies {
-		spout := []func() string{
-			func() string { return "{type: rabbitmq, integration: rabbit, queue: " + rabbit.Queue(t, nil) + "}" },
-			func() string {
-				return "{type: kafka, integration: kafka, topics: [" + broker.Topic(t, partitions) + "]}"
-			},
-			func() string {
-				return fmt.Sprintf("{type: http, listen: '127.0.0.1:%d', path: /lines}", testservice.Port(t))
-			},
-			func() string { return "{type: cron, schedule: '0 0 29 2 *'}" },
-		}[i%4]()
+		spout := map[string]string{
+			"rabbitmq": "{type: rabbitmq, integration: rabbit, declare: {}, queue: " + testservice.Name() + "}",
+			"kafka":    "{type: kafka, integration: kafka, topics: [lines]}",
+			"http":     fmt.Sprintf("{type: http, listen: '127.0.0.1:%d', path: /lines}", testservice.Port(t)),
+			"cron":     "{type: cron, schedule: '0 0 29 2 *'}",
+		}[spouts[i%len(spouts)]]
 		bolt := []string{
 			"{type: filter, routes: [{stream: default}]", "{type: jq, query: .",
 			"{type: script, script: 'function processRow(n, row) { return row }'", "{type: filter, routes: [{stream: default}]",
@@ -54,7 +57,7 @@ bolts:
 		time.Sleep(idleFor)
 		used := worker.used()
 		percent := 100 * (used.cpu - before.cpu).Seconds() / idleFor.Seconds()
-		fmt.Printf("\nAn idle worker with %d topologies: %.2f%% of a core (the target is under %.0f%%), %.0f MiB\n", idleTopologies, percent, idleTarget, used.peakMiB)
+		fmt.Printf("\nAn idle worker with %d topologies, of spouts %s: %.2f%% of a core (the target is under %.0f%%), %.0f MiB\n", idleTopologies, spouts, percent, idleTarget, used.peakMiB)
 		if percent >= idleTarget {
 			t.Fail()
 		}

@@ -3,8 +3,11 @@ package grouping_test
 import (
 	"flag"
 	"os"
+	"reflect"
 	"slices"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/galestream/gale/grouping"
 	"github.com/galestream/gale/topology/value"
@@ -140,4 +143,27 @@ func TestPartialKeyEvensOutAHotKey(t *testing.T) {
 	if slices.Max(counts) > 1050 {
 		t.Errorf("the load is %v", counts)
 	}
+}
+
+func TestOnlyAgreesWithRoute(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		to := &targets{count: rapid.IntRange(1, 4).Draw(t, "tasks")}
+		some := rapid.SliceOfN(rapid.IntRange(0, to.count-1), 0, 4)
+		to.local = some.Draw(t, "local")
+		kinds := []grouping.Kind{grouping.Shuffle, grouping.LocalOrShuffle, grouping.Fields, grouping.PartialKey, grouping.All, grouping.Global}
+		spec := grouping.Spec{Kind: rapid.SampledFrom(kinds).Draw(t, "kind"), Fields: []string{"k"}}
+		quick, slow := grouping.New(spec, to, 1), grouping.New(spec, to, 1)
+		for n := range int64(20) {
+			to.full = some.Draw(t, "full")
+			fields := value.Object(value.Field("k", value.Int(n%7)))
+			task, key, ok := quick.Only(fields)
+			got := grouping.Decision{Tasks: []int{task}, Key: key}
+			if !ok {
+				got = quick.Route(fields, -1)
+			}
+			if want := slow.Route(fields, -1); !reflect.DeepEqual(got, want) {
+				t.Fatalf("tuple %d goes to %+v, and by Route alone to %+v", n, got, want)
+			}
+		}
+	})
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/galestream/gale/internal/beacon"
+	"github.com/galestream/gale/internal/beat"
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/lease"
 	"github.com/galestream/gale/internal/store"
@@ -186,7 +187,7 @@ func (m *membership) renew(ctx context.Context) error {
 		case <-news:
 		case <-leaving:
 			leaving = nil
-		case <-time.After(pause):
+		case <-beat.Next(pause):
 		case <-ctx.Done():
 		}
 	}
@@ -228,7 +229,7 @@ func (m *membership) follow(ctx context.Context) error {
 			}
 			select {
 			case <-changed:
-			case <-time.After(time.Second):
+			case <-beat.Next(time.Second):
 			case <-following.Done():
 			}
 		}

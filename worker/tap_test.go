@@ -5,12 +5,15 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/galestream/gale/internal/await"
 	"github.com/galestream/gale/internal/store/storetest"
 	"github.com/galestream/gale/internal/tap"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/value"
 	"github.com/galestream/gale/worker"
 )
 
@@ -114,4 +117,44 @@ func TestTapUnderLoadAccountsForEveryTupleAndHoldsUpNone(t *testing.T) {
 		t.Error("it showed none")
 	}
 	endless.await(t, func(n tap.News) bool { return n.Failed+n.Skipped == total })
+}
+
+// receipts is a sink that counts how many receipts it had to make.
+type receipts struct{ made *atomic.Int64 }
+
+func (receipts) BoltInfo() topology.BoltInfo { return topology.BoltInfo{Type: "receipts"} }
+
+func (receipts) Streams() []topology.Stream {
+	return []topology.Stream{{Name: topology.DefaultStream, Fields: []string{"n"}}}
+}
+
+func (c receipts) Open(context.Context, *topology.Task) (topology.Bolt, error) { return c, nil }
+
+func (c receipts) Execute(_ context.Context, b *topology.Batch) error {
+	for i, t := range b.All() {
+		b.EmitIfHeard(i, topology.DefaultStream, func() value.Value { c.made.Add(1); return t.Fields })
+	}
+	return nil
+}
+
+func TestReceiptsAreMadeOnlyForWhatSeesThem(t *testing.T) {
+	for seer, want := range map[string]int64{"nothing": 0, "a subscriber": 10, "a check": 10, "a script": 10} {
+		t.Run(seer, func(t *testing.T) {
+			bolt := receipts{new(atomic.Int64)}
+			b, _ := newTopology(&broker{total: 10})
+			out := b.SetBolt("out", bolt).ShuffleGrouping("in")
+			switch seer {
+			case "a subscriber":
+				b.SetBolt("next", new(sink).config()).ShuffleGrouping("out")
+			case "a check":
+				out.Checks(expr.JQ(".n >= 0"))
+			case "a script":
+				out.Script("function processRow(n, row) { return row }")
+			}
+			result := newRig(t, worker.Options{}).run(b)
+			if s := result.Status.Component("out"); bolt.made.Load() != want || s.Emitted[topology.DefaultStream] != 10 || result.DeadLetters > 0 {
+				t.Errorf("%d were made, want %d; the status is %+v", bolt.made.Load(), want, s)
+			}
+		})
+	}
 }

@@ -8,13 +8,15 @@ import (
 
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/beacon"
+	"github.com/galestream/gale/internal/beat"
 	"github.com/galestream/gale/internal/progress"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 )
 
 // watchEvery is in real time, as the stores are. The times in reports are the clock's.
-const watchEvery = 100 * time.Millisecond
+// Once no tuple has moved for quietAfter, it gives way to quietEvery.
+const watchEvery, quietEvery, quietAfter = 100 * time.Millisecond, time.Second, 5 * time.Second
 
 // watch is what an instance knows of the progress of all sources, on every member.
 type watch struct {
@@ -126,11 +128,11 @@ func poke(wake chan<- struct{}) {
 
 // keepWatch has the spouts report, and the stations follow, until the halt.
 func (in *instance) keepWatch() {
-	ticker := time.NewTicker(watchEvery)
-	defer ticker.Stop()
+	tick := beat.Next(watchEvery)
 	for l := (lookout{in: in, last: in.opts.Clock.Now()}); ; l.look() {
 		select {
-		case <-ticker.C:
+		case <-tick:
+			tick = beat.Next(l.pace())
 			in.tellFloors()
 		case <-in.watch.urgent:
 		case <-in.dispatch.Done():
@@ -152,6 +154,23 @@ type lookout struct {
 	in   *instance
 	last time.Time
 	told []int // the places of the unhealthy components
+	// done is the count of tuples that it last saw change, and moved is when.
+	done  int64
+	moved time.Time
+}
+
+func (l *lookout) pace() time.Duration {
+	var done int64
+	for _, c := range l.in.components {
+		done += c.acked.Load() + c.failed.Load()
+	}
+	if done != l.done || l.moved.IsZero() {
+		l.done, l.moved = done, time.Now()
+	}
+	if time.Since(l.moved) > quietAfter {
+		return quietEvery
+	}
+	return watchEvery
 }
 
 func (l *lookout) look() {

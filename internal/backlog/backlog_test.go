@@ -280,3 +280,44 @@ func TestKeysKeepTheirOrderAndNothingIsLost(t *testing.T) {
 		}
 	})
 }
+
+// A concurrent backlog takes each tuple by itself, and the other kind most of them in place.
+func TestTakingInPlaceAgreesWithTakingOneByOne(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		backlogs := []*backlog.Backlog{backlog.New(policy, false), backlog.New(policy, true)}
+		var turns [2]backlog.Turn
+		pushed := 0
+		t.Repeat(map[string]func(*rapid.T){
+			"push": func(t *rapid.T) {
+				var entries []backlog.Entry
+				for range rapid.IntRange(1, 9).Draw(t, "size") {
+					pushed++
+					entries = append(entries, entry(pushed, 0))
+				}
+				backlogs[0].Push(entries)
+				backlogs[1].Push(entries)
+			},
+			"turn": func(t *rapid.T) {
+				most, reached := rapid.IntRange(1, 12).Draw(t, "most"), rapid.SampledFrom([]int{12, 12, 12, 2}).Draw(t, "reached")
+				var ids [2][]uint64
+				for i, b := range backlogs {
+					clear(turns[i].Entries)
+					b.Take(start, most, &turns[i])
+					b.Push([]backlog.Entry{entry(pushed+1, 0)}) // as a sender does during the turn
+					results := make([]topology.Result, len(turns[i].Entries))
+					for n, e := range turns[i].Entries {
+						ids[i], results[n].Reached = append(ids[i], e.ID.Lo), n < reached
+					}
+					b.Settle(start, &turns[i], results)
+					b.Release(&turns[i], results)
+				}
+				if pushed++; !slices.Equal(ids[0], ids[1]) {
+					t.Fatalf("in place the turn is %v, and otherwise %v", ids[0], ids[1])
+				}
+			},
+		})
+		if a, b := backlogs[0].Empty(), backlogs[1].Empty(); !slices.Equal(a, b) {
+			t.Fatalf("%v are left, and otherwise %v", a, b)
+		}
+	})
+}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/galestream/gale/internal/beacon"
+	"github.com/galestream/gale/internal/beat"
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/internal/wire"
@@ -141,7 +142,7 @@ func (q *Queue) Read(ctx context.Context, most int) ([]queue.Item, error) {
 		}
 		select {
 		case <-appended:
-		case <-time.After(pollEvery):
+		case <-beat.Next(pollEvery):
 		case <-ctx.Done():
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/galestream/gale/internal/beacon"
+	"github.com/galestream/gale/internal/beat"
 	"github.com/galestream/gale/internal/lease"
 	"github.com/galestream/gale/internal/runstate"
 	"github.com/galestream/gale/internal/store"
@@ -65,7 +66,7 @@ func (c *Candidate) Run(ctx context.Context) error {
 		}
 		select {
 		case <-news:
-		case <-time.After(c.Every):
+		case <-beat.Next(c.Every):
 		case <-ctx.Done():
 		}
 	}

@@ -76,6 +76,8 @@ func (f *Folder) Connect(ctx context.Context, opts ...nats.Option) (*nats.Conn, 
 			return nil, err
 		} else if found.TLS {
 			return nil, fmt.Errorf("the server of %s uses TLS; name it with --nats", f.dir)
+		} else if f.own() != nil {
+			opts = append(opts, nats.PingInterval(time.Minute)) // it cannot fall silent alone
 		}
 		nc, err := nats.Connect("nats://127.0.0.1", append(opts,
 			nats.SetCustomDialer(dialer{f}), nats.SkipHostLookup(), nats.IgnoreDiscoveredServers(), nats.TokenHandler(f.token),
@@ -104,13 +106,17 @@ func (d dialer) Dial(network, _ string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.mu.Lock()
-	own := d.server
-	d.mu.Unlock()
-	if own != nil {
+	if own := d.own(); own != nil {
 		return own.dial()
 	}
 	return net.DialTimeout(network, c.Address, 2*time.Second)
+}
+
+// own returns the server, if this process runs it.
+func (f *Folder) own() *embedded {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.server
 }
 
 func (f *Folder) token() string {

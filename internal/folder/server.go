@@ -13,6 +13,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"go.uber.org/zap"
+
+	"github.com/galestream/gale/internal/beat"
 )
 
 // The ballast is a file that is deleted when others have filled the disk, so that
@@ -87,7 +89,7 @@ func (e *embedded) dial() (net.Conn, error) {
 func (e *embedded) watch() {
 	for {
 		select {
-		case <-time.After(time.Second):
+		case <-beat.Next(time.Second):
 		case <-e.quit:
 			return
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/nuid"
 
+	"github.com/galestream/gale/internal/beat"
 	"github.com/galestream/gale/internal/store"
 )
 
@@ -153,7 +154,7 @@ func Hold[V any](ctx context.Context, s *store.Store, key string, ttl time.Durat
 		for renewing.Err() == nil {
 			select {
 			case <-renewing.Done():
-			case <-time.After(ttl / 4):
+			case <-beat.Next(ttl / 4):
 				if errors.Is(l.Renew(renewing, value), ErrLost) {
 					close(gone)
 					return

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/galestream/gale/internal/beacon"
+	"github.com/galestream/gale/internal/beat"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/internal/wire"
 )
@@ -106,7 +107,7 @@ func (r *Reader) Read(ctx context.Context, most int, wait bool) ([]Item, error) 
 		}
 		select {
 		case <-changed:
-		case <-time.After(pollEvery):
+		case <-beat.Next(pollEvery):
 		case <-ctx.Done():
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -159,5 +160,33 @@ func TestKeptMessagesComeOnlyInALaterRun(t *testing.T) {
 	}
 	if got := leftover(t, s.Open(t), time.Minute); len(got) != 1 || got[0].ID.Lo != 9 || got[0].Err.Error() != "bad" {
 		t.Errorf("the next run got %v", got)
+	}
+}
+
+func TestRecordsThatFinishTogetherTakeNoOtherWithThem(t *testing.T) {
+	s := queuetest.New(t, 400) // a hundred to a record
+	q := s.Open(t)
+	large := topology.Message{Fields: value.Object(value.Field("text", value.String(strings.Repeat("x", 1<<20))))}
+	for n := range 8 {
+		messages := numbered(n, n+1)
+		if n == 1 {
+			messages[0] = large
+		}
+		err := q.Append(t.Context(), messages, 1<<30)
+		if n == 0 && err == nil {
+			_, err = q.Keep(t.Context(), numbered(100, 101))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	all := leftover(t, q, time.Minute)
+	ack(t, q, slices.Concat(all[:4], all[5:7]))
+	var got []string
+	for _, m := range leftover(t, s.Open(t), time.Minute) {
+		got = append(got, m.Fields.JSON())
+	}
+	if want := []string{`{"n":100}`, `{"n":4}`, `{"n":7}`}; !slices.Equal(got, want) {
+		t.Errorf("the next run got %.20s, want %s", got, want)
 	}
 }

@@ -3,6 +3,7 @@ package kafka
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"pgregory.net/rapid"
@@ -44,5 +45,19 @@ func TestReusedOffsetGetsANewID(t *testing.T) {
 	s.ledger.finish([]uint64{buf[0].Ref, buf[1].Ref})
 	if at := s.ledger.byPlace[place{"t", 0}].finished().Offset; buf[2].ID == buf[1].ID || at != 1 {
 		t.Errorf("the ids are %v and %v, and the prefix ends at %d", buf[1].ID, buf[2].ID, at)
+	}
+}
+
+func TestWindowFollowsTheFlow(t *testing.T) {
+	w, now := window{least: 1000, most: 16384}, time.Unix(1e9, 0)
+	for _, step := range []struct{ perSecond, want int }{{50, 1000}, {50_000, 5000}, {1_000_000, 16384}, {5000, 1000}, {1_000_000, 16384}, {0, 1000}} {
+		for range 50 {
+			if now = now.Add(20 * time.Millisecond); step.perSecond > 0 {
+				w.committed(now, step.perSecond/50)
+			}
+		}
+		if got := w.size(now); got != step.want {
+			t.Errorf("at %d records a second the window is %d, want %d", step.perSecond, got, step.want)
+		}
 	}
 }

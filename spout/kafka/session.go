@@ -16,8 +16,8 @@ const (
 	fetchBytes, partitionBytes = 4 << 20, 1 << 20
 	// batchBytes bounds a batch after decompression.
 	batchBytes = 256 << 20
-	// heartbeat is short because it is how a member hears of a rebalance.
-	heartbeat = 250 * time.Millisecond
+	// heartbeat is how soon a member hears of a rebalance, and most of what an idle one costs.
+	heartbeat = time.Second
 )
 
 // session is one client's time in the group. The client gets over outages and
@@ -67,7 +67,7 @@ func (s *session) join() error {
 		// The first gives the same plan for the same members, so that a task which comes
 		// back to its seat causes no rebalance. The others let any client share the group.
 		kgo.Balancers(kgo.RoundRobinBalancer(), kgo.RangeBalancer(), kgo.CooperativeStickyBalancer()),
-		kgo.SessionTimeout(s.config.SessionTimeout), kgo.HeartbeatInterval(heartbeat), kgo.RebalanceTimeout(rebalanceLimit+15*time.Second),
+		kgo.SessionTimeout(s.config.SessionTimeout), kgo.HeartbeatInterval(min(heartbeat, s.config.SessionTimeout/4)), kgo.RebalanceTimeout(rebalanceLimit+15*time.Second),
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
 		kgo.OnPartitionsAssigned(s.onAssigned), kgo.OnOffsetsFetched(s.onOffsets), kgo.AdjustFetchOffsetsFn(s.positions),
 		kgo.OnPartitionsRevoked(s.onRevoked), kgo.OnPartitionsLost(s.onLost),
@@ -75,7 +75,7 @@ func (s *session) join() error {
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionBytes), kgo.MaxDecompressBatchBytes(batchBytes),
-		kgo.FetchMaxWait(500*time.Millisecond),
+		kgo.FetchMaxWait(3*time.Second),
 	)
 	if err != nil {
 		return err

@@ -45,6 +45,7 @@ type spout struct {
 	session *session // nil before the first Next, and after one has failed
 	ended   bool     // Next has returned io.EOF
 	closing bool
+	tracked bool      // Tracks has been called
 	last    *standing // set by Close
 }
 

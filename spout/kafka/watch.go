@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -14,7 +15,8 @@ import (
 )
 
 // The pause between looks at the cluster is short while the task is waiting for the group.
-const shortPause, longPause = 50 * time.Millisecond, time.Second
+// It is longest while nothing is written to the topics, and no window or join goes by that.
+const shortPause, longPause, idlePause = 50 * time.Millisecond, time.Second, 5 * time.Second
 
 // watcher looks at the cluster for what the consuming client does not tell: an
 // outage, a missing topic, the lag, and how far the group has come.
@@ -30,11 +32,17 @@ func (s *session) watch() {
 	w := watcher{session: s, topicIDs: map[string][16]byte{}}
 	for pause := shortPause; s.life.Err() == nil; pause = min(pause+pause/4, longPause) {
 		ctx, cancel := context.WithTimeout(s.life, kafka.RequestLimit)
+		before := s.layout // which only this goroutine changes
 		err := w.look(ctx)
 		cancel()
-		var waiting bool
-		s.update(func() { s.surveyErr, waiting = err, s.waitsForOthers() })
-		if w.settled && !waiting {
+		var waiting, idle bool
+		s.update(func() {
+			s.surveyErr, waiting = err, s.waitsForOthers()
+			idle = err == nil && !s.tracked && !s.task.UntilCaughtUp && len(w.reached) == 0 && maps.Equal(before, s.layout)
+		})
+		if w.settled && idle {
+			pause = idlePause
+		} else if w.settled && !waiting {
 			pause = longPause
 		}
 		if s.awaitWithin(s.life, pause, func() bool { return !waiting && s.waitsForOthers() }) {

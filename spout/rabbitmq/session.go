@@ -93,7 +93,7 @@ func (s *session) run() error {
 		return err
 	}
 	s.task.Report.Healthy()
-	ticker := s.task.Clock.NewTicker(min(s.config.ParkAfter/4, time.Second))
+	ticker := s.task.Clock.NewTicker(min(s.config.ParkAfter/4, lagInterval))
 	defer ticker.Stop()
 	var look <-chan time.Time
 	if s.task.UntilCaughtUp {

@@ -233,3 +233,28 @@ func BenchmarkProcessRow(b *testing.B) {
 		})
 	}
 }
+
+// A function that only reads its context gets the same object for each row.
+func TestAContextThatIsKeptGoesOnShowingItsOwnRow(t *testing.T) {
+	for _, function := range []string{
+		`function (n, row, context) { const mine = context; return show(() => mine.source) }`,
+		`function (n, row, context) { return show(() => context.source) }`,
+		`function (n, row, context, later = () => context.source) { return show(later) }`,
+		`function (n, row, context) { const held = {context}; return show(() => held.context.source) }`,
+		`function (n, row, context) { const mine = context.valueOf(); return show(() => mine.source) }`,
+		`function (n, row, context) { class C { source = context.source }; return show(() => new C().source) }`,
+		`function (n, row, context) { context.id = function () { return () => this.source }; return show(context.id()) }`,
+		`function (n, row, context) { return show(eval("() => context.source")) }`,
+		`function () { const mine = arguments[2]; return show(() => mine.source) }`,
+		`(n, ...rest) => show(() => rest[1].source)`,
+		`(n, row, {source}) => show(() => source)`,
+		`(function (unused, n, row, context) { return show(() => context.source) }).bind(null, 0)`,
+		`(n, row, context) => { const source = context.source; return show(() => source) }`,
+	} {
+		s := open(t, &subject{source: `let last; function show(next) { const before = last; last = next; return before?.().parent ?? null }
+			const processRow = ` + function})
+		t.Run(function, func(t *testing.T) {
+			want(t, s.run(t.Context(), numbered(4)), "dropped", `{"n":0}`, `{"n":1}`, `{"n":2}`)
+		})
+	}
+}
