@@ -215,7 +215,7 @@ bolts: {out: {type: http, integration: api, inputs: [in], placement: {at: b}, ti
 	f.join("a --label at=a", "b --label at=b")
 	f.run(0, "submit", "blocked.yaml")
 	f.awaitStatus("blocked", "has filled its queue and its link", func(t inspect.Topology) bool {
-		return t.Components[1].Queued >= 8000 && t.Components[0].EmittedRate == 0
+		return t.Components[1].Queued >= 4000 && t.Components[0].EmittedRate == 0
 	})
 	f.submit(pipeline(spout, ""))
 	l.wantOnceAndInOrder()

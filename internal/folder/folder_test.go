@@ -1,6 +1,7 @@
 package folder_test
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -55,8 +56,12 @@ func TestSecondOpenJoinsAndThenTakesOver(t *testing.T) {
 
 func TestServerIsPrivate(t *testing.T) {
 	dir := t.TempDir()
-	_, nc, _ := open(t, dir)
-	if stranger, err := nats.Connect(nc.ConnectedAddr()); !errors.Is(err, nats.ErrAuthorization) {
+	open(t, dir)
+	var contact struct{ Address string }
+	if data, err := os.ReadFile(filepath.Join(dir, "server.json")); err != nil || json.Unmarshal(data, &contact) != nil || contact.Address == "" {
+		t.Fatalf("the file with the address has %q: %v", data, err)
+	}
+	if stranger, err := nats.Connect(contact.Address); !errors.Is(err, nats.ErrAuthorization) {
 		stranger.Close()
 		t.Errorf("connecting without the token: %v", err)
 	}
