@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -139,12 +140,12 @@ func (r *run) drain() (messages []topology.Message) {
 }
 
 // unavailable expects Next to fail so, after any messages that it still has.
-func (r *run) unavailable(reason string) {
+func (r *run) unavailable(pattern string) {
 	r.t.Helper()
 	for {
 		if _, err := r.next(256); err != nil {
-			if topology.Classify(err).Kind != topology.KindUnavailable || !strings.Contains(err.Error(), reason) {
-				r.t.Fatalf("got %v, want unavailable: %s", err, reason)
+			if topology.Classify(err).Kind != topology.KindUnavailable || !regexp.MustCompile(pattern).MatchString(err.Error()) {
+				r.t.Fatalf("got %v, want unavailable: %s", err, pattern)
 			}
 			return
 		}

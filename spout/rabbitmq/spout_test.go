@@ -26,7 +26,9 @@ func TestBrokerRestart(t *testing.T) {
 	broker.AwaitCounts(t, s.queue, 0, 600)
 
 	broker.Stop(t)
-	r.unavailable("shutdown")
+	// The broker may hang up before the client has answered its goodbye, and the
+	// client then reports either its reason or the failed answer.
+	r.unavailable("shutdown|the connection was lost: write")
 	r.unavailable("connection refused")
 	broker.Start(t)
 
