@@ -31,7 +31,6 @@ public final class Main {
         } else {
             Latency.declare(builder, config);
         }
-        for (String s : System.getenv().getOrDefault("TUNE", "").split(",")) { if (s.isEmpty()) continue; String[] kv = s.split("="); config.put(kv[0], kv[1].matches("\\d+") ? (Object) Integer.valueOf(kv[1]) : kv[1]); } // TUNE
         LocalCluster cluster = new LocalCluster.Builder().withSupervisors(1).withPortsPerSupervisor(1).withDaemonConf(Map.of(
             Config.STORM_ZOOKEEPER_SERVERS, List.of("127.0.0.1"), Config.STORM_ZOOKEEPER_PORT, zooKeeper(),
             Config.STORM_LOCAL_HOSTNAME, "127.0.0.1")).build();

@@ -27,7 +27,7 @@ final class Words {
         config.setMaxSpoutPending(2000);
         config.put(Config.TOPOLOGY_PRODUCER_BATCH_SIZE, 100);
         builder.setSpout("sentences", new Sentences());
-        builder.setBolt("split", new Split(), Integer.parseInt(System.getenv().getOrDefault("SPLITS", "2"))).shuffleGrouping("sentences");
+        builder.setBolt("split", new Split()).shuffleGrouping("sentences");
         builder.setBolt("count", new Count(), 2).fieldsGrouping("split", new Fields("word"));
     }
 
