@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -66,31 +65,6 @@ func (c *calls) close() {
 	for _, connection := range c.borrowed {
 		_ = safely(connection.Close) // nothing depends on it any more
 	}
-}
-
-// connection returns an integration of the plan, which it opens if no task has.
-func (in *instance) connection(integration *topology.Integration) (topology.Connection, error) {
-	if open := in.connections[integration.Name]; open != nil {
-		return open, nil
-	}
-	in.calls.mu.Lock()
-	defer in.calls.mu.Unlock()
-	if open := in.calls.borrowed[integration.Name]; open != nil {
-		return open, nil
-	}
-	config, err := configure(in, integration.Configure)
-	if err != nil {
-		return nil, err
-	}
-	open, err := config.Open(in.life)
-	if err != nil {
-		return nil, fmt.Errorf("integration %q: %w", integration.Name, err)
-	}
-	if in.calls.borrowed == nil {
-		in.calls.borrowed = map[string]topology.Connection{}
-	}
-	in.calls.borrowed[integration.Name] = open
-	return open, nil
 }
 
 // withinCall is the key of the call.Context of a bolt that is being called.

@@ -2,8 +2,12 @@ package worker
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
 )
 
 // applyChecks rejects the rows that fail one of the bolt's checks. The row becomes
@@ -26,4 +30,35 @@ func (c *component) applyChecks(inputs []topology.Tuple, emissions []topology.Em
 			}
 		}
 	}
+}
+
+// checkEmission is check for what a bolt emitted.
+func (o *outputs) checkEmission(e *topology.Emission) error {
+	if e.Component == "" && e.Err == nil && !e.Unheard {
+		return o.check(e.Stream, e.Fields, !e.Forwarded)
+	}
+	return nil
+}
+
+// check says why fields cannot be emitted on a stream. Looking for the declared
+// fields takes a pass over the JSON, so it is asked for. It is safe for concurrent use.
+func (o *outputs) check(stream string, fields value.Value, declared bool) error {
+	s := o.stream(stream)
+	switch {
+	case s == nil || stream == topology.ErrorStream:
+		var names []string
+		for _, own := range o.c.Streams[:len(o.c.Streams)-1] {
+			names = append(names, strconv.Quote(own.Name))
+		}
+		return fmt.Errorf("emitted on stream %q, but the declared streams are [%s]", stream, strings.Join(names, ", "))
+	case fields.Kind() != value.KindObject:
+		return fmt.Errorf("emitted a value of type %s; a tuple is an object", fields.Kind())
+	case fields.Size() > topology.MaxTupleBytes:
+		return fmt.Errorf("emitted a tuple of %d bytes; the limit is %d", fields.Size(), topology.MaxTupleBytes)
+	case declared && !s.Passes:
+		if i := slices.IndexFunc(s.Fields, func(name string) bool { return !fields.Has(name) }); i >= 0 {
+			return fmt.Errorf("emitted a tuple without the field %q, which stream %q declares", s.Fields[i], stream)
+		}
+	}
+	return nil
 }

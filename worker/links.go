@@ -162,10 +162,7 @@ func (l *inLink) accept(frame link.Frame) {
 		l.answer(answer)
 		return
 	}
-	select {
-	case l.arrived <- struct{}{}:
-	default:
-	}
+	poke(l.arrived)
 }
 
 func (l *inLink) room() int {

@@ -58,10 +58,7 @@ func newSlot(m *membership, name string) *slot {
 
 func (s *slot) tell(o orders) {
 	if old := s.orders.Swap(&o); old == nil || *old != o {
-		select {
-		case s.wake <- struct{}{}:
-		default:
-		}
+		poke(s.wake)
 	}
 }
 
