@@ -157,3 +157,20 @@ func TestASlowBoltFuncHandsTheRestBack(t *testing.T) {
 		}
 	})
 }
+
+func TestSlowTuplesAfterAQuickOneDoNotShareATimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), 1500*time.Millisecond)
+		defer cancel()
+		b := batchOf(nil, 0, 0, 0, 0)
+		err := topology.BoltFunc(func(ctx context.Context, t *topology.Tuple, _ topology.Emitter) error {
+			if n, _ := t.Get("n").Int(); n > 0 {
+				time.Sleep(time.Second)
+			}
+			return ctx.Err()
+		}).Execute(ctx, b)
+		if got := outcomes(b, err); got != "oo--" {
+			t.Errorf("got %s", got)
+		}
+	})
+}

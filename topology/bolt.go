@@ -90,7 +90,7 @@ const funcTurn = 20 * time.Millisecond
 
 // Execute implements [Bolt].
 func (f BoltFunc) Execute(ctx context.Context, b *Batch) error {
-	watch := stopwatch.Start()
+	watch := stopwatch.Start(ctx)
 	for i, t := range b.All() {
 		if err := f.call(ctx, t, Emitter{b, i}); err != nil {
 			b.Fail(i, err)

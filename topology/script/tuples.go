@@ -21,7 +21,7 @@ type tuples struct {
 
 func (s *session) runTuples() {
 	ts := &tuples{session: s}
-	watch, count := stopwatch.Start(), 0
+	watch, count := stopwatch.Start(s.ctx), 0
 	for i, t := range s.outer.All() {
 		if count++; !s.batches && (count-1)%s.size == 0 {
 			s.countBatch()

@@ -1,7 +1,10 @@
 // Package stopwatch times a loop over tuples.
 package stopwatch
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // Stopwatch tells a loop over tuples when it has run for long enough. Reading the clock
 // can cost as much as a tuple, so while they are that quick it is read for one in eight.
@@ -10,17 +13,22 @@ type Stopwatch struct {
 	elapsed time.Duration
 	// unread is how many more calls pass without a reading.
 	unread int
+	exact  bool
 }
 
-// Start returns one that runs from now.
-func Start() Stopwatch { return Stopwatch{start: time.Now()} }
+// Start returns one that runs from now. Under a deadline it reads the clock for every
+// tuple, or slow ones that follow a quick one would use up each other's time.
+func Start(ctx context.Context) Stopwatch {
+	_, limited := ctx.Deadline()
+	return Stopwatch{start: time.Now(), exact: limited}
+}
 
 // Past reports whether the limit has passed. Call it once a tuple.
 func (s *Stopwatch) Past(limit time.Duration) bool {
 	const stride = 8
 	if s.unread--; s.unread < 0 {
 		before := s.elapsed
-		if s.elapsed = time.Since(s.start); s.elapsed-before < 2*stride*time.Microsecond {
+		if s.elapsed = time.Since(s.start); s.elapsed-before < 2*stride*time.Microsecond && !s.exact {
 			s.unread = stride - 1
 		}
 	}
