@@ -261,6 +261,10 @@ func (x *exchange) roundTrip(ctx context.Context, target *url.URL) (*http.Respon
 			request.Header[strings.ToLower(name)] = values
 		}
 	}
+	// net/http asks for gzip by itself, and unzips only what it has asked for.
+	if strings.Contains(request.Header.Get("Accept-Encoding"), "gzip") {
+		request.Header.Del("Accept-Encoding")
+	}
 	answer, err := x.client.transport.RoundTrip(request)
 	if err != nil {
 		return nil, seen.classify(ctx, err, x.Safe())

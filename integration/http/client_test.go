@@ -1,6 +1,7 @@
 package http_test
 
 import (
+	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"encoding/pem"
@@ -241,6 +242,20 @@ func TestMalformedAnswer(t *testing.T) {
 	wantFailure(t, err, topology.KindPermanent, "may have been accepted")
 	_, err = client.Do(t.Context(), service.Request{Method: "GET"})
 	wantFailure(t, err, topology.KindRetry)
+}
+
+func TestResponseIsUnzippedWhoeverAsksForThat(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		zipped := gzip.NewWriter(w)
+		defer zipped.Close()
+		fmt.Fprint(zipped, r.Header.Get("Accept-Encoding"))
+	})
+	for _, headers := range []string{`{}`, `{"accept-encoding":"gzip"}`, `{"Accept-Encoding":"gzip, deflate, br"}`} {
+		if body := mustDo(t, open(t, `{"url":%q,"headers":%s}`, url, headers), post("/")).Body; string(body) != "gzip" {
+			t.Errorf("with the headers %s the body is %q", headers, body)
+		}
+	}
 }
 
 func TestRedirects(t *testing.T) {
