@@ -151,7 +151,7 @@ type Slide struct {
 func (s *Slide) DecodeSetting(v value.Value, _ setting.Expander) error {
 	if n, err := strconv.Atoi(v.Plain()); err == nil && n > 0 {
 		*s = Slide{Tuples: n}
-	} else if d, err := time.ParseDuration(v.Plain()); err == nil && d > 0 {
+	} else if d, err := setting.ParseDuration(v.Plain()); err == nil && d > 0 {
 		*s = Slide{Time: d}
 	} else {
 		return errors.New("must be a duration with a unit, such as 30s or 5m, or a whole number of tuples, and above zero")

@@ -118,7 +118,7 @@ func TestShortFormsAndVariables(t *testing.T) {
 		},
 		"bolts": {
 			`type: log, inputs: a`, `type: log, inputs: [a.end, {from: b, fields: time, durable: true, max_backlog: 1GB}]`,
-			`type: log, inputs: [a, b], join: true`, `type: log, inputs: [a, b], join: {key: .time, within: 1h30m}`,
+			`type: log, inputs: [a, b], join: true`, `type: log, inputs: [a, b], join: {key: .time, within: 1h30m}`, `type: log, inputs: [a, b], join: {within: 1d12h}`,
 			`type: jq, query: ., inputs: [{from: a, grouping: global}], state: true, join: false`,
 			`type: jq, query: {jq: .}, streams: {one: [a], two: null}, stream: one, checks: .a, title: "$${A}"`,
 			`type: log, value: {jq: [1], other: [{js: "1"}, "${A} {{ .a }}", null]}`,

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/galestream/gale/internal/reference"
 	"github.com/galestream/gale/topology/setting"
@@ -21,7 +20,8 @@ const (
 	variablePattern   = `(^|[^$])\$\{[A-Za-z_]`
 	noVariablePattern = `^([^$]|\$+[^${]|\$\$+\{)*\$*$`
 	numberPattern     = `^\s*-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?\s*$`
-	durationText      = `(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)`
+	amount            = `([0-9]+(\.[0-9]*)?|\.[0-9]+)`
+	durationText      = `(0|` + amount + `(d|ns|us|µs|μs|ms|s|m|h)(` + amount + `(ns|us|µs|μs|ms|s|m|h))*)`
 	sizePattern       = `^[0-9.]+\s*([KkMmGgTtPpEe][Ii]?)?[Bb]?\s*$`
 )
 
@@ -272,7 +272,7 @@ func number(f setting.Field, kind setting.Kind) node {
 }
 
 func duration(f setting.Field) node {
-	least, _ := time.ParseDuration(f.Min) // none is zero
+	least, _ := setting.ParseDuration(f.Min) // none is zero
 	sign := `\+?`
 	if least < 0 {
 		sign = `[+-]?`

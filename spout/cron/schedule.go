@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/robfig/cron/v3"
+
+	"github.com/galestream/gale/topology/setting"
 )
 
 const (
@@ -38,7 +40,7 @@ func parseSchedule(text string) (schedule, error) {
 	}
 	// The parser would round an interval, and turn a negative one into a second.
 	if interval, ok := strings.CutPrefix(s.text, "@every "); ok {
-		every, err := time.ParseDuration(interval)
+		every, err := setting.ParseDuration(interval)
 		if err != nil || every <= 0 || every%time.Second != 0 {
 			return s, fmt.Errorf("%q is not a whole number of seconds above zero, such as 90s, 15m or 24h", interval)
 		}

@@ -92,7 +92,7 @@ func (a *Auth) DecodeSetting(v value.Value, expand setting.Expander) error {
 				}
 			}
 		case "tolerance":
-			if a.tolerance, _ = time.ParseDuration(member.Plain()); a.tolerance <= 0 {
+			if a.tolerance, _ = setting.ParseDuration(member.Plain()); a.tolerance <= 0 {
 				a.problems.Addf("auth.tolerance", "must be a duration above zero, such as 5m")
 			}
 		default:

@@ -10,7 +10,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -102,7 +101,7 @@ func parseScalar(v value.Value, t reflect.Type) (reflect.Value, error) {
 		}
 		parsed.SetBool(strings.EqualFold(text, "true"))
 	case KindDuration:
-		duration, err := time.ParseDuration(text)
+		duration, err := ParseDuration(text)
 		if err != nil {
 			return parsed, errMismatch
 		}

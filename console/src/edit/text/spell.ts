@@ -28,7 +28,7 @@ const printable = (text: string) => text.search(unprintable) < 0
 
 /** It errs towards quotes, also for words such as `no` that only other readers of YAML mistake. */
 function mayBePlain(text: string, inFlow: boolean): boolean {
-  if (/^((\d+(ms|s|m|h))+|\d+[KMG]i?B)$/.test(text)) return true
+  if (/^((\d+(ms|s|m|h|d))+|\d+[KMG]i?B)$/.test(text)) return true
   if (!/^([\p{L}_/$]|\.[\p{L}_/])/u.test(text) || !printable(text) || /: | #|[\n\t]|[\s:]$/.test(text)) return false
   return !/^(yes|no|on|off|true|false|null|\.inf|\.nan)$/i.test(text) && !(inFlow && /[,[\]{}:?#'"]/.test(text))
 }
