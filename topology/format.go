@@ -33,7 +33,7 @@ func (f Format) Append(dst, data []byte) ([]byte, error) {
 	}
 	dst, err := value.AppendParsed(dst, bytes.TrimPrefix(data, []byte("\uFEFF")))
 	if err != nil {
-		dst = append(dst, value.TextOrBytes(data).JSON()...)
+		dst = value.AppendTextOrBytes(dst, data)
 	}
 	return dst, err
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -31,7 +30,7 @@ func appendRest(dst []byte, r *kgo.Record, nullKey, nullValue bool) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = appendText(append(dst, `{"key":`...), append([]byte{}, h.Key...))
+		dst = value.AppendTextOrBytes(append(dst, `{"key":`...), h.Key)
 		dst = append(appendText(append(dst, `,"value":`...), h.Value), '}')
 	}
 	dst = append(dst, ']')
@@ -49,10 +48,10 @@ func appendRest(dst []byte, r *kgo.Record, nullKey, nullValue bool) []byte {
 
 // appendText appends null for nil, a string for UTF-8, and otherwise bytes.
 func appendText(dst, data []byte) []byte {
-	if data != nil && utf8.Valid(data) {
-		return value.AppendString(dst, data)
+	if data == nil {
+		return append(dst, "null"...)
 	}
-	return appendBytes(dst, data)
+	return value.AppendTextOrBytes(dst, data)
 }
 
 func appendBytes(dst, data []byte) []byte {

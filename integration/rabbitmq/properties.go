@@ -4,20 +4,11 @@ import (
 	"fmt"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/galestream/gale/topology/value"
 )
-
-// AppendText appends a routing key or a property, as [value.TextOrBytes] gives it.
-func AppendText(dst []byte, text string) []byte {
-	if utf8.ValidString(text) {
-		return value.AppendString(dst, text)
-	}
-	return value.AppendBytes(dst, []byte(text))
-}
 
 // AppendProperties appends an object of the properties that a delivery has.
 // headerTypes is what [TableValue] gave for its headers.
@@ -36,7 +27,7 @@ func AppendProperties(dst []byte, d *amqp.Delivery, headerTypes value.Value) []b
 		{"type", d.Type}, {"userId", d.UserId}, {"appId", d.AppId}, {"exchange", d.Exchange},
 	} {
 		if p.text != "" {
-			dst = AppendText(name(p.name), p.text)
+			dst = value.AppendTextOrBytes(name(p.name), p.text)
 		}
 	}
 	if d.DeliveryMode != 0 {

@@ -133,5 +133,5 @@ func appendMySQLText(dst []byte, typ string, text []byte) ([]byte, error) {
 	case "BINARY", "VARBINARY", "TINYBLOB", "BLOB", "MEDIUMBLOB", "LONGBLOB", "GEOMETRY", "VECTOR":
 		return value.AppendBytes(dst, text), nil
 	}
-	return appendText(dst, text), nil
+	return value.AppendTextOrBytes(dst, text), nil
 }

@@ -203,7 +203,7 @@ func (t *postgresTypes) decode(dst []byte, typ postgresType, text []byte) ([]byt
 			return value.AppendString(dst, string(text)+":00"), nil
 		}
 	}
-	return appendText(dst, text), nil
+	return value.AppendTextOrBytes(dst, text), nil
 }
 
 func (t *postgresTypes) decodeArray(dst []byte, element postgresType, dims []pgtype.ArrayDimension, elements [][]byte) (_ []byte, err error) {

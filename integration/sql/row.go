@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/galestream/gale/topology/value"
 )
@@ -85,14 +84,6 @@ func columnTypes(rows driver.Rows) []string {
 // summary stands in for the rows of a statement that has none.
 func summary(affected int64) value.Value {
 	return value.Object(value.Field("rowsAffected", value.Int(affected)))
-}
-
-// appendText keeps text that is not UTF-8 as bytes.
-func appendText(dst, text []byte) []byte {
-	if utf8.Valid(text) {
-		return value.AppendString(dst, text)
-	}
-	return value.AppendBytes(dst, text)
 }
 
 // appendInteger gives 0 and 1 as booleans if the column is meant for those.

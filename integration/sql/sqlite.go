@@ -216,7 +216,7 @@ func appendSQLite(dst []byte, declared string, v driver.Value) ([]byte, error) {
 				return appendTime(dst, t), nil
 			}
 		}
-		return appendText(dst, []byte(v)), nil
+		return value.AppendTextOrBytes(dst, v), nil
 	}
 	return nil, fmt.Errorf("the driver gave a %T", v)
 }

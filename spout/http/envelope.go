@@ -69,22 +69,18 @@ func appendObject(dst []byte, all []named) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if dst = append(value.AppendString(dst, n.name), ':'); len(n.values) == 1 && utf8.ValidString(n.values[0]) {
-			dst = value.AppendString(dst, n.values[0])
-		} else {
-			dst = append(dst, n.value().JSON()...)
-		}
+		dst = n.appendValues(append(value.AppendString(dst, n.name), ':'))
 	}
 	return append(dst, '}')
 }
 
-func (n named) value() value.Value {
-	var values []value.Value
-	for _, text := range n.values {
-		values = append(values, value.TextOrBytes([]byte(text)))
+func (n named) appendValues(dst []byte) []byte {
+	if len(n.values) == 1 {
+		return value.AppendTextOrBytes(dst, n.values[0])
 	}
-	if len(values) == 1 {
-		return values[0]
+	values := make([]value.Value, len(n.values))
+	for i, text := range n.values {
+		values[i] = value.TextOrBytes([]byte(text))
 	}
-	return value.Array(values...)
+	return append(dst, value.Array(values...).JSON()...)
 }

@@ -36,7 +36,7 @@ func (dec *decoder) fields(d *amqp.Delivery) (value.Value, error) {
 func appendEnvelope(text []byte, d *amqp.Delivery) []byte {
 	headers, types := rabbitmq.TableValue(d.Headers)
 	text = append(append(text, `,"headers":`...), headers.JSON()...)
-	text = rabbitmq.AppendText(append(text, `,"routingKey":`...), d.RoutingKey)
+	text = value.AppendTextOrBytes(append(text, `,"routingKey":`...), d.RoutingKey)
 	text = rabbitmq.AppendProperties(append(text, `,"properties":`...), d, types)
 	return append(text, '}')
 }

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode/utf8"
 	"unsafe"
 
 	"github.com/itchyny/gojq"
@@ -161,11 +160,8 @@ func (o origins) appendString(dst []byte, s string) ([]byte, error) {
 	if text, untouched := o[identityOf(s)]; untouched {
 		return append(dst, text...), nil
 	}
-	switch {
-	case len(s) > limits.ResultBytes:
+	if len(s) > limits.ResultBytes {
 		return nil, limits.ErrTooLarge
-	case !utf8.ValidString(s): // from @base64d or @urid
-		return value.AppendBytes(dst, []byte(s)), nil
 	}
-	return value.AppendString(dst, s), nil
+	return value.AppendTextOrBytes(dst, s), nil // @base64d and @urid can give any bytes
 }

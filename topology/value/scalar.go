@@ -57,11 +57,14 @@ func AppendBytes(dst, data []byte) []byte {
 
 // TextOrBytes returns data as a string if it is UTF-8, and as bytes otherwise.
 // Either way [Value.Bytes] gives data back.
-func TextOrBytes(data []byte) Value {
-	if utf8.Valid(data) {
-		return Value{string(AppendString(nil, data))}
+func TextOrBytes(data []byte) Value { return Value{string(AppendTextOrBytes(nil, data))} }
+
+// AppendTextOrBytes appends the text of TextOrBytes(data).
+func AppendTextOrBytes[S ~string | ~[]byte](dst []byte, data S) []byte {
+	if utf8.Valid([]byte(data)) {
+		return AppendString(dst, data)
 	}
-	return Bytes(data)
+	return AppendBytes(dst, []byte(data))
 }
 
 // Text returns the content of a string, and false for any other kind.

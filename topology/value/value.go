@@ -94,7 +94,8 @@ func oneLine(data []byte) ([]byte, error) {
 		return data, nil
 	}
 	compact := jsontext.Value(data).Clone()
-	return compact, compact.Compact()
+	err := compact.Compact()
+	return compact, err
 }
 
 func syntaxError(data []byte) error {

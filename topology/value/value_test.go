@@ -214,6 +214,9 @@ func TestAnyBytesSurvive(t *testing.T) {
 				t.Fatalf("%q became %s", data, v)
 			}
 		}
+		if got := value.AppendTextOrBytes([]byte("x"), string(data)); string(got) != "x"+value.TextOrBytes(data).JSON() {
+			t.Fatalf("%q is appended as %s", data, got)
+		}
 		if value.TextOrBytes(data).IsBytes() == utf8.Valid(data) {
 			t.Fatalf("%q became %s", data, value.TextOrBytes(data))
 		}

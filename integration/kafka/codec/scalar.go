@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/galestream/gale/topology/value"
 )
@@ -92,10 +91,7 @@ func appendPrimitive(dst []byte, native any) []byte {
 	case float64:
 		return appendFloat(dst, x, 64)
 	case string:
-		if !utf8.ValidString(x) {
-			return value.AppendBytes(dst, []byte(x))
-		}
-		return value.AppendString(dst, x)
+		return value.AppendTextOrBytes(dst, x)
 	case []byte:
 		return value.AppendBytes(dst, x)
 	}
