@@ -101,5 +101,5 @@ func (j *JoinPlan) relate(roots map[string][]Port) {
 		families = append(families, strings.Join(refs, "+"))
 	}
 	slices.Sort(families)
-	j.Signature = value.Object(value.Field("parents", value.String(strings.Join(families, ", "))), value.Field("key", keySource(j.Key))).JSON()
+	j.Signature = value.Object(value.Field("parents", value.String(strings.Join(families, ", "))), value.Field("key", j.Key.Code())).JSON()
 }

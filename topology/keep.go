@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/galestream/gale/grouping"
-	"github.com/galestream/gale/topology/expr"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -48,20 +47,11 @@ func (n *node) keep(written *stateSetting, r resolved[BoltConfig], script script
 		}
 	case state.OwnKey:
 		n.checkOwnKey()
-		key = value.Field("key", keySource(state.Key))
+		key = value.Field("key", state.Key.Code())
 	default:
 		key = n.groupedKey(keeps)
 	}
 	state.Signature = value.Object(value.Field("shape", value.String(state.Shape)), key).JSON()
-}
-
-// keySource is a selector as it was written, with .a and {jq: .a} as the same.
-func keySource(key expr.Selector) value.Value {
-	source := key.EncodeSetting()
-	if query := source.Get("jq"); !query.IsNull() {
-		return query
-	}
-	return source
 }
 
 // checkOwnKey refuses the groupings that mean more than a choice of any one task.

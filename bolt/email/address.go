@@ -20,25 +20,8 @@ const (
 
 var errNoAddress = errors.New("it gives no address")
 
-// addresses is one value that gives addresses.
-type addresses struct {
-	value expr.Value
-	// template says that tuple data fills places in the author's text. Otherwise
-	// the author has left it to the value how many addresses there are.
-	template bool
-}
-
-func newAddresses(v expr.Value) addresses {
-	_, constant := v.Constant()
-	text, isText := v.EncodeSetting().Text()
-	text, opens := strings.CutPrefix(text, "{{")
-	code, closes := strings.CutSuffix(strings.TrimSuffix(text, "\n"), "}}")
-	alone := opens && closes && new(expr.Selector).DecodeSetting(value.String(code), nil) == nil
-	return addresses{v, isText && !constant && !alone}
-}
-
-func (a addresses) sender(ctx context.Context, scope expr.Scope) (*mail.Address, error) {
-	found, err := a.eval(ctx, scope)
+func sender(ctx context.Context, source expr.Value, scope expr.Scope) (*mail.Address, error) {
+	found, err := addresses(ctx, source, scope)
 	switch {
 	case err != nil:
 		return nil, err
@@ -48,12 +31,14 @@ func (a addresses) sender(ctx context.Context, scope expr.Scope) (*mail.Address,
 	return found[0], nil
 }
 
-func (a addresses) eval(ctx context.Context, scope expr.Scope) (found []*mail.Address, err error) {
-	if a.template {
-		found, err = a.fill(ctx, scope)
+// addresses evaluates a setting. Outside a template, the author has left it to the value
+// how many there are.
+func addresses(ctx context.Context, source expr.Value, scope expr.Scope) (found []*mail.Address, err error) {
+	if source.IsTemplate() {
+		found, err = fill(ctx, source, scope)
 	} else {
 		var v value.Value
-		if v, err = a.value.Eval(ctx, scope); err == nil {
+		if v, err = source.Eval(ctx, scope); err == nil {
 			found, err = parseValue(v)
 		}
 	}
@@ -106,9 +91,9 @@ var (
 // fill takes the list's structure from the author's text alone, and only then
 // puts the tuple's pieces in. So a piece is a name, an address or a part of one,
 // and no comma or bracket in it can add or change a recipient.
-func (a addresses) fill(ctx context.Context, scope expr.Scope) (found []*mail.Address, _ error) {
+func fill(ctx context.Context, template expr.Value, scope expr.Scope) (found []*mail.Address, _ error) {
 	var pairs []string
-	outline, err := a.value.Text(ctx, scope, func(_, piece string) (string, error) {
+	outline, err := template.Text(ctx, scope, func(_, piece string) (string, error) {
 		mark := markStart + strconv.Itoa(len(pairs)) + markEnd
 		pairs = append(pairs, mark, piece)
 		return mark, nil

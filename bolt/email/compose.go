@@ -30,28 +30,12 @@ func (c Config) addressFields() []addressField {
 	}
 }
 
-// composer makes the mail for a tuple.
-type composer struct {
-	Config
-	from  addresses
-	lists map[mail.AddrHeader][]addresses
-}
-
-func newComposer(config Config) *composer {
-	c := &composer{Config: config, from: newAddresses(config.From), lists: map[mail.AddrHeader][]addresses{}}
-	for _, field := range config.addressFields() {
-		for _, v := range field.values {
-			c.lists[field.header] = append(c.lists[field.header], newAddresses(v))
-		}
-	}
-	return c
-}
-
 var hostName = regexp.MustCompile(`^[0-9A-Za-z.-]+$`)
 
-func (c *composer) compose(ctx context.Context, t *topology.Tuple) (*mail.Msg, error) {
+// compose makes the mail for a tuple.
+func (c *Config) compose(ctx context.Context, t *topology.Tuple) (*mail.Msg, error) {
 	scope, message := t.Scope(), mail.NewMsg(mail.WithNoDefaultUserAgent())
-	from, err := c.from.sender(ctx, scope)
+	from, err := sender(ctx, c.From, scope)
 	if err != nil {
 		return nil, fmt.Errorf("from: %w", err)
 	}
@@ -63,7 +47,7 @@ func (c *composer) compose(ctx context.Context, t *topology.Tuple) (*mail.Msg, e
 	message.SetMessageIDWithValue(t.ID.String() + "@" + domain)
 
 	for _, field := range c.addressFields() {
-		if err := c.address(ctx, scope, message, field.header); err != nil {
+		if err := field.set(ctx, scope, message); err != nil {
 			return nil, fmt.Errorf("%s: %w", field.setting, err)
 		}
 	}
@@ -85,25 +69,25 @@ func (c *composer) compose(ctx context.Context, t *topology.Tuple) (*mail.Msg, e
 	return message, nil
 }
 
-func (c *composer) address(ctx context.Context, scope expr.Scope, message *mail.Msg, header mail.AddrHeader) error {
+func (f addressField) set(ctx context.Context, scope expr.Scope, message *mail.Msg) error {
 	var all []*netmail.Address
-	for _, list := range c.lists[header] {
-		found, err := list.eval(ctx, scope)
+	for _, v := range f.values {
+		found, err := addresses(ctx, v, scope)
 		if err != nil {
 			return err
 		}
-		if len(found) == 0 && header == mail.HeaderTo {
+		if len(found) == 0 && f.header == mail.HeaderTo {
 			return errNoAddress
 		}
 		all = append(all, found...)
 	}
 	if len(all) > 0 {
-		message.SetAddrHeaderFromMailAddress(header, all...)
+		message.SetAddrHeaderFromMailAddress(f.header, all...)
 	}
 	return nil
 }
 
-func (c *composer) body(ctx context.Context, scope expr.Scope, message *mail.Msg) error {
+func (c *Config) body(ctx context.Context, scope expr.Scope, message *mail.Msg) error {
 	if c.Text.IsSet() {
 		plain, err := text(ctx, c.Text, scope, nil)
 		if err != nil {

@@ -26,7 +26,7 @@ func compose(t *testing.T, settings, x string) (*mail.Msg, error) {
 		all = all.With(name, v)
 	}
 	tuple := &topology.Tuple{ID: topology.NewID(), Fields: value.MustParse(`{"x":` + x + `}`)}
-	return newComposer(topologytest.Config[Config](t, all.JSON())).compose(t.Context(), tuple)
+	return new(topologytest.Config[Config](t, all.JSON())).compose(t.Context(), tuple)
 }
 
 // check compares a result with want, or if that starts with "!", the error with the rest.

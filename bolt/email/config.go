@@ -45,7 +45,7 @@ func (Config) Streams() []topology.Stream { return nil }
 func (c Config) Check() (problems setting.Problems) {
 	ctx := context.Background()
 	if _, constant := c.From.Constant(); constant {
-		if _, err := newAddresses(c.From).sender(ctx, expr.Scope{}); err != nil {
+		if _, err := sender(ctx, c.From, expr.Scope{}); err != nil {
 			problems.Addf("from", "%v", err)
 		}
 	}
@@ -58,7 +58,7 @@ func (c Config) Check() (problems setting.Problems) {
 			if len(field.values) > 1 {
 				path += "." + strconv.Itoa(i)
 			}
-			if found, err := newAddresses(v).eval(ctx, expr.Scope{}); err != nil {
+			if found, err := addresses(ctx, v, expr.Scope{}); err != nil {
 				problems.Addf(path, "%v", err)
 			} else if len(found) == 0 && field.header == mail.HeaderTo {
 				problems.Addf(path, "%v", errNoAddress)
@@ -84,9 +84,8 @@ func (c Config) Open(_ context.Context, task *topology.Task) (topology.Bolt, err
 }
 
 func (c Config) bolt(task *topology.Task, send func(context.Context, *topology.Tuple, *mail.Msg) error) topology.BoltFunc {
-	composer := newComposer(c)
 	return func(ctx context.Context, t *topology.Tuple, _ topology.Emitter) error {
-		message, err := composer.compose(ctx, t)
+		message, err := c.compose(ctx, t)
 		if err != nil {
 			return err
 		}

@@ -41,7 +41,7 @@ func newBody(v expr.Value) body {
 	}
 	text, isText := source.Text()
 	switch {
-	case !isText || keepsType(v):
+	case !isText || v.IsExpression():
 		return body{value: v}
 	case jsonStart.MatchString(text):
 		return body{v, jsonType}

@@ -100,7 +100,7 @@ func (c Config) checkPath() error {
 	switch {
 	case !c.Path.IsSet():
 		return nil
-	case !isText && !keepsType(c.Path):
+	case !isText && !c.Path.IsExpression():
 		return errors.New(`must be text, such as "/orders/{{ .id }}"`)
 	case strings.HasPrefix(text, "http://"), strings.HasPrefix(text, "https://"):
 		return errors.New("must be only a path; the host belongs in the integration's url")
@@ -113,19 +113,7 @@ func (c Config) checkPath() error {
 }
 
 func givesMap(v expr.Value) bool {
-	return !v.IsSet() || v.EncodeSetting().Kind() == value.KindObject || keepsType(v)
-}
-
-// keepsType reports whether v is one expression: {jq: ...}, {js: ...} or one {{ }} alone.
-func keepsType(v expr.Value) bool {
-	source := v.EncodeSetting()
-	if source.Kind() == value.KindObject {
-		return new(expr.Selector).DecodeSetting(source, nil) == nil
-	}
-	text, _ := source.Text()
-	text, opens := strings.CutPrefix(text, "{{")
-	code, closes := strings.CutSuffix(strings.TrimSuffix(text, "\n"), "}}")
-	return opens && closes && new(expr.Selector).DecodeSetting(value.String(code), nil) == nil
+	return !v.IsSet() || v.EncodeSetting().Kind() == value.KindObject || v.IsExpression()
 }
 
 // Open implements [topology.BoltConfig].

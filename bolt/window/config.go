@@ -104,20 +104,15 @@ func (c Config) Streams() []topology.Stream {
 // which are not stored.
 func (c Config) Keeps() topology.Keeping {
 	_, step := c.extent()
-	shape := fmt.Sprintf("window/1 size=%d count=%d gap=%d slide=%d time=%s", c.Size.Milliseconds(), c.Count, c.Gap.Milliseconds(), step, source(c.Time))
+	shape := fmt.Sprintf("window/1 size=%d count=%d gap=%d slide=%d time=%s", c.Size.Milliseconds(), c.Count, c.Gap.Milliseconds(), step, c.Time.Code())
 	for _, a := range c.Aggregate {
-		shape += fmt.Sprintf(" %s=%s", a.Function, source(a.Of))
+		shape += fmt.Sprintf(" %s=%s", a.Function, a.Of.Code())
 	}
 	eventTime := &topology.EventTime{Of: c.Time, Idle: c.Idle}
 	if c.Lag != nil {
 		eventTime.Lag = *c.Lag
 	}
 	return topology.Keeping{OwnKey: true, Key: c.Key, Shape: shape, Time: eventTime}
-}
-
-// source is a selector as it was written, with .a and {jq: .a} as the same.
-func source(s expr.Selector) value.Value {
-	return cmp.Or(s.EncodeSetting().Get("jq"), s.EncodeSetting())
 }
 
 // Open implements [topology.BoltConfig].

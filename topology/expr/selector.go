@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/galestream/gale/topology/setting"
@@ -83,6 +84,9 @@ func (s *Selector) DecodeSetting(v value.Value, _ setting.Expander) error {
 
 // EncodeSetting implements [setting.Custom].
 func (s Selector) EncodeSetting() value.Value { return s.source }
+
+// Code is the selector as it was written, with .a and {jq: .a} as the same.
+func (s Selector) Code() value.Value { return cmp.Or(s.source.Get("jq"), s.source) }
 
 // SettingType implements [setting.Custom].
 func (Selector) SettingType() string { return "selector" }

@@ -53,6 +53,19 @@ func (v Value) Constant() (value.Value, bool) {
 	return l.value, ok
 }
 
+// IsExpression reports whether the value is one expression, and so has the type of its
+// result: {jq: ...}, {js: ...} or one {{ }} alone.
+func (v Value) IsExpression() bool {
+	_, ok := v.form.(result)
+	return ok
+}
+
+// IsTemplate reports whether the value is text in which expressions fill places.
+func (v Value) IsTemplate() bool {
+	_, ok := v.form.(template)
+	return ok
+}
+
 // Eval computes the value. A template gives a string, unless it is one {{ }}
 // alone, which gives its query's result. A query without a result gives null.
 func (v Value) Eval(ctx context.Context, scope Scope) (value.Value, error) {
