@@ -152,7 +152,7 @@ func TestRefusesMistakes(t *testing.T) {
 			`type: log, input: [a]`, `type: log, path: out`, `type: log, inputs: {from: a}`, `type: log, inputs: [{stream: s}]`, `type: log, inputs: [a/end]`,
 			`type: log, inputs: [{from: a, grouping: random}]`, `type: log, inputs: [{from: a, grouping: fields}]`,
 			`type: log, parallelism: 1025`, `type: log, parallelism: 1.5`, `type: log, parallelism: "${N}"`, `type: log, title: "${T}"`, `type: log, response: "${R}"`,
-			`type: log, timeout: 30`, `type: log, timeout: 1d`, `type: log, timeout: -1s`, `type: log, retry: 3`, `type: log, dead_letter: no`,
+			`type: log, timeout: 30`, `type: log, timeout: 1w`, `type: log, timeout: 1h1d`, `type: log, timeout: -1s`, `type: log, retry: 3`, `type: log, dead_letter: no`,
 			`type: log, concurrency: 2`, `type: log, integration: http`, `type: log, checks: [.a]`, `type: log, script: "function processRow() {}"`,
 			`type: log, inputs: [a, b], join: yes`, `type: log, inputs: [a, b], join: {on: .a}`, `type: log, value: {a: {jq: [1]}}`,
 			`type: script`, `type: script, script: "function processRow() {}", script_file: a.js`,
