@@ -321,3 +321,18 @@ func TestTakingInPlaceAgreesWithTakingOneByOne(t *testing.T) {
 		}
 	})
 }
+
+// After the halt a backlog takes all that it is sent.
+func TestBacklogPastItsLimitIsNotCopiedAtEachPush(t *testing.T) {
+	const pushes = 400
+	batch := make([]backlog.Entry, 256)
+	allocations := testing.AllocsPerRun(1, func() {
+		b := backlog.New(policy, false)
+		for range pushes {
+			b.Push(batch)
+		}
+	})
+	if allocations > pushes/10 {
+		t.Errorf("%d pushes made %.0f allocations", pushes, allocations)
+	}
+}

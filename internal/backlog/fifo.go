@@ -17,8 +17,12 @@ func (f *fifo) len() int { return f.returned.Len() + len(f.front) - f.head + len
 // push returns the copies that it made.
 func (f *fifo) push(entries []Entry) []Entry {
 	if need := len(f.back) + len(entries); need > cap(f.back) {
-		// Doubling leaves less garbage than append does, and the limit is known.
-		f.back = append(make([]Entry, 0, max(need, min(2*need, MaxQueued+len(entries)))), f.back...)
+		// Doubling leaves less garbage than append does. Only a drain goes past the limit.
+		size := 2 * need
+		if len(f.back) < MaxQueued {
+			size = min(size, MaxQueued+len(entries))
+		}
+		f.back = append(make([]Entry, 0, size), f.back...)
 	}
 	f.back = append(f.back, entries...)
 	return f.back[len(f.back)-len(entries):]
