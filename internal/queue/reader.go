@@ -65,8 +65,10 @@ type openRecord struct {
 	place   store.Place
 	left    int
 	unsaved int
-	// topic is set if it was read, and so in the order of its topic.
+	// topic is set if it was read.
 	topic string
+	// inOrder says that every record before it in the log was opened first.
+	inOrder bool
 }
 
 // NewReader reads every topic of log. A crash repeats at most window tuples of
@@ -166,8 +168,9 @@ func (r *Reader) track(ctx context.Context, place store.Place, n int, topic stri
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.open[place.Seq] = (&openRecord{place: place, left: len(refs), topic: topic}); topic != "" {
-		r.unacked += len(refs)
+	record := &openRecord{place: place, left: len(refs), topic: topic}
+	if r.open[place.Seq] = record; topic != "" {
+		r.unacked, record.inOrder = r.unacked+len(refs), r.pattern == ">"
 	}
 	return refs, nil
 }
@@ -208,19 +211,19 @@ func (r *Reader) Ack(ctx context.Context, refs []uint64) error {
 }
 
 // remove deletes the first of the finished records, and with it those that follow it if
-// no other of their topic is before them. It returns how many that was.
+// no other is before them. It returns how many that was.
 func (r *Reader) remove(ctx context.Context, finished []*openRecord) (int, error) {
 	topic, before := finished[0].topic, uint64(math.MaxUint64)
 	r.mu.Lock()
 	for seq, record := range r.open {
-		if record.topic == topic && record.left > 0 {
+		if record.left > 0 {
 			before = min(before, seq)
 		}
 	}
 	r.mu.Unlock()
 	var places []store.Place
 	for _, record := range finished {
-		if topic == "" || record.topic != topic || record.place.Seq > before {
+		if !record.inOrder || record.topic != topic || record.place.Seq > before {
 			break
 		}
 		places = append(places, record.place)

@@ -11,7 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/queue/queuetest"
+	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/internal/store/storetest"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
 )
@@ -188,5 +191,32 @@ func TestRecordsThatFinishTogetherTakeNoOtherWithThem(t *testing.T) {
 	}
 	if want := []string{`{"n":100}`, `{"n":4}`, `{"n":7}`}; !slices.Equal(got, want) {
 		t.Errorf("the next run got %.20s, want %s", got, want)
+	}
+}
+
+func TestRecordsThatFinishBehindAnotherStayDeletedThroughACrash(t *testing.T) {
+	dir := t.TempDir()
+	open := func(s *store.Store) *queue.Spout {
+		q, err := queue.NewSpout(s.Log("t", "queue"), 400)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = q.Close() })
+		return q
+	}
+	q := open(storetest.At(t, dir))
+	_, err := q.Keep(t.Context(), numbered(0, 1))
+	large := []topology.Message{{Fields: value.Object(value.Field("text", value.String(strings.Repeat("x", 400<<10))))}}
+	for range 25 { // more than one of JetStream's files holds
+		err = errors.Join(err, q.Append(t.Context(), large, 1<<30))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := leftover(t, q, time.Minute)
+	ack(t, q, all[:5])
+	ack(t, q, all[5:])
+	if got := leftover(t, open(storetest.Recovered(t, dir)), time.Minute); len(got) != 1 {
+		t.Errorf("%d messages are left, want only the one that was kept", len(got))
 	}
 }

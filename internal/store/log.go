@@ -129,7 +129,8 @@ func (l *Log) Delete(ctx context.Context, place Place) error {
 	return l.stream.purge(ctx, partSubject+place.parts)
 }
 
-// DeleteFirst removes these records, which must be the first that their topic still has.
+// DeleteFirst removes these records of one topic, which must be the first that the log
+// still has: behind an older one, a crash of NATS before 2.15.4 can undo the whole purge.
 // However many they are, it takes one sync.
 func (l *Log) DeleteFirst(ctx context.Context, topic string, places []Place) error {
 	var last uint64
@@ -211,11 +212,18 @@ func (l *Log) Purge(ctx context.Context, topic string) error {
 
 // Drop deletes the whole log, with its marks and those of its parts.
 func (l *Log) Drop(ctx context.Context) error {
-	// The marks go first: left behind, they would name the records of a new log.
-	for _, key := range []string{l.key, l.key + ".>"} {
-		if err := l.store.table.purge(ctx, key); err != nil {
-			return err
-		}
+	// The marks go first: left behind, they would name the records of a new log. They are
+	// overwritten, since a crash of JetStream brings back the earlier values of a purged key.
+	// A part's topic is never used again.
+	saved, err := l.store.table.last(ctx, l.key)
+	if saved != nil {
+		err = l.noMarks().Save(ctx)
+	}
+	if err == nil {
+		err = l.store.table.purge(ctx, l.key+".>")
+	}
+	if err != nil {
+		return err
 	}
 	defer l.stream.handle.Store(nil)
 	return l.stream.use(ctx, func(ctx context.Context, _ jetstream.Stream) error {

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"math/rand/v2"
 	"testing"
@@ -53,5 +54,45 @@ func TestNamesThatDifferInCaseAreDifferentLogs(t *testing.T) {
 	}
 	if record, err := s.Log("Orders", "l").Next(t.Context(), ">", 0); record != nil || err != nil {
 		t.Errorf("got %v, %v", record, err)
+	}
+}
+
+func TestLogThatAnotherHasDroppedReadsAsEmpty(t *testing.T) {
+	ctx, s := t.Context(), storetest.New(t)
+	log := s.Log("t", "l")
+	if _, err := log.Append(ctx, "a", []byte("x")); err != nil {
+		t.Fatal(err)
+	}
+	if err := s.Log("t", "l").Drop(ctx); err != nil {
+		t.Fatal(err)
+	}
+	if record, err := log.Next(ctx, ">", 0); record != nil || err != nil {
+		t.Errorf("got %v, %v", record, err)
+	}
+}
+
+func TestMarksOfADroppedLogDoNotComeBackAfterACrash(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	s := storetest.At(t, dir)
+	log := s.Log("t", "l")
+	_, putErr := s.Put(ctx, "other", 1) // which keeps the table's file
+	first, appendErr := log.Append(ctx, "a", []byte("old"))
+	marks, err := log.Marks(ctx)
+	if err := errors.Join(putErr, appendErr, err); err != nil {
+		t.Fatal(err)
+	}
+	for item := range 2 {
+		marks.Set(first.Seq, item)
+		err = errors.Join(err, marks.Save(ctx))
+	}
+	err = errors.Join(err, log.Drop(ctx))
+	_, appendErr = log.Append(ctx, "a", []byte("new"))
+	if err := errors.Join(err, appendErr); err != nil {
+		t.Fatal(err)
+	}
+	if marks, err = storetest.Recovered(t, dir).Log("t", "l").Marks(ctx); err != nil {
+		t.Fatal(err)
+	} else if marks.Len() > 0 {
+		t.Errorf("%d items of the new record count as done", marks.Len())
 	}
 }

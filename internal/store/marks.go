@@ -15,9 +15,11 @@ type Marks struct {
 	done map[uint64]*big.Int // a bit an item, by record
 }
 
+func (l *Log) noMarks() *Marks { return &Marks{l, map[uint64]*big.Int{}} }
+
 // Marks loads the log's marks.
 func (l *Log) Marks(ctx context.Context) (*Marks, error) {
-	m := &Marks{l, map[uint64]*big.Int{}}
+	m := l.noMarks()
 	if _, err := l.store.Get(ctx, l.key, &m.done); err != nil {
 		return nil, err
 	}

@@ -34,7 +34,11 @@ func (s *stream) use(ctx context.Context, f func(context.Context, jetstream.Stre
 			handle = &found
 			s.handle.Store(handle)
 		}
-		return f(ctx, *handle)
+		err := f(ctx, *handle)
+		if unanswered(err) { // as a direct read is, once the stream is deleted
+			s.handle.Store(nil)
+		}
+		return err
 	})
 	if hasCode(err, jetstream.JSErrCodeStreamNotFound) {
 		s.handle.Store(nil)
