@@ -80,6 +80,7 @@ func (t *joinTask) put(entries []backlog.Entry) {
 	}
 	defer poke(t.wake)
 	defer t.mu.Unlock()
+	now := t.liveNow()
 	for i := range entries {
 		e, group := &entries[i], grouping.Group(keys[i].Hash)
 		t.shares = append(t.shares, e.Edge)
@@ -93,7 +94,7 @@ func (t *joinTask) put(entries []backlog.Entry) {
 			t.c.repeats.Add(1)
 		} else {
 			t.table.Consume(group, &e.Tuple)
-			if joined, fired := t.join.Add(&keys[i], &e.Tuple); fired {
+			if joined, fired := t.join.Add(now, &keys[i], &e.Tuple); fired {
 				joined.Source = value.Null // it is the same as Fields
 				t.table.Emit(group, wire.Stored{Tuple: joined, Task: outputJoined, Time: time.UnixMilli(e.Born)})
 			}
@@ -160,9 +161,9 @@ func (t *joinTask) whyUnmatched(event *topology.Tuple, ended bool) string {
 		partners += fmt.Sprintf(", with the key %.100s,", key)
 	}
 	if ended {
-		return "join: the input ended before " + partners + " had all come"
+		return fmt.Sprintf("join: for an event from %s, the input ended before %s had all come", event.Parent.Component, partners)
 	}
-	return fmt.Sprintf("join: %s did not all come within %v", partners, t.plan.Within)
+	return fmt.Sprintf("join: for an event from %s, %s did not all come within %v", event.Parent.Component, partners, t.plan.Within)
 }
 
 func (t *joinTask) quiet(over bool) bool {

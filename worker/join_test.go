@@ -95,7 +95,7 @@ func TestUnmatchedEventsAreDeadLettersThatAReplayJoins(t *testing.T) {
 		return nil
 	}, anyFields)).ShuffleGrouping("in")
 	b.SetBolt("out", out.config()).Parallelism(2).Join(expr.Selector{}, 0).ShuffleGrouping("in").ShuffleGrouping("lookup")
-	if result, dead := r.run(b), r.dead(); result.DeadLetters != 2 || !strings.Contains(dead[1].Reason, "the input ended before its partners from lookup had all come") {
+	if result, dead := r.run(b), r.dead(); result.DeadLetters != 2 || !strings.Contains(dead[1].Reason, "for an event from in, the input ended before its partners from lookup had all come") {
 		t.Fatalf("the dead letters are %+v", dead)
 	}
 	mended.Store(true)
@@ -142,6 +142,30 @@ func TestJoinWaitsItsTimeButNotThroughAnOutageOrAStop(t *testing.T) {
 	pass(2 * time.Minute)
 	unmatched.await(t, 1)
 	unmatched.wantColumn(t, "n", "1")
+}
+
+func TestJoinCountsAnEventsTimeFromItsArrival(t *testing.T) {
+	clock, source, unmatched := clockwork.NewFakeClockAt(time.Now()), newPartitions(1), &sink{}
+	source.endless = true
+	b, _ := source.topology()
+	// The time passes just before the event comes, and so between two looks at the clock.
+	b.SetBolt("late", topology.Func(func(_ context.Context, _ *topology.Tuple, out topology.Emitter) error {
+		clock.Advance(50 * time.Minute)
+		out.Forward(topology.DefaultStream)
+		return nil
+	}, anyFields)).ShuffleGrouping("in")
+	b.SetBolt("never", topology.Func(func(context.Context, *topology.Tuple, topology.Emitter) error { return nil }, anyFields)).ShuffleGrouping("in")
+	b.SetBolt("out", new(sink).config()).Join(expr.Selector{}, time.Hour).ShuffleGrouping("late").ShuffleGrouping("never")
+	b.SetBolt("unmatched", unmatched.config()).ShuffleGrouping("out", topology.UnmatchedStream)
+	newRig(t, worker.Options{Clock: clock}).start(b)
+	source.awaitReports(t)
+	source.addNumbered(0, 1, 1)
+	source.awaitCommitted(t, 0)
+	clock.Advance(59 * time.Minute)
+	source.awaitReports(t)
+	unmatched.wantColumn(t, "n", "")
+	clock.Advance(2 * time.Minute)
+	unmatched.await(t, 1)
 }
 
 func TestJoinFailsAnEventWithoutItsKey(t *testing.T) {

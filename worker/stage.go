@@ -46,6 +46,7 @@ type stage struct {
 	cuts, durable uint64        // records
 	unsaved       time.Duration // live time that no record has
 	partial       time.Duration // live time that the table has not had
+	viewed        time.Time     // of the last view
 	hurry         bool          // it has more to give up as soon as there is room
 	passage       progress.Passage
 	own           progress.Report
@@ -70,7 +71,7 @@ func newStage(s *station, index int, role stageRole) *stage {
 	return &stage{
 		station: s, c: s.c, index: index, stageRole: role, track: newTrackID(), sending: newPhase(s.c.in.sending),
 		source: newSource(s.c.in, number, s.window, false), loaded: make(chan struct{}), wake: make(chan struct{}, 1),
-		own: progress.Report{Source: number, Settled: true, Watermark: topology.Beginning},
+		viewed: s.c.in.opts.Clock.Now(), own: progress.Report{Source: number, Settled: true, Watermark: topology.Beginning},
 	}
 }
 
@@ -236,7 +237,7 @@ func (s *stage) markDone(refs []uint64) bool {
 // whether it has given up all that the end calls for.
 func (s *stage) follow(v view, tend func() (watermark int64, ended bool)) {
 	s.mu.Lock()
-	if s.table == nil {
+	if s.viewed = v.now; s.table == nil {
 		s.mu.Unlock()
 		return
 	}
@@ -259,6 +260,12 @@ func (s *stage) follow(v view, tend func() (watermark int64, ended bool)) {
 	if s.c.in.pass(s.source.number, news); due {
 		poke(s.wake)
 	}
+}
+
+// liveNow is the table's clock, with the time that the next view may add for the
+// past. The caller holds mu.
+func (s *stage) liveNow() int64 {
+	return s.table.Now() + (s.partial + s.c.in.opts.Clock.Since(s.viewed)).Milliseconds()
 }
 
 // offer is called with mu held.

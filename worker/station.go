@@ -57,7 +57,7 @@ type stationTask interface {
 	// send starts trees from what is stored, and returns when the last is done.
 	send()
 	trees() *source
-	// follow is called at least ten times a second, and does not wait.
+	// follow is called at each look of the watch, and does not wait.
 	follow(view)
 	// quiet reports whether it has nothing to send, nor with the input over, to give up.
 	quiet(over bool) bool

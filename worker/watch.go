@@ -162,6 +162,10 @@ type lookout struct {
 func (l *lookout) pace() time.Duration {
 	var done int64
 	for _, c := range l.in.components {
+		// A join's time stops for an outage only at a look, so its looks must be close beside that time.
+		if c.join != nil && c.Bolt.Join.Within < 60*quietEvery {
+			return watchEvery
+		}
 		done += c.acked.Load() + c.failed.Load()
 	}
 	if done != l.done || l.moved.IsZero() {

@@ -69,11 +69,12 @@ func New(plan *topology.JoinPlan, table *state.Table) *Join {
 }
 
 // Add takes a tuple with the key that [Key] gave it. If every other parent has an
-// event for it, those are used up, and it returns the joined tuple.
-func (j *Join) Add(key *topology.StateKey, t *topology.Tuple) (joined topology.Tuple, fired bool) {
+// event for it, those are used up, and it returns the joined tuple. It has come at
+// now, in live time, which the table's clock may have yet to reach.
+func (j *Join) Add(now int64, key *topology.StateKey, t *topology.Tuple) (joined topology.Tuple, fired bool) {
 	defer clear(j.events)
 	own := slices.Index(j.plan.Parents, t.Parent.Component)
-	j.events[own] = event{*t, j.table.Now() + j.plan.Within.Milliseconds()}
+	j.events[own] = event{*t, now + j.plan.Within.Milliseconds()}
 	byKey := func(i int) topology.StateKey {
 		return topology.StateKey{ID: key.ID.Child(j.parents[i].name, 0), Hash: key.Hash}
 	}

@@ -47,7 +47,7 @@ func rigOn(t failer, plan *topology.JoinPlan, table *state.Table) *rig {
 func (r *rig) add(e topology.Tuple) (topology.Tuple, bool) {
 	key, err := join.Key(context.Background(), r.plan, &e, new([]byte))
 	must(r.t, err)
-	return r.Add(&key, &e)
+	return r.Add(r.table.Now(), &key, &e)
 }
 
 func event(parent string, id, origin uint64, fields string) topology.Tuple {
