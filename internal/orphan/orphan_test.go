@@ -140,8 +140,10 @@ func TestRefusalSaysWhatAndWhy(t *testing.T) {
 		keyed+"the bolt is removed or renamed; --force deletes it")
 	r.refused(with(&topology.BoltPlan{State: &topology.StatePlan{}, Join: &topology.JoinPlan{}, Inputs: []topology.Input{{From: from}}}),
 		backlog+"the input is no longer durable; --force hands it to the bolt",
-		join+"the join now has other parents or another key; --force deletes it",
-		keyed+"the state now has another key or shape; --force deletes it")
+		join+"the bolt's inputs or its join.key have changed; --force deletes it",
+		keyed+"the bolt's type has changed, or the grouping or fields of its first input; --force deletes it")
+	r.refused(with(&topology.BoltPlan{State: &topology.StatePlan{Keeping: topology.Keeping{OwnKey: true}}, Join: &topology.JoinPlan{Signature: "j"}, Inputs: []topology.Input{{From: from, Durable: true}}}),
+		keyed+"the bolt's type or key has changed, or a setting that shapes its state, such as a window's size, time or aggregate; --force deletes it")
 	r.refused(with(&topology.BoltPlan{Tick: time.Second}),
 		backlog+"the bolt no longer has that input; --force hands it to the bolt",
 		join+"the bolt no longer has a join; --force deletes it",

@@ -140,10 +140,12 @@ func explain(h *holding, plan *topology.Plan) (why, fate string) {
 	case h.kind == joining && c.Bolt.Join == nil:
 		return "the bolt no longer has a join", deletes
 	case h.kind == joining:
-		return "the join now has other parents or another key", deletes
+		return "the bolt's inputs or its join.key have changed", deletes
 	case c.Bolt.State == nil:
 		return "the bolt no longer keeps state", deletes
+	case c.Bolt.State.OwnKey:
+		return "the bolt's type or key has changed, or a setting that shapes its state, such as a window's size, time or aggregate", deletes
 	default:
-		return "the state now has another key or shape", deletes
+		return "the bolt's type has changed, or the grouping or fields of its first input", deletes
 	}
 }
