@@ -69,6 +69,10 @@ func compileAvro(src *source) (*avroSchema, error) {
 }
 
 func (s *avroSchema) decode(data []byte) (value.Value, error) {
+	c := census{rest: data}
+	if c.avro(s.root, 0); c.values > maxValues {
+		return value.Null, errTooMany
+	}
 	var native any
 	rest, err := s.twin.Decode(data, &native, avro.TaggedUnions())
 	if err != nil {

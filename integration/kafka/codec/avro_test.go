@@ -101,9 +101,10 @@ func TestAvroBadPayloads(t *testing.T) {
 	wantUnreadable(t, avroOf(t, `{"type":"bytes","logicalType":"decimal","precision":2}`), unhex(t, "0264"), "more than 2 digits")
 
 	huge := binary.AppendVarint(nil, 1<<40)
-	for _, schema := range []string{`"bytes"`, `{"type":"array","items":"null"}`, `{"type":"array","items":"long"}`, `{"type":"map","values":"null"}`} {
+	for _, schema := range []string{`"bytes"`, `{"type":"array","items":"long"}`, `{"type":"map","values":"null"}`} {
 		wantUnreadable(t, avroOf(t, schema), huge, "it is not Avro of this schema")
 	}
+	wantUnreadable(t, avroOf(t, `{"type":"array","items":"null"}`), huge, "more than 2000000 values")
 	list := avroOf(t, `{"type":"record","name":"L","fields":[{"name":"next","type":["null","L"]}]}`)
 	deepest := append(bytes.Repeat([]byte{2}, maxDepth-1), 0)
 	wantBytes(t, encoded(t, list, decoded(t, list, deepest).JSON()), deepest)

@@ -25,6 +25,10 @@ type protoMessage struct {
 }
 
 func (p protoMessage) decode(data []byte) (value.Value, error) {
+	var c census
+	if c.proto(p.descriptor, data, 0); c.values > maxValues {
+		return value.Null, errTooMany
+	}
 	message := dynamicpb.NewMessage(p.descriptor)
 	if err := unmarshal(data, message); err != nil {
 		return value.Null, fmt.Errorf("it is not the Protobuf message %s: %w", p.descriptor.FullName(), err)
@@ -40,8 +44,7 @@ func unmarshal(data []byte, message proto.Message) (err error) {
 			err = fmt.Errorf("it is malformed: %v", recovered)
 		}
 	}()
-	// It counts a map's entry as a level too.
-	return proto.UnmarshalOptions{RecursionLimit: 2*maxDepth + 1}.Unmarshal(data, message)
+	return proto.UnmarshalOptions{RecursionLimit: protoDepth}.Unmarshal(data, message)
 }
 
 func (p protoMessage) encode(dst []byte, v value.Value) ([]byte, error) {
