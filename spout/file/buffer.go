@@ -8,6 +8,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// ctrlZ is what DOS programs, and copy /a, end a text file with.
+const ctrlZ = 0x1a
+
 // buffer holds input that was read and is not yet part of a record. Unless it
 // is verbatim, that is decoded text in which every line ends in LF.
 type buffer struct {
@@ -52,6 +55,9 @@ func (b *buffer) feed(chunk []byte) (err error) {
 func (b *buffer) finish() (err error) {
 	if b.decoder != nil {
 		err = b.decoder.Close()
+	}
+	if last := len(b.data) - 1; !b.verbatim && last >= b.end && b.data[last] == ctrlZ {
+		b.data = b.data[:last]
 	}
 	if b.end < len(b.data) {
 		b.data = append(b.data, '\n')

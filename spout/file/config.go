@@ -37,6 +37,8 @@ type Config struct {
 	Encoding   string          `gale:"encoding" doc:"The character encoding of a file that is not UTF-8 and has no byte-order mark, such as windows-1252, shift_jis or utf-16le."`
 	Separator  string          `gale:"separator" doc:"For csv: the character between values, or the word tab. Without it, the header shows whether it is a comma, semicolon, tab or pipe."`
 	HeaderLine int             `gale:"header_line" min:"1" doc:"For csv: the line that the header is on. Lines above it are skipped. Without it, the header is the first row that is not empty."`
+
+	WholeArrays bool `gale:"whole_arrays" doc:"For json: says that a line which is an array of objects is meant as one tuple. Without it, an input that begins with one is refused."`
 }
 
 // SpoutInfo implements topology.SpoutConfig.
@@ -63,6 +65,9 @@ func (c Config) Check() (problems setting.Problems) {
 	}
 	if c.HeaderLine != 0 && c.Format != FormatCSV {
 		problems.Addf("header_line", "a header line needs format: csv")
+	}
+	if c.WholeArrays && c.Format != topology.FormatJSON {
+		problems.Addf("whole_arrays", "whole arrays need format: json")
 	}
 	return problems
 }

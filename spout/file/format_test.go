@@ -35,14 +35,16 @@ func utf16(order unicode.Endianness) func(string) string {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
 	savings := map[string]func(string) string{
-		"clean":       func(s string) string { return s },
-		"BOM":         func(s string) string { return "\uFEFF" + s },
-		"CRLF":        crlf,
-		"CR":          strings.NewReplacer("\n", "\r").Replace,
-		"UTF-16LE":    func(s string) string { return utf16(unicode.LittleEndian)(crlf(s)) },
-		"UTF-16BE":    utf16(unicode.BigEndian),
-		"blank lines": func(s string) string { return "\n \t\n" + strings.Replace(s, "\n", "\n\n", 1) + "\n  " },
-		"no last LF":  func(s string) string { return strings.TrimSuffix(s, "\n") },
+		"clean":                   func(s string) string { return s },
+		"BOM":                     func(s string) string { return "\uFEFF" + s },
+		"CRLF":                    crlf,
+		"CR":                      strings.NewReplacer("\n", "\r").Replace,
+		"UTF-16LE":                func(s string) string { return utf16(unicode.LittleEndian)(crlf(s)) },
+		"UTF-16BE":                utf16(unicode.BigEndian),
+		"blank lines":             func(s string) string { return "\n \t\n" + strings.Replace(s, "\n", "\n\n", 1) + "\n  " },
+		"Ctrl-Z":                  func(s string) string { return crlf(s) + "\x1a" },
+		"Ctrl-Z in the last line": func(s string) string { return strings.TrimSuffix(s, "\n") + "\x1a" },
+		"no last LF":              func(s string) string { return strings.TrimSuffix(s, "\n") },
 	}
 	for _, sample := range []struct {
 		settings, content string
@@ -73,6 +75,8 @@ func TestRecords(t *testing.T) {
 		"bad first line":     {asJSON, "{\"a\":\n{}\n{}\n", []string{`line 1: "{\"a\":"`, `{}`, `{}`}},
 		"bad first of two":   {asJSON, "{\"a\":\n{}\n", []string{`line 1: "{\"a\":"`, `{}`}},
 		"array on one line":  {asJSON, "[1,2]\n", []string{`[1,2]`}},
+		"whole arrays":       {`{"whole_arrays":true}`, "[{}]\n[{},{}]", []string{`[{}]`, `[{},{}]`}},
+		"unmarked UTF-16":    {asText, "a\x00b\x00", []string{`line 1: "a\u0000b\u0000"`}},
 		"broken UTF-8":       {asText, "\uFEFFa\xff\nb", []string{`line 1: {"$bytes":"Yf8="}`, `"b"`}},
 		"broken named UTF-8": {`{"format":"text","encoding":"utf-8"}`, "\xff\n", []string{`line 1: {"$bytes":"/w=="}`}},
 		"encoding":           {`{"format":"text","encoding":"windows-1252"}`, "\x80\xe9", []string{`"€é"`}},
@@ -108,6 +112,8 @@ func TestFaultsOfTheWholeInput(t *testing.T) {
 		"pretty array":       {asJSON, "\n[\n  {\"a\": 1}\n]\n", "line 2: this is JSON spread over several lines"},
 		"hanging object":     {asJSON, "{\"a\": 1,\n \"b\": 2}\n", "jq -c"},
 		"long hanging array": {asJSON, "[{},\n" + strings.Repeat("{},\n", 100_000) + "{}]", "jq -c"},
+		"array on one line":  {asJSON, `[{"a":1},{"a":2}]`, "line 1: this is an array of objects"},
+		"too many columns":   {asCSV, strings.Repeat("a;", 1<<16) + "a\n1\n", "in the header, the row has more than 65536 values"},
 		"ambiguous":          {asCSV, "a;b,c\n1;2,3\n", `could be "," or ";"; set separator`},
 		"repeated name":      {asCSV, "a,b, a\n1,2,3\n", `columns 1 and 3 of the header are both named "a"`},
 		"title":              {asCSV, "Sales\n\na;b\n1;2\n", "set header_line: 3"},

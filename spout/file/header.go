@@ -108,8 +108,11 @@ type shape struct {
 
 func readSample(text []byte, separator string) reading {
 	r := reading{separator: separator}
-	cells, size, err := dialect{separator: []byte(separator), padded: true}.parse(nil, text, anyWidth)
+	cells, size, err := dialect{separator: []byte(separator), padded: true}.parse(nil, text, maxColumns)
 	if r.err = err; err != nil {
+		if errors.Is(err, errTooWide) {
+			r.width = len(cells) // or another separator would pass it as one column
+		}
 		return r
 	}
 	r.header, r.width, r.names = text[:size], len(cells), filled(cells)
@@ -122,7 +125,7 @@ func readSample(text []byte, separator string) reading {
 		if text = text[size+1:]; len(text) == 0 {
 			break
 		}
-		if cells, size, err = d.parse(cells[:0], text, anyWidth); err != nil {
+		if cells, size, err = d.parse(cells[:0], text, maxColumns); err != nil {
 			size = bytes.IndexByte(text, '\n')
 			r.rows = append(r.rows, shape{below: below})
 		} else if n := filled(cells); n > 0 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,12 +34,18 @@ var (
 	errNotUTF8  = errors.New("the text is not UTF-8; set encoding (such as windows-1252), or save the file as UTF-8")
 	errDocument = errors.New("this is JSON spread over several lines, and the spout reads JSON Lines, one value a line; " +
 		"convert it with `jq -c .`, or with `jq -c '.[]'` for a tuple from each element of an array")
+	errArray = errors.New("this is an array of objects, which as JSON Lines would be one tuple; " +
+		"convert it with `jq -c '.[]'` for a tuple from each element, or set whole_arrays: true")
+	errNUL = errors.New("the text has a NUL byte; if the file is UTF-16, set encoding: utf-16le, and for binary data use format: bytes")
 )
+
+var arrayOfObjects = regexp.MustCompile(`^\s*\[\s*\{`)
 
 // lines is the formats that have one record a line.
 type lines struct {
-	format topology.Format
-	begun  bool
+	format      topology.Format
+	wholeArrays bool
+	begun       bool
 }
 
 func (l *lines) cut(in *buffer, _ bool) (record, error) {
@@ -51,8 +58,12 @@ func (l *lines) cut(in *buffer, _ bool) (record, error) {
 			in.take(len(line), 1)
 			continue
 		}
-		if !l.begun && l.format == topology.FormatJSON && startsDocument(in.lines(), line) {
-			return record{}, errDocument
+		if !l.begun && l.format == topology.FormatJSON {
+			if startsDocument(in.lines(), line) {
+				return record{}, errDocument
+			} else if !l.wholeArrays && arrayOfObjects.Match(line) {
+				return record{}, errArray
+			}
 		}
 		l.begun = true
 		r := record{line, in.line}
@@ -63,8 +74,11 @@ func (l *lines) cut(in *buffer, _ bool) (record, error) {
 
 func (l *lines) appendFields(dst, raw []byte) ([]byte, error) {
 	dst, err := l.format.Append(append(dst, `{"body":`...), raw)
-	if err != nil && !utf8.Valid(raw) {
+	switch {
+	case err != nil && !utf8.Valid(raw):
 		err = errNotUTF8
+	case (err != nil || l.format == topology.FormatText) && bytes.IndexByte(raw, 0) >= 0:
+		err = errNUL
 	}
 	return append(dst, '}'), err
 }

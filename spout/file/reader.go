@@ -70,7 +70,7 @@ func newReader(c Config, name string, src source, start place) (*reader, error) 
 	r := &reader{
 		name: name, source: src, at: start,
 		in:     buffer{verbatim: c.Format == topology.FormatBytes, charset: charset, line: 1},
-		format: &lines{format: c.Format},
+		format: &lines{format: c.Format, wholeArrays: c.WholeArrays},
 	}
 	if c.Format == FormatCSV {
 		r.format = &table{separator: c.separator(), headerLine: c.HeaderLine}
@@ -132,5 +132,5 @@ func (r *reader) tooLarge(line int, inQuotes bool) error {
 	if inQuotes {
 		return r.errorAt(line, fmt.Errorf("a quote is still open at the limit of %d MiB for a tuple; close it, or shorten the row", limit))
 	}
-	return r.errorAt(line, fmt.Errorf("it is above the limit of %d MiB for a tuple; split it or remove it", limit))
+	return r.errorAt(line, fmt.Errorf("it is above the limit of %d MiB for a tuple; split it or remove it (`jq -c '.[]'` splits a JSON array)", limit))
 }

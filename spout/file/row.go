@@ -3,16 +3,17 @@ package file
 import (
 	"bytes"
 	"errors"
-	"math"
+	"fmt"
 )
 
 var (
 	errOpenQuote  = errors.New("a quote is opened and never closed")
 	errAfterQuote = errors.New(`text follows a closing quote; a quote within a quoted value is written as ""`)
-	errTooWide    = errors.New("the row has too many values")
+	errTooWide    = fmt.Errorf("the row has more than %d values", maxColumns)
 )
 
-const anyWidth = math.MaxInt
+// maxColumns is four times what a spreadsheet holds.
+const maxColumns = 1 << 16
 
 // dialect is how one CSV file is written.
 //

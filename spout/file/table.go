@@ -35,7 +35,7 @@ func (t *table) setHeader(header []byte, separator string) error {
 		return errors.New("the header is not UTF-8 text; set encoding (such as windows-1252 or utf-16le), or save the file as CSV in UTF-8")
 	}
 	t.dialect = dialectOf(header, separator)
-	names, _, err := t.parse(nil, header, anyWidth)
+	names, _, err := t.parse(nil, header, maxColumns)
 	if err != nil {
 		return fmt.Errorf("in the header, %w", err)
 	}
@@ -118,7 +118,7 @@ func (t *table) readRow(raw []byte) (err error) {
 		return errNotUTF8
 	}
 	var size int
-	if t.cells, size, err = t.parse(t.cells[:0], raw, anyWidth); err != nil {
+	if t.cells, size, err = t.parse(t.cells[:0], raw, maxColumns); err != nil {
 		return err
 	}
 	switch n, want := len(t.cells), len(t.columns); {
@@ -126,6 +126,8 @@ func (t *table) readRow(raw []byte) (err error) {
 		return errors.New("this is more than one row")
 	case n < want:
 		return fmt.Errorf("the row ends after %d of the header's %d columns", n, want)
+	case n > t.width && filled(t.cells[want:]) == 0:
+		return fmt.Errorf("the row has %d values and the header only %d; if every row ends in %q, end the header so too, and if a value holds one, put quotes around it", n, want, t.dialect.separator)
 	case n > t.width || filled(t.cells[want:]) > 0:
 		return fmt.Errorf("the row has %d values and the header only %d; a value that holds %q needs quotes around it", n, want, t.dialect.separator)
 	}
