@@ -95,6 +95,8 @@ func TestSyntaxErrors(t *testing.T) {
 		{"a:\n\tb: 1", "t.yaml:2:1: this line is indented with a tab"},
 		{"a: hunter2\tb", "t.yaml:1:4: this text has a tab"},
 		{"name:\u00a0a\nb: 1", "t.yaml:1:1: this line has a no-break space"},
+		{"a: “hunter2”\nb: “e” or “f”", "t.yaml:1:4: this text is in curly quotes"},
+		{"a: [‘b’]", "t.yaml:1:5: this text is in curly quotes"},
 		{"```yaml\na: 1\n```", "t.yaml:1:1: this is a Markdown code fence"},
 		{"a: 1\nb: caf\xe9", "t.yaml:2:7: this is not UTF-8"},
 		{"a\x00:\x00", "t.yaml:1:2: this is not UTF-8"},

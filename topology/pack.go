@@ -1,11 +1,11 @@
 package topology
 
 import (
-	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/galestream/gale/topology/setting"
+	"github.com/galestream/gale/topology/textfile"
 )
 
 // Packer is a config with files, such as schemas, that workers should need no copy
@@ -22,7 +22,7 @@ func (p *Plan) Pack() error {
 	var errs Errors
 	var mu sync.Mutex
 	read := func(path string) ([]byte, error) {
-		data, err := os.ReadFile(path)
+		data, err := textfile.Read(path)
 		mu.Lock()
 		defer mu.Unlock()
 		if err == nil {
@@ -60,7 +60,7 @@ func (s *Spec) readFile(path string) ([]byte, error) {
 	if text, packed := s.Files[s.fileKey(path)]; packed {
 		return []byte(text), nil
 	}
-	return os.ReadFile(path)
+	return textfile.Read(path)
 }
 
 // unopened returns a config without its variables, which reads its files through read.

@@ -2,21 +2,14 @@ package topology
 
 import (
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/galestream/gale/topology/internal/js"
+	"github.com/galestream/gale/topology/textfile"
 )
-
-const maxScriptBytes = 4 << 20
 
 // Script is the JavaScript that transforms a bolt's rows. Package script runs it.
 type Script struct {
@@ -41,25 +34,12 @@ func (s *Spec) ReadScripts() {
 		if !filepath.IsAbs(path) {
 			full = filepath.Join(s.Dir, path)
 		}
-		if text, err := readScript(full); err == nil {
-			s.Files[path] = text
+		if text, err := textfile.Read(full); err == nil {
+			s.Files[path] = string(text)
 		} else {
 			s.Unreadable[path] = err.Error()
 		}
 	}
-}
-
-func readScript(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(encoding.UTF8Validator)), maxScriptBytes+1))
-	if err == nil && len(text) > maxScriptBytes {
-		err = fmt.Errorf("it is larger than %d MiB", maxScriptBytes>>20)
-	}
-	return string(text), err
 }
 
 // scriptNeeds is what a bolt's script asks of its other settings.

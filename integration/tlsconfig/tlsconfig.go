@@ -3,11 +3,10 @@ package tlsconfig
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
-	"os"
 
 	"github.com/galestream/gale/topology/setting"
+	"github.com/galestream/gale/topology/textfile"
 )
 
 // Config is the TLS settings of a client. The zero Config verifies the server
@@ -32,17 +31,14 @@ func (c Config) Check() (problems setting.Problems) {
 func (c Config) Client() (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: c.ServerName, InsecureSkipVerify: c.InsecureSkipVerify}
 	if c.CA != "" {
-		pem, err := os.ReadFile(c.CA)
+		pool, err := textfile.Authorities(c.CA)
 		if err != nil {
 			return nil, fmt.Errorf("tls.ca: %w", err)
 		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("tls.ca: %s holds no PEM certificate", c.CA)
-		}
+		config.RootCAs = pool
 	}
 	if c.Cert != "" {
-		pair, err := tls.LoadX509KeyPair(c.Cert, c.Key)
+		pair, err := textfile.KeyPair(c.Cert, c.Key)
 		if err != nil {
 			return nil, fmt.Errorf("tls.cert and tls.key: %w", err)
 		}

@@ -3,6 +3,7 @@ package folder
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math"
@@ -14,6 +15,8 @@ import (
 	"strconv"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/galestream/gale/topology/textfile"
 )
 
 // RouteOffset is how far above its client port a server of a cluster listens for
@@ -78,6 +81,18 @@ func splitAddress(address string) (host string, port int, err error) {
 	return host, int(n), nil
 }
 
+func (o ServerOptions) tls() (*tls.Config, error) {
+	pair, err := textfile.KeyPair(o.Cert, o.Key)
+	if err != nil {
+		return nil, fmt.Errorf("the server's certificate and key: %w", err)
+	}
+	config := &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}}
+	if o.CA != "" {
+		config.RootCAs, err = textfile.Authorities(o.CA) // for dialling peers
+	}
+	return config, err
+}
+
 func (o ServerOptions) nats(dir string) (*server.Options, error) {
 	host, port, err := splitAddress(cmp.Or(o.Listen, "127.0.0.1:0"))
 	if err != nil {
@@ -91,11 +106,9 @@ func (o ServerOptions) nats(dir string) (*server.Options, error) {
 		NoSigs:            true,              // by default it exits the process on SIGTERM, in the middle of the drain
 	}
 	if o.Cert != "" {
-		opts.TLSConfig, err = server.GenTLSConfig(&server.TLSConfigOpts{CertFile: o.Cert, KeyFile: o.Key, CaFile: o.CA})
-		if err != nil {
+		if opts.TLSConfig, err = o.tls(); err != nil {
 			return nil, err
 		}
-		opts.TLSConfig.RootCAs = opts.TLSConfig.ClientCAs // for dialling peers
 	}
 	if opts.ServerName, err = nodeName(dir, len(o.Peers) > 0); err != nil || len(o.Peers) == 0 {
 		return opts, err

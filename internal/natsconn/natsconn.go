@@ -173,15 +173,7 @@ func (s *Session) Connect(ctx context.Context, extra ...nats.Option) (*nats.Conn
 	if s.opts.Token != "" {
 		opts = append(opts, nats.Token(s.opts.Token))
 	}
-	if s.opts.Creds != "" {
-		opts = append(opts, nats.UserCredentials(s.opts.Creds))
-	}
-	if s.opts.TLSCA != "" {
-		opts = append(opts, nats.RootCAs(s.opts.TLSCA))
-	}
-	if s.opts.TLSCert != "" {
-		opts = append(opts, nats.ClientCert(s.opts.TLSCert, s.opts.TLSKey))
-	}
+	opts = append(opts, s.opts.fromFiles()...)
 	nc, err := nats.Connect(s.opts.URL, opts...)
 	return nc, s.explain(err)
 }

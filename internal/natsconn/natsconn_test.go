@@ -1,9 +1,11 @@
 package natsconn
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -12,6 +14,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/galestream/gale/internal/folder"
 )
@@ -89,6 +92,21 @@ func serveFolder(t *testing.T, opts folder.ServerOptions) (dir, address string) 
 	f := must(folder.Open(dir, zap.NewNop()))
 	t.Cleanup(func() { _ = f.Close() })
 	return dir, must(f.Serve(must(opts, opts.Check())))
+}
+
+// onWindows returns a copy of a file as PowerShell's > writes it.
+func onWindows(t *testing.T, path string) string {
+	text := bytes.ReplaceAll(must(os.ReadFile(path)), []byte("\n"), []byte("\r\n"))
+	return file(t, must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text)))
+}
+
+func TestFilesSavedOnWindows(t *testing.T) {
+	opts, creds := operated(t)
+	works(t, Options{URL: serve(t, opts), Creds: onWindows(t, creds)})
+	ca, cert, key := certificates(t)
+	ca, cert, key = onWindows(t, ca), onWindows(t, cert), onWindows(t, key)
+	_, address := serveFolder(t, folder.ServerOptions{Listen: "127.0.0.1:0", Token: secret, Cert: cert, Key: key, CA: ca})
+	works(t, Options{URL: address, Token: secret, TLSCA: ca, TLSCert: cert, TLSKey: key})
 }
 
 func TestFolderServedWithTLS(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/textfile"
 )
 
 const (
@@ -56,7 +57,7 @@ func listen(ctx context.Context, c Config, handler http.Handler, task *topology.
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout, IdleTimeout: idleTimeout,
 	}
 	if c.TLS != nil {
-		pair, err := tls.LoadX509KeyPair(c.TLS.Cert, c.TLS.Key)
+		pair, err := textfile.KeyPair(c.TLS.Cert, c.TLS.Key)
 		if err != nil {
 			return nil, fmt.Errorf("tls.cert and tls.key: %w", err)
 		}

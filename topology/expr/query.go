@@ -71,6 +71,8 @@ func (q *query) syntaxError(code string, err error) error {
 		err = errors.New("${VAR} is not expanded in code")
 	case ok && syntax.Token == "'":
 		err = errors.New("strings in jq take double quotes")
+	case ok && strings.ContainsAny(syntax.Token, "“”„‘’"):
+		err = errors.New(`it has curly quotes, as from a word processor; replace them with "`)
 	case ok && syntax.Token != "":
 		err = fmt.Errorf("%w at byte %d", err, syntax.Offset-len(syntax.Token)+1)
 	}

@@ -102,6 +102,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		`"{{ .a | }} and {{ .b }}"`: "jq `.a |`: unexpected EOF",
 		`"{{ {a:{b:1}} | | . }}"`:   `unexpected token "|"`,
 		`"{{ \"a }} b"`:             "unterminated string",
+		`"{{ .a == “b” }}"`:         "it has curly quotes",
 		`"Hello {{ name }}"`:        "name/0",
 		`"{{ .a }} ${B}"`:           "B is not set",
 		`{"js":[1]}`:                "a JavaScript expression is a string",

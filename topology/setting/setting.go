@@ -27,23 +27,23 @@ package setting
 
 import (
 	"fmt"
-	"os"
 	"strings"
 
+	"github.com/galestream/gale/topology/textfile"
 	"github.com/galestream/gale/topology/value"
 )
 
 // Env finds an environment variable, as os.LookupEnv does.
 type Env func(name string) (string, bool)
 
-// ReadFile reads a file that a submit may have packed. An exported field of this
+// ReadFile reads a text file that a submit may have packed. An exported field of this
 // type, without a tag, is filled in when its struct is decoded.
 type ReadFile func(path string) ([]byte, error)
 
-// Read calls r, or reads the disk if r is nil.
+// Read calls r, or [textfile.Read] if r is nil.
 func (r ReadFile) Read(path string) ([]byte, error) {
 	if r == nil {
-		return os.ReadFile(path)
+		return textfile.Read(path)
 	}
 	return r(path)
 }

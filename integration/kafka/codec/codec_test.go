@@ -2,12 +2,16 @@ package codec
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"flag"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
@@ -150,5 +154,43 @@ func TestSettings(t *testing.T) {
 		if problems := bad.Check(); len(problems) == 0 || strings.Contains(problems.Error(), "hunter2") {
 			t.Errorf("%v has the problems %v", bad, problems)
 		}
+	}
+}
+
+func TestSchemaFilesAsPeopleSaveThem(t *testing.T) {
+	for format, text := range map[string]string{
+		"avro":     "{\"type\": \"record\", \"name\": \"M\", \"doc\": \"Zoë\",\n\"fields\": [{\"name\": \"n\", \"type\": \"int\"}]}\n",
+		"protobuf": "syntax = \"proto3\"; // Zoë\nmessage M { int32 n = 1; }\n",
+	} {
+		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+		for _, saved := range []string{"\uFEFF" + text, utf16, strings.ReplaceAll(text, "\n", "\r")} {
+			c := open(t, format, file(t, "m", saved), Registry{})
+			wantJSON(t, decoded(t, c, encoded(t, c, `{"n":1}`)), `{"n":1}`)
+		}
+		_, err := Open(format, file(t, "m", strings.ReplaceAll(text, "ë", "\xeb")), Registry{})
+		wantFailure(t, err, topology.KindPermanent, "line 1 is not UTF-8")
+	}
+}
+
+// A record of a few kilobytes, or one that compresses to that, can stand for gigabytes in memory.
+func TestRecordsOfTooManyValues(t *testing.T) {
+	const want = "more than 2000000 values"
+	list := func(n int, element ...byte) []byte {
+		return append(append(binary.AppendVarint(nil, int64(n)), bytes.Repeat(element, n)...), 0)
+	}
+	wantUnreadable(t, avroOf(t, `{"type":"array","items":{"type":"array","items":"null"}}`), list(500, list(4096)...), want)
+	records := avroOf(t, `{"type":"array","items":{"type":"record","name":"R","fields":[{"name":"a","type":["null","int"]}]}}`)
+	wantUnreadable(t, records, list(maxValues/2, 0), want)
+	wantJSON(t, decoded(t, records, list(2, 2, 6)), `[{"a":3},{"a":3}]`)
+
+	c := open(t, "protobuf", file(t, "m.proto", `syntax = "proto3"; message M { repeated M m = 1; repeated int32 n = 2; repeated double d = 3; }`), Registry{})
+	field := func(number protowire.Number, data []byte) []byte {
+		return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), data)
+	}
+	wantUnreadable(t, c, field(1, bytes.Repeat(field(1, nil), maxValues)), want)
+	wantUnreadable(t, c, field(2, make([]byte, maxValues+1)), want)
+	var doubles census
+	if doubles.proto(c.bare.(protoMessage).descriptor, field(3, make([]byte, 80)), 0); doubles.values != 11 {
+		t.Errorf("a list of ten doubles counts as %d values", doubles.values)
 	}
 }

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/goccy/go-yaml/token"
@@ -40,6 +41,8 @@ func screen(tokens token.Tokens) []Problem {
 			report(t, `within [ ] or { }, text with a variable needs quotes, as in "${NAME}"`)
 		case hasFalseSpace(t):
 			report(t, "this line has a no-break space, as text from a web page may; replace it with a plain space")
+		case hasCurlyQuotes(t):
+			report(t, `this text is in curly quotes, as from a word processor; replace them with ", or put " around them if they are part of it`)
 		case losesTab(t):
 			report(t, `this text has a tab in it; write the tab as \t, within double quotes`)
 		}
@@ -64,6 +67,13 @@ func hasFalseSpace(t *token.Token) bool {
 	startsLine := t.Prev == nil || t.Prev.Position.Line < t.Position.Line
 	return t.Type == token.StringType && startsLine && !inBlock(t) &&
 		(strings.HasPrefix(t.Value, "\u00a0") || strings.Contains(t.Value, ":\u00a0"))
+}
+
+var curlyQuoted = regexp.MustCompile(`^[“”„][^“”„]*[“”]$|^[‘’‚][^‘]*[‘’]$`)
+
+// hasCurlyQuotes reports quotes that YAML would keep as part of the text.
+func hasCurlyQuotes(t *token.Token) bool {
+	return t.Type == token.StringType && !inBlock(t) && curlyQuoted.MatchString(t.Value)
 }
 
 // losesTab reports text that the lexer damages: it drops a tab from unquoted
