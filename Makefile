@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 SERVICES := $(or $(GALE_SERVICES),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gale/services)
 
-.PHONY: build page demo test e2e lint bench docs release clean
+.PHONY: build page demo test e2e fuzz lint bench docs release clean
 
 build: page
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X github.com/galestream/gale/cmd.stamped=$(VERSION)' -o bin/gale ./cmd/gale
@@ -21,6 +21,10 @@ test: build
 # The whole-binary scenarios at full size; `make test` runs them scaled down.
 e2e: page
 	@GALE_E2E_FULL=1 GALE_REQUIRE_SERVICES=1 scripts/test -timeout 60m ./e2e
+
+# Every fuzz test, for FUZZTIME each. ONLY=CSV runs those whose package or name matches.
+fuzz:
+	@scripts/fuzz '$(or $(FUZZTIME),30s)' '$(ONLY)'
 
 lint:
 	scripts/services golangci-lint

@@ -26,7 +26,7 @@ const pinned = `
 
 var pinnedCell = Cell{topology.StateKey{Value: value.String("k"), ID: topology.ID{Hi: 3, Lo: 4}, Hash: 1026}, 1, value.Int(42), -9}
 
-func pinnedRecord(t *testing.T) []byte {
+func pinnedRecord(t testing.TB) []byte {
 	data, err := hex.DecodeString(strings.Join(strings.Fields(pinned), ""))
 	equal(t, "decoding", err, nil)
 	return data

@@ -49,15 +49,5 @@ func TestCutRecordIsRefused(t *testing.T) {
 	}
 }
 
-func FuzzDecodeStored(f *testing.F) {
-	f.Add(wire.EncodeStored(sample))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		tuples, err := wire.DecodeStored(data)
-		if err != nil {
-			return
-		}
-		if again, err := wire.DecodeStored(wire.EncodeStored(tuples)); err != nil || len(again) != len(tuples) {
-			t.Errorf("%d tuples came back as %d: %v", len(tuples), len(again), err)
-		}
-	})
-}
+// Queues, parked tuples, stored rows and dead letters all hold these records.
+func FuzzDecodeStored(f *testing.F) { roundTrips(f, wire.EncodeStored, wire.DecodeStored, sample, nil) }

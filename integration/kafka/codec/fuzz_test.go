@@ -1,0 +1,36 @@
+package codec
+
+import (
+	"encoding/hex"
+	"testing"
+
+	"github.com/galestream/gale/topology/value"
+)
+
+func FuzzAvro(f *testing.F)     { readsWhatItWrites(f, formatAvro, avroOrder, apacheOrder) }
+func FuzzProtobuf(f *testing.F) { readsWhatItWrites(f, formatProtobuf, protoOrder, googleOrder) }
+
+// readsWhatItWrites checks that whatever is read is JSON, and reads the same once written again.
+func readsWhatItWrites(f *testing.F, format string, schema Schema, sample string) {
+	c, err := Open(format, schema, Registry{})
+	if err != nil {
+		f.Fatal(err)
+	}
+	seed, _ := hex.DecodeString(sample)
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		v, err := c.Decode(t.Context(), orders, data, nil)
+		if err != nil {
+			return
+		}
+		// A census that stopped short would let a payload past the limit.
+		if s, ok := c.bare.(*avroSchema); ok {
+			if counted := (census{rest: data}); !counted.avro(s.root, 0) || len(counted.rest) > 0 {
+				t.Fatalf("the census of %x left %x", data, counted.rest)
+			}
+		}
+		if again := decoded(t, c, encoded(t, c, v.JSON())); !value.Equal(again, v) {
+			t.Fatalf("%x read as %s, and came back as %s", data, v, again)
+		}
+	})
+}
