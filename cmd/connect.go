@@ -41,12 +41,19 @@ func addListenFlag(flags *pflag.FlagSet, listen *string) {
 	flags.StringVar(listen, "listen", "127.0.0.1:0", "the `address` for /metrics, /healthz and /readyz")
 }
 
-func (a *app) openWorker(ctx context.Context, opts worker.Options) (*worker.Worker, error) {
+func checkWorker(opts worker.Options) error {
 	if opts.Drain <= 0 {
-		return nil, usagef("--drain must be above zero")
+		return usagef("--drain must be above zero")
 	}
 	if err := opts.NATS.Check(); err != nil {
-		return nil, exitError{exitUsage, err}
+		return exitError{exitUsage, err}
+	}
+	return nil
+}
+
+func (a *app) openWorker(ctx context.Context, opts worker.Options) (*worker.Worker, error) {
+	if err := checkWorker(opts); err != nil {
+		return nil, err
 	}
 	opts.Log = a.logs.logger()
 	if isTerminal(os.Stdout) {

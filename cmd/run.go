@@ -1,13 +1,8 @@
 package cmd
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
-	"os"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,13 +35,14 @@ func (a *app) runCommand() *cobra.Command {
 			}
 			defer stop()
 		}
-		stop, err := a.observe(w, listen)
+		o, err := a.observe(listen)
 		if err != nil {
 			return err
 		}
+		o.show(w)
 		start := time.Now()
 		result, err := a.runGuarded(command.Context(), w, opts, plan, force)
-		stop()
+		o.stop()
 		if err != nil {
 			return err
 		}
@@ -58,32 +54,6 @@ func (a *app) runCommand() *cobra.Command {
 	addForceFlag(command.Flags(), &force)
 	command.Flags().BoolVar(&withConsole, "console", false, "also serve the web console on a free loopback port, and log its address")
 	return command
-}
-
-// observe serves the worker's metrics, and draws its progress on a terminal.
-func (a *app) observe(w *worker.Worker, address string) (stop func(), err error) {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("--listen: %w", err)
-	}
-	log := a.logs.logger()
-	log.Info("serving /metrics, /healthz and /readyz", zap.String("url", "http://"+listener.Addr().String()))
-	server := &http.Server{Handler: w.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	ctx, cancel := context.WithCancel(context.Background())
-	var owned sync.WaitGroup
-	owned.Go(func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			log.Error("serving metrics", zap.Error(err))
-		}
-	})
-	if isTerminal(os.Stderr) {
-		owned.Go(func() { a.logs.screen.showProgress(ctx, w.Status) })
-	}
-	return func() {
-		cancel()
-		_ = server.Close() // a scrape that is cut short is of no consequence
-		owned.Wait()
-	}, nil
 }
 
 func (a *app) summarize(result worker.Result, took time.Duration, opts worker.Options) error {

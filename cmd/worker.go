@@ -36,16 +36,20 @@ func (a *app) workerCommand() *cobra.Command {
 			if opts.Lease < worker.MinLease {
 				return usagef("--lease must be at least %v", worker.MinLease)
 			}
+			if err := checkWorker(opts); err != nil {
+				return err
+			}
+			o, err := a.observe(listen)
+			if err != nil {
+				return err
+			}
+			defer o.stop()
 			w, err := a.awaitWorker(command.Context(), opts)
 			if w == nil {
 				return err
 			}
 			defer func() { err = errors.Join(err, w.Close()) }()
-			stop, err := a.observe(w, listen)
-			if err != nil {
-				return err
-			}
-			defer stop()
+			o.show(w)
 			return w.Serve(command.Context(), member)
 		},
 	}
