@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"strings"
 
+	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
 )
@@ -21,7 +22,7 @@ type event struct {
 const fixedBytes = 48
 
 func encode(t *topology.Tuple) value.Value {
-	head := appendID(appendID(make([]byte, 0, 128), t.ID), t.Origin.ID)
+	head := wire.AppendID(wire.AppendID(make([]byte, 0, 128), t.ID), t.Origin.ID)
 	head = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(head, t.Key), uint64(t.Origin.Time))
 	head = append(append(head, t.Parent.Component...), 0)
 	head = append(append(head, t.Parent.Stream...), 0)

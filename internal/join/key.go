@@ -2,12 +2,12 @@ package join
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
 )
@@ -33,7 +33,7 @@ func Key(ctx context.Context, plan *topology.JoinPlan, t *topology.Tuple, scratc
 		*scratch = v.AppendCanonical((*scratch)[:0])
 		return topology.NewStateKey(v, *scratch), nil
 	}
-	*scratch = appendID((*scratch)[:0], t.Origin.ID)
+	*scratch = wire.AppendID((*scratch)[:0], t.Origin.ID)
 	for f, fork := range plan.Forks {
 		if fork != (topology.Port{}) && slices.Contains(plan.Families[f], slices.Index(plan.Parents, t.Parent.Component)) {
 			*scratch = append(*scratch, t.Origin.Row(fork)...)
@@ -44,8 +44,4 @@ func Key(ctx context.Context, plan *topology.JoinPlan, t *topology.Tuple, scratc
 		key.Hash = together
 	}
 	return key, nil
-}
-
-func appendID(dst []byte, id topology.ID) []byte {
-	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, id.Hi), id.Lo)
 }

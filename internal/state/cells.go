@@ -5,6 +5,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
 )
@@ -56,9 +57,9 @@ func (p packed) pack() string {
 }
 
 func unpack(data string) (p packed, ok bool) {
-	r := reader{rest: data}
-	p.hash, p.part, p.due, p.key = r.uint64(), r.uvarint(), r.varint(), r.text()
-	p.value = r.rest
+	r := reader{wire.Reader{Rest: data}}
+	p.hash, p.part, p.due, p.key = r.Uint64(), r.Uvarint(), r.varint(), r.Text()
+	p.value = r.Rest
 	return p, p.key != "" && p.value != ""
 }
 

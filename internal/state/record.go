@@ -58,7 +58,7 @@ func (t *Table) cut(run Run, images span) *Record {
 	if t.sealed {
 		data[1] |= flagSealed
 	}
-	data = binary.AppendUvarint(appendID(data, run.Epoch), uint64(t.passed))
+	data = binary.AppendUvarint(wire.AppendID(data, run.Epoch), uint64(t.passed))
 	data = binary.AppendVarint(binary.AppendVarint(data, t.watermark), t.latest)
 	data = appendInt(data, len(t.floors))
 	for _, track := range slices.Sorted(maps.Keys(t.floors)) {
@@ -122,11 +122,11 @@ func (t *Table) appendImages(data []byte, images span) []byte {
 }
 
 func appendCell(data []byte, group int, id topology.ID, cell string) []byte {
-	return append(appendInt(appendID(appendInt(data, group), id), len(cell)), cell...)
+	return append(appendInt(wire.AppendID(appendInt(data, group), id), len(cell)), cell...)
 }
 
 func appendLease(data []byte, group int, id topology.ID, l lease) []byte {
-	return binary.AppendUvarint(binary.LittleEndian.AppendUint64(appendID(appendInt(data, group), id), l.track), l.until)
+	return binary.AppendUvarint(binary.LittleEndian.AppendUint64(wire.AppendID(appendInt(data, group), id), l.track), l.until)
 }
 
 // appendOutputs appends those of some groups that are not done.

@@ -63,9 +63,9 @@ func (p *replay) apply(writer span, data []byte) error {
 	}
 	end := len(data) - 8
 	if end < 1 || data[0] != recordFormat || binary.LittleEndian.Uint64(data[end:]) != xxh3.Hash(data[:end]) {
-		return errDamaged
+		return wire.ErrDamaged
 	}
-	r, mine := &reader{rest: string(data[1:end])}, writer.shared(p.table.span)
+	r, mine := &reader{wire.Reader{Rest: string(data[1:end])}}, writer.shared(p.table.span)
 	p.header(r, mine)
 	if err := p.body(r, mine); err != nil {
 		return err
@@ -77,21 +77,21 @@ func (p *replay) apply(writer span, data []byte) error {
 	}
 	first := r.group()
 	for i := range r.upTo(grouping.Groups - first) {
-		if clock := int64(r.uvarint()); mine.has(first + i) {
+		if clock := int64(r.Uvarint()); mine.has(first + i) {
 			p.reset(first+i, clock)
 		}
 	}
 	if err := p.body(r, mine); err != nil {
 		return err
 	}
-	if r.failed || r.rest != "" {
-		return errDamaged
+	if r.Err != nil || r.Rest != "" {
+		return wire.ErrDamaged
 	}
 	return nil
 }
 
 func (p *replay) header(r *reader, mine span) {
-	flags, epoch, passed, watermark, latest := r.upTo(flagAfresh|flagSealed), r.id(), int64(r.uvarint()), r.varint(), r.varint()
+	flags, epoch, passed, watermark, latest := r.upTo(flagAfresh|flagSealed), r.ID(), int64(r.Uvarint()), r.varint(), r.varint()
 	afresh := flags&flagAfresh != 0
 	var line topology.ID
 	if afresh {
@@ -110,14 +110,14 @@ func (p *replay) header(r *reader, mine span) {
 		p.floors[line] = map[uint64]uint64{}
 	}
 	for range r.count() {
-		track, floor := r.uint64(), r.uvarint()
+		track, floor := r.Uint64(), r.Uvarint()
 		p.floors[line][track] = max(p.floors[line][track], floor)
 	}
 }
 
 func (p *replay) body(r *reader, mine span) error {
 	for range r.count() {
-		number, id, data := r.group(), r.id(), r.text()
+		number, id, data := r.group(), r.ID(), r.Text()
 		if !mine.has(number) {
 			continue
 		}
@@ -126,21 +126,21 @@ func (p *replay) body(r *reader, mine span) error {
 		} else if c, ok := unpack(data); ok && grouping.Group(c.hash) == number {
 			p.table.group(number).put(id, cell{data: strings.Clone(data)})
 		} else {
-			return errDamaged
+			return wire.ErrDamaged
 		}
 	}
 	for range r.count() {
-		if number, id, l := r.group(), r.id(), (lease{r.uint64(), r.uvarint()}); mine.has(number) {
+		if number, id, l := r.group(), r.ID(), (lease{r.Uint64(), r.Uvarint()}); mine.has(number) {
 			p.table.group(number).keep(id, l)
 		}
 	}
 	labels := readLabels(r)
-	tuples, err := wire.DecodeStored([]byte(r.text()))
+	tuples, err := wire.DecodeStored([]byte(r.Text()))
 	if err != nil {
 		return err
 	}
 	if len(tuples) != len(labels) {
-		return errDamaged
+		return wire.ErrDamaged
 	}
 	for i, l := range labels {
 		if mine.has(l.group) {
@@ -155,8 +155,8 @@ func (p *replay) body(r *reader, mine span) error {
 }
 
 func readLabels(r *reader) (labels []label) {
-	for n := r.count(); n > 0 && !r.failed; n-- {
-		labels = append(labels, label{group: r.group(), round: r.uvarint(), serial: r.uvarint()})
+	for n := r.count(); n > 0 && r.Err == nil; n-- {
+		labels = append(labels, label{group: r.group(), round: r.Uvarint(), serial: r.Uvarint()})
 	}
 	return labels
 }

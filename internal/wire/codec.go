@@ -10,75 +10,83 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-var errDamaged = errors.New("the data is cut short or damaged")
+// ErrDamaged says that data is not in its format.
+var ErrDamaged = errors.New("the data is cut short or damaged")
 
 func appendText(dst []byte, text string) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
 }
 
-func appendID(dst []byte, id topology.ID) []byte {
+// AppendID appends the 16 bytes of an id.
+func AppendID(dst []byte, id topology.ID) []byte {
 	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, id.Hi), id.Lo)
 }
 
-// reader takes values from the front of a string, so that texts share its
+// Reader takes values from the front of a string, so that texts share its
 // memory. After the first error every value is zero.
-type reader struct {
-	rest string
-	err  error
+type Reader struct {
+	Rest string
+	Err  error
 }
 
-func newReader(data []byte, what string, version byte) *reader { //nolint:unparam // each format has a version of its own
-	r := &reader{rest: string(data)}
-	if got := r.byte(); r.err == nil && got != version {
-		r.fail(fmt.Errorf("%s have format %d, and this gale reads format %d; use a newer gale", what, got, version))
+func newReader(data []byte, what string, version byte) *Reader { //nolint:unparam // each format has a version of its own
+	r := &Reader{Rest: string(data)}
+	if got := r.byte(); r.Err == nil && got != version {
+		r.Fail(fmt.Errorf("%s have format %d, and this gale reads format %d; use a newer gale", what, got, version))
 	}
 	return r
 }
 
-func (r *reader) fail(err error) {
-	if r.err == nil {
-		r.rest, r.err = "", err
+// Fail ends the reading. The first error counts.
+func (r *Reader) Fail(err error) {
+	if r.Err == nil {
+		r.Rest, r.Err = "", err
 	}
 }
 
-func (r *reader) more() bool { return r.rest != "" }
+func (r *Reader) more() bool { return r.Rest != "" }
 
-func (r *reader) take(n uint64) (taken string) {
-	if n > uint64(len(r.rest)) {
-		r.fail(errDamaged)
+// Take reads n bytes.
+func (r *Reader) Take(n uint64) (taken string) {
+	if n > uint64(len(r.Rest)) {
+		r.Fail(ErrDamaged)
 		return ""
 	}
-	taken, r.rest = r.rest[:n], r.rest[n:]
+	taken, r.Rest = r.Rest[:n], r.Rest[n:]
 	return taken
 }
 
-func (r *reader) byte() byte {
-	if b := r.take(1); b != "" {
+func (r *Reader) byte() byte {
+	if b := r.Take(1); b != "" {
 		return b[0]
 	}
 	return 0
 }
 
-func (r *reader) uvarint() uint64 {
-	n, size := binary.Uvarint([]byte(r.rest[:min(len(r.rest), binary.MaxVarintLen64)]))
+// Uvarint reads a varint.
+func (r *Reader) Uvarint() uint64 {
+	n, size := binary.Uvarint([]byte(r.Rest[:min(len(r.Rest), binary.MaxVarintLen64)]))
 	if size <= 0 {
-		r.fail(errDamaged)
+		r.Fail(ErrDamaged)
 		return 0
 	}
-	r.rest = r.rest[size:]
+	r.Rest = r.Rest[size:]
 	return n
 }
 
-func (r *reader) uint64() uint64 {
-	if b := r.take(8); b != "" {
+// Uint64 reads eight bytes.
+func (r *Reader) Uint64() uint64 {
+	if b := r.Take(8); b != "" {
 		return binary.LittleEndian.Uint64([]byte(b))
 	}
 	return 0
 }
 
-func (r *reader) text() string { return r.take(r.uvarint()) }
+// Text reads a length, and that many bytes.
+func (r *Reader) Text() string { return r.Take(r.Uvarint()) }
 
-func (r *reader) id() topology.ID { return topology.ID{Hi: r.uint64(), Lo: r.uint64()} }
+// ID reads what [AppendID] wrote.
+func (r *Reader) ID() topology.ID { return topology.ID{Hi: r.Uint64(), Lo: r.Uint64()} }
 
 // Flags of a tuple. The lowest means one thing at rest and another on a link.
 const (
@@ -137,22 +145,22 @@ func appendContent(dst []byte, t *topology.Tuple) []byte {
 	return dst
 }
 
-func (r *reader) content(flags byte, t *topology.Tuple) {
-	if t.Row, t.Fields = flags&flagRow != 0, value.Trusted(r.text()); flags&flagSource != 0 {
-		t.Source = value.Trusted(r.text())
+func (r *Reader) content(flags byte, t *topology.Tuple) {
+	if t.Row, t.Fields = flags&flagRow != 0, value.Trusted(r.Text()); flags&flagSource != 0 {
+		t.Source = value.Trusted(r.Text())
 	}
 	if flags&flagExecutors != 0 {
-		t.Origin.Executors = r.text()
+		t.Origin.Executors = r.Text()
 	}
 	if flags&flagRows != 0 {
-		t.Origin.Rows = r.text()
+		t.Origin.Rows = r.Text()
 	}
 	if flags&flagTrack != 0 {
-		if t.Origin.Track, t.Origin.Position = r.uint64(), r.uvarint(); t.Origin.Track == 0 {
-			r.fail(errDamaged)
+		if t.Origin.Track, t.Origin.Position = r.Uint64(), r.Uvarint(); t.Origin.Track == 0 {
+			r.Fail(ErrDamaged)
 		}
 	}
 	if t.Origin.Named = flags&flagNamed != 0; flags&flagTime != 0 {
-		t.Origin.Time = int64(r.uvarint())
+		t.Origin.Time = int64(r.Uvarint())
 	}
 }

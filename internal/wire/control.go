@@ -81,7 +81,7 @@ func DecodeControl(data []byte) (c Control, err error) {
 		c.Parking = true
 	case controlReading:
 		c.Reading = &Reading{Component: int(r.uint32())}
-		c.Reading.Data = []byte(r.rest)
+		c.Reading.Data = []byte(r.Rest)
 	case controlPassed:
 		for c.Passed = (&Passed{By: r.uint32()}); r.more(); {
 			c.Passed.Reports = append(c.Passed.Reports, r.report())
@@ -91,9 +91,9 @@ func DecodeControl(data []byte) (c Control, err error) {
 			c.Acks = append(c.Acks, r.edge())
 		}
 	default:
-		r.fail(errDamaged)
+		r.Fail(ErrDamaged)
 	}
-	return c, r.err
+	return c, r.Err
 }
 
 func appendInts(dst []byte, ints []int) []byte {
@@ -103,7 +103,7 @@ func appendInts(dst []byte, ints []int) []byte {
 	return dst
 }
 
-func (r *reader) ints() []int {
+func (r *Reader) ints() []int {
 	ints := []int{}
 	for r.more() {
 		ints = append(ints, int(r.uint32()))
@@ -126,14 +126,14 @@ func appendReport(dst []byte, p *progress.Report) []byte {
 	return dst
 }
 
-func (r *reader) report() *progress.Report {
+func (r *Reader) report() *progress.Report {
 	state := r.byte()
 	p := &progress.Report{
 		Level: progress.Level(state >> 2), Settled: state&1 != 0, Stopped: state&2 != 0,
-		Source: r.uint32(), Seq: r.uvarint(), At: int64(r.uvarint()), Watermark: int64(r.uvarint()),
+		Source: r.uint32(), Seq: r.Uvarint(), At: int64(r.Uvarint()), Watermark: int64(r.Uvarint()),
 	}
-	for n := r.uvarint(); n > 0 && r.err == nil; n-- {
-		p.Tracks = append(p.Tracks, topology.Track{ID: r.uvarint(), Floor: r.uvarint(), Through: int64(r.uvarint())})
+	for n := r.Uvarint(); n > 0 && r.Err == nil; n-- {
+		p.Tracks = append(p.Tracks, topology.Track{ID: r.Uvarint(), Floor: r.Uvarint(), Through: int64(r.Uvarint())})
 	}
 	return p
 }

@@ -53,14 +53,14 @@ func DecodePacket(data []byte) (p Packet, err error) {
 	p.From, p.Channel = r.uint32(), r.uint32()
 	switch kind := r.byte(); kind {
 	case packetConfirm:
-		p.Confirms, p.Confirm, p.Room = true, link.Confirm{Received: r.uvarint(), Consumed: r.uvarint(), Missed: r.uvarint()}, r.uint32()
+		p.Confirms, p.Confirm, p.Room = true, link.Confirm{Received: r.Uvarint(), Consumed: r.Uvarint(), Missed: r.Uvarint()}, r.uint32()
 	case packetLast, packetMore:
-		p.Frame = link.Frame{Seq: r.uvarint(), Probe: r.uvarint(), More: kind == packetMore}
-		p.Frame.Payload = data[len(head)-len(r.rest):]
+		p.Frame = link.Frame{Seq: r.Uvarint(), Probe: r.Uvarint(), More: kind == packetMore}
+		p.Frame.Payload = data[len(head)-len(r.Rest):]
 	default:
-		r.fail(errDamaged)
+		r.Fail(ErrDamaged)
 	}
-	return p, r.err
+	return p, r.Err
 }
 
 // EncodeTuples encodes a batch for another worker's task.
@@ -79,7 +79,7 @@ func EncodeTuples(entries []backlog.Entry) []byte {
 			parent = e.Parent
 			data = appendText(appendText(append(data, tupleFlags(&e.Tuple)|flagNewParent), parent.Component), parent.Stream)
 		}
-		data = binary.LittleEndian.AppendUint64(appendID(appendID(data, e.ID), e.Origin.ID), e.Key)
+		data = binary.LittleEndian.AppendUint64(AppendID(AppendID(data, e.ID), e.Origin.ID), e.Key)
 		data = appendNumbers(appendEdge(data, e.Edge), uint64(e.Born))
 		data = appendContent(data, &e.Tuple)
 	}
@@ -93,17 +93,17 @@ func DecodeTuples(dst []backlog.Entry, data []byte) ([]backlog.Entry, error) {
 	for r.more() {
 		flags := r.byte()
 		if flags&flagNewParent != 0 {
-			parent = &topology.Port{Component: r.text(), Stream: r.text()}
+			parent = &topology.Port{Component: r.Text(), Stream: r.Text()}
 		} else if parent == nil {
-			r.fail(errDamaged)
+			r.Fail(ErrDamaged)
 		}
 		var e backlog.Entry
-		e.Parent, e.ID, e.Origin.ID, e.Key, e.Edge = parent, r.id(), r.id(), r.uint64(), r.edge()
-		e.Born = int64(r.uvarint())
+		e.Parent, e.ID, e.Origin.ID, e.Key, e.Edge = parent, r.ID(), r.ID(), r.Uint64(), r.edge()
+		e.Born = int64(r.Uvarint())
 		r.content(flags, &e.Tuple)
 		dst = append(dst, e)
 	}
-	return dst, r.err
+	return dst, r.Err
 }
 
 func appendNumbers(dst []byte, numbers ...uint64) []byte {
@@ -117,14 +117,14 @@ func appendEdge(dst []byte, e ack.Edge) []byte {
 	return binary.LittleEndian.AppendUint64(appendNumbers(dst, uint64(e.Source), uint64(e.Root)), e.Share)
 }
 
-func (r *reader) edge() ack.Edge {
-	return ack.Edge{Source: r.uint32(), Root: r.uint32(), Share: r.uint64()}
+func (r *Reader) edge() ack.Edge {
+	return ack.Edge{Source: r.uint32(), Root: r.uint32(), Share: r.Uint64()}
 }
 
-func (r *reader) uint32() uint32 {
-	n := r.uvarint()
+func (r *Reader) uint32() uint32 {
+	n := r.Uvarint()
 	if n > math.MaxUint32 {
-		r.fail(errDamaged)
+		r.Fail(ErrDamaged)
 	}
 	return uint32(n)
 }

@@ -53,7 +53,7 @@ func EncodeStored(tuples []Stored) []byte {
 		if !t.Time.IsZero() {
 			millis = uint64(t.Time.UnixMilli())
 		}
-		data = appendID(appendID(append(data, flags), t.ID), t.Origin.ID)
+		data = AppendID(AppendID(append(data, flags), t.ID), t.Origin.ID)
 		data = binary.LittleEndian.AppendUint64(data, t.Key)
 		data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(t.Task)), millis)
 		data = appendText(appendText(data, t.Parent.Component), t.Parent.Stream)
@@ -71,20 +71,20 @@ func DecodeStored(data []byte) ([]Stored, error) {
 		var t Stored
 		flags := r.byte()
 		t.Undecoded = flags&flagUndecoded != 0
-		t.ID, t.Origin.ID, t.Key = r.id(), r.id(), r.uint64()
-		t.Task = int(uint16(r.uvarint()))
-		if millis := r.uvarint(); millis != 0 {
+		t.ID, t.Origin.ID, t.Key = r.ID(), r.ID(), r.Uint64()
+		t.Task = int(uint16(r.Uvarint()))
+		if millis := r.Uvarint(); millis != 0 {
 			t.Time = time.UnixMilli(int64(millis)).UTC()
 		}
-		if port := (topology.Port{Component: r.text(), Stream: r.text()}); port != *parent {
+		if port := (topology.Port{Component: r.Text(), Stream: r.Text()}); port != *parent {
 			parent = &port
 		}
-		t.Parent, t.Reason = parent, r.text()
+		t.Parent, t.Reason = parent, r.Text()
 		r.content(flags, &t.Tuple)
 		tuples = append(tuples, t)
 	}
-	if r.err != nil {
-		return nil, r.err
+	if r.Err != nil {
+		return nil, r.Err
 	}
 	return tuples, nil
 }
