@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"slices"
@@ -54,8 +53,7 @@ func (a *app) callCommand() *cobra.Command {
 			ctx, cancel := context.WithTimeout(command.Context(), timeout)
 			defer cancel()
 			response := call.Client{Conn: session.Store.Conn(), Store: session.Store}.Call(ctx, request, call.Context{})
-			enc := json.NewEncoder(command.OutOrStdout())
-			enc.SetEscapeHTML(false)
+			enc := newEncoder(command.OutOrStdout())
 			if isTerminal(os.Stdout) {
 				enc.SetIndent("", "  ")
 			}

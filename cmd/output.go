@@ -43,6 +43,13 @@ func shorten(text string, most int) string {
 	return text
 }
 
+// newEncoder leaves <, > and & as they are.
+func newEncoder(w io.Writer) *json.Encoder {
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false)
+	return enc
+}
+
 // jsonList writes an array an element at a time, one a line.
 type jsonList struct {
 	w     io.Writer
@@ -51,9 +58,7 @@ type jsonList struct {
 
 func (l *jsonList) add(element any) error {
 	var line strings.Builder
-	enc := json.NewEncoder(&line)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(element); err != nil {
+	if err := newEncoder(&line).Encode(element); err != nil {
 		return err
 	}
 	opening := ",\n"

@@ -3,7 +3,6 @@ package cmd
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -41,8 +40,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if !asJSON {
 				return printStatus(command, t)
 			}
-			enc := json.NewEncoder(command.OutOrStdout())
-			enc.SetEscapeHTML(false)
+			enc := newEncoder(command.OutOrStdout())
 			enc.SetIndent("", "  ")
 			return enc.Encode(t)
 		})
@@ -79,9 +77,7 @@ func watchStatus(command *cobra.Command, client *fleet.Client, name string, ever
 		frame.Reset()
 		var err error
 		if asJSON {
-			enc := json.NewEncoder(out)
-			enc.SetEscapeHTML(false)
-			err = enc.Encode(t)
+			err = newEncoder(out).Encode(t)
 		} else if err = printStatus(command, t); err == nil {
 			err = drawFrame(out, frame.String())
 		}

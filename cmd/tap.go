@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -83,8 +82,7 @@ func (p *tapPrinter) hear(news tap.News) error {
 	if news.Failure != "" {
 		m.Failure = news.Failure
 	}
-	encoder := json.NewEncoder(p.out)
-	encoder.SetEscapeHTML(false)
+	encoder := newEncoder(p.out)
 	for _, t := range news.Tuples {
 		var line any = t.Fields
 		if p.envelope {
