@@ -48,9 +48,11 @@ type Host struct {
 	Emitted *atomic.Int64
 	// Unheard, if set, reports whether nothing would see the fields of a tuple on a stream.
 	Unheard func(stream string) bool
+	// GivesUp, if set, is behind [Batch.GivesUp].
+	GivesUp func(i int, err error) bool
 	// State is set for a bolt that keeps state.
 	State *Changes
-	first int // the index in State of the batch's first tuple
+	first int // the index in State and GivesUp of the batch's first tuple
 }
 
 const spillBytes = 4 << 20
@@ -257,6 +259,12 @@ func (b *Batch) Fail(i int, err error) {
 		}
 		b.stalled[key] = struct{}{}
 	}
+}
+
+// GivesUp reports whether failing tuple i with err would make it a dead letter now, by
+// the bolt's retry policy. It is for a script, which can then reject its rows instead.
+func (b *Batch) GivesUp(i int, err error) bool {
+	return b.host.GivesUp != nil && b.host.GivesUp(b.host.first+i, err)
 }
 
 // Reset prepares b for an Execute call. Reset and Finish are for whoever runs a

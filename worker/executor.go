@@ -148,6 +148,9 @@ func (x *executor) execute(entries []backlog.Entry) invocation {
 	} else if c.Bolt.Script == nil && len(c.Bolt.Checks) == 0 {
 		host.Unheard = t.out.unheard
 	}
+	if c.Bolt.Script != nil && !x.tuples[0].IsTick() { // a tick is in no turn
+		host.GivesUp = x.givesUp
+	}
 	if x.storing.whole { // it has been run, and only its rows are left to send
 		x.batch.Reset(x.tuples, host)
 		return invocation{}
@@ -158,6 +161,15 @@ func (x *executor) execute(entries []backlog.Entry) invocation {
 		return invocation{}
 	}
 	return c.invoke(c.in.work, bolt, &x.batch, x.tuples, host, spill)
+}
+
+// givesUp is the host's.
+func (x *executor) givesUp(i int, err error) bool {
+	t := x.task
+	now := t.c.in.opts.Clock.Now()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !x.abandoned && t.backlog.GivesUp(now, &x.turn, i, err)
 }
 
 // giveBack returns the turn unrun.

@@ -40,6 +40,7 @@ type Entry struct {
 	tries   *tries // set once it has failed
 	leads   bool   // its key's lane waits for it
 	alone   bool   // it runs in a batch of its own
+	spared  bool   // its bolt was told that this try is not the last
 }
 
 // Turn is one batch, from Take until Release. It can be used again, and its Entries

@@ -336,3 +336,30 @@ func TestBacklogPastItsLimitIsNotCopiedAtEachPush(t *testing.T) {
 		t.Errorf("%d pushes made %.0f allocations", pushes, allocations)
 	}
 }
+
+func TestSettleKeepsToWhatGivesUpSaid(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		b := backlog.New(topology.RetryPolicy{Attempts: 2, Backoff: time.Second, MaxBackoff: time.Second, MaxWait: 5 * time.Second}, false)
+		b.Push([]backlog.Entry{entry(0, 0), entry(1, 0), entry(2, 0), entry(3, 0)})
+		var turn backlog.Turn
+		for now := start; b.Queued()+b.Held() > 0; now = now.Add(time.Second) {
+			if now.Sub(start) > time.Hour {
+				t.Fatal("a tuple is never given up")
+			}
+			b.Take(now, 2, &turn)
+			results, said := make([]topology.Result, len(turn.Entries)), make([]bool, len(turn.Entries))
+			for i := range results {
+				err := rapid.SampledFrom([]error{errGateway, errDown, errRetry, nil}).Draw(t, "answer")
+				results[i], said[i] = topology.Result{Reached: true, Err: err}, err != nil && b.GivesUp(now, &turn, i, err)
+			}
+			now = now.Add(time.Duration(rapid.IntRange(0, 3).Draw(t, "seconds")) * time.Second)
+			b.Settle(now, &turn, results)
+			b.Release(&turn, results)
+			for i, r := range results {
+				if r.Err != nil && !said[i] {
+					t.Fatalf("its bolt was told of another try, but: %v", r.Err)
+				}
+			}
+		}
+	})
+}

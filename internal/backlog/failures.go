@@ -97,8 +97,8 @@ func (f *failures) failed(now time.Time, e *Entry, try uint64, err error) error 
 		}
 		return err
 	}
-	first := e.tries == nil
-	if first {
+	first, spared := e.tries == nil, e.spared
+	if e.spared = false; first {
 		e.tries = &tries{}
 	}
 	t := e.tries
@@ -107,20 +107,32 @@ func (f *failures) failed(now time.Time, e *Entry, try uint64, err error) error 
 			f.lastDoubt = max(f.lastDoubt, try)
 		}
 		if !failure.Doubtful || f.lastProof <= f.lastDoubt {
-			return f.wait(now, t, failure)
+			return f.wait(now, t, failure, spared)
 		}
 	}
 	if f.stopWaiting(t) {
 		f.down = false
 	}
-	if t.attempts++; t.attempts >= f.policy.Attempts {
+	if t.attempts++; t.attempts >= f.policy.Attempts && !spared {
 		return fmt.Errorf("%w (gave up after attempt %d)", err, t.attempts)
 	}
 	t.due = now.Add(max(f.backoff(t.attempts), failure.After))
 	return nil
 }
 
-func (f *failures) wait(now time.Time, t *tries, failure topology.Failure) error {
+// GivesUp reports whether Settle would make a dead letter of a turn's tuple that failed
+// with err. If not, Settle keeps to that, whatever has happened since.
+func (b *Backlog) GivesUp(now time.Time, turn *Turn, i int, err error) bool {
+	f, e := b.failures, turn.Entries[i]
+	if e.spared = false; e.tries != nil {
+		e.tries = new(*e.tries)
+	}
+	last := f.failed(now, &e, turn.first+uint64(i), err) != nil
+	turn.Entries[i].spared = !last
+	return last
+}
+
+func (f *failures) wait(now time.Time, t *tries, failure topology.Failure, spared bool) error {
 	if !f.down {
 		f.down, f.probeAt = true, now.Add(f.backoff(1))
 	}
@@ -133,7 +145,7 @@ func (f *failures) wait(now time.Time, t *tries, failure topology.Failure) error
 	}
 	if f.policy.MaxWait > 0 {
 		deadline := t.since.Add(f.policy.MaxWait)
-		if !now.Before(deadline) {
+		if !now.Before(deadline) && !spared {
 			f.stopWaiting(t)
 			return fmt.Errorf("%w (still unavailable after %v)", failure.Err, f.policy.MaxWait)
 		}

@@ -20,8 +20,7 @@ const (
 // keeper holds what a bolt that writes emitted for the tuples whose script failed,
 // so that a retry runs the script alone. It is safe for concurrent use.
 type keeper struct {
-	attempts int
-	clock    clockwork.Clock
+	clock clockwork.Clock
 
 	mu   sync.Mutex
 	room int // in bytes
@@ -32,7 +31,6 @@ type kept struct {
 	rows    []topology.Emission
 	changes []topology.Change
 	bytes   int
-	tries   int
 	expires time.Time
 }
 
@@ -54,10 +52,9 @@ func (k *keeper) rows(id topology.ID) ([]topology.Emission, []topology.Change) {
 	return nil, nil
 }
 
-// keep reports whether the rows will serve a retry after err. They will not if
-// there is no room, or if that was the last attempt. A call may never be retried,
-// so its rows stay only while there is room.
-func (k *keeper) keep(id topology.ID, rows []topology.Emission, changes []topology.Change, err error, called bool) bool {
+// keep reports whether there is room for the rows. A call may never be retried, so its
+// rows stay only until the room is needed.
+func (k *keeper) keep(id topology.ID, rows []topology.Emission, changes []topology.Change, called bool) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	now := k.clock.Now()
@@ -77,15 +74,10 @@ func (k *keeper) keep(id topology.ID, rows []topology.Emission, changes []topolo
 			entry.rows[i].Fields = rows[i].Fields.Clone()
 		}
 	}
-	if called {
-		return true
+	if !called {
+		entry.expires = now.Add(keepFor)
 	}
-	entry.expires = now.Add(keepFor)
-	if topology.Classify(err).Kind != topology.KindRetry {
-		return true
-	}
-	entry.tries++
-	return entry.tries < k.attempts
+	return true
 }
 
 func (k *keeper) reserve(bytes int, now time.Time) bool {

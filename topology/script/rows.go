@@ -252,14 +252,15 @@ func (r *rows) fail(items []item, err error) {
 	r.results += len(items)
 }
 
-// mayRetry reports whether the input can fail without a write being repeated, by a
-// retry or by the replay of its dead letter. If not, the rows become dead letters,
-// whose replay runs the script alone.
+// mayRetry reports whether the input can fail. If not, the rows become dead letters, whose
+// replay runs the script alone. That is so where a retry or a replay would repeat a write,
+// and for the last try of an expired value, whose other parts would stay in the state.
 func (r *rows) mayRetry(err error) bool {
-	if !r.written {
+	t := r.outer.Tuple(r.input)
+	if !r.written && !t.Expired() {
 		return true
 	}
-	r.final = r.final || r.overflowed || !r.kept.keep(r.outer.Tuple(r.input).ID, r.held, r.changes, err, r.host.Called)
+	r.final = r.final || r.written && (r.overflowed || !r.kept.keep(t.ID, r.held, r.changes, r.host.Called)) || r.outer.GivesUp(r.input, err)
 	// A call has no dead letters, and a stopped task writes none.
 	return !r.final || r.host.Called || errors.Is(err, context.Canceled)
 }

@@ -121,7 +121,7 @@ func TestRetryDoesNotWriteAgain(t *testing.T) {
 	// The input as a dead letter would write again when it is replayed.
 	s.answer = failing(topology.ErrorRetry)
 	want(t, s.run(t.Context(), input), "retry: ...")
-	want(t, s.run(t.Context(), input), "retry: ...")
+	s.host.GivesUp = func(int, error) bool { return true }
 	want(t, s.run(t.Context(), input), `rejected {"i":0}: t.yaml:10: calling db: no rejected {"i":1}: ...`)
 	if inner.runs != 2 {
 		t.Errorf("it wrote %d times", inner.runs)

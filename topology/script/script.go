@@ -63,7 +63,7 @@ func Wrap(inner topology.Bolt, c *topology.Component, writes bool, task *topolog
 		}
 	}
 	if writes {
-		w.kept = &keeper{attempts: c.Bolt.Retry.Attempts, clock: task.Clock, room: maxKeptBytes, byID: map[topology.ID]*kept{}}
+		w.kept = &keeper{clock: task.Clock, room: maxKeptBytes, byID: map[topology.ID]*kept{}}
 	}
 	first, err := newEngine(context.Background(), w)
 	if err != nil {

@@ -1,0 +1,91 @@
+package worker_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/worker"
+)
+
+type writing struct{ topology.BoltConfig }
+
+func (writing) Writes() bool { return true }
+
+// withFailingLookup gives a bolt a script that fails for the row whose n is 0, until it is mended.
+func withFailingLookup(b *topology.Builder, bolt *topology.BoltDeclarer, failure error, maxWait time.Duration) (mended *atomic.Bool) {
+	mended = new(atomic.Bool)
+	b.SetBolt("lookup", topology.Func(func(_ context.Context, t *topology.Tuple, _ topology.Emitter) error {
+		if number(t) == 0 && !mended.Load() {
+			return failure
+		}
+		return nil
+	}, anyFields))
+	policy := quickRetry
+	policy.MaxWait = maxWait
+	bolt.Retry(policy).Script(`function processRow(rowNo, row) {
+		const {error} = bolt.withName("lookup").withParameter("n", row.n).list()
+		if (error) throw error
+		return row
+	}`)
+	return mended
+}
+
+func TestReplayAfterAScriptsLastTryDoesNotWriteAgain(t *testing.T) {
+	for name, c := range map[string]struct {
+		failure error
+		maxWait time.Duration
+	}{
+		"attempts": {topology.Retry(errors.New("500")), 0},
+		"doubtful": {&topology.Failure{Kind: topology.KindUnavailable, Doubtful: true, Err: errors.New("502")}, 0},
+		"max_wait": {topology.Unavailable(errors.New("refused")), 20 * time.Millisecond},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var writes atomic.Int64
+			r, out := newRig(t, worker.Options{}), &sink{}
+			b, _ := newTopology(&broker{total: 3})
+			write := b.SetBolt("write", writing{topology.Func(func(_ context.Context, _ *topology.Tuple, e topology.Emitter) error {
+				writes.Add(1)
+				e.Forward(topology.DefaultStream)
+				return nil
+			}, anyFields)}).ShuffleGrouping("in")
+			b.SetBolt("out", out.config()).ShuffleGrouping("write")
+			mended := withFailingLookup(b, write, c.failure, c.maxWait)
+			if result := r.run(b); result.DeadLetters != 1 {
+				t.Fatalf("%d dead letters", result.DeadLetters)
+			}
+			mended.Store(true)
+			r.replayAll(b)
+			if out.wantOnce(t, 3); writes.Load() != 3 {
+				t.Errorf("3 tuples were written %d times", writes.Load())
+			}
+		})
+	}
+}
+
+// A long list is stored in several parts, which only the making of the row deletes.
+func TestWindowWhoseScriptGivesUpLeavesItsWholeRowAsTheDeadLetter(t *testing.T) {
+	r, source, out := newRig(t, worker.Options{}), newPartitions(1), &sink{}
+	var ids []string
+	for id := range 200 {
+		source.add(0, yesterday.UnixMilli(), `{"id":%d}`, id)
+		ids = append(ids, fmt.Sprint(id))
+	}
+	want := "[" + strings.Join(ids, ",") + "]"
+	b, _ := source.topology()
+	w := b.SetBolt("w", windowOf(t, `"size":"1m","aggregate":{"n":{"min":".id"},"ids":{"collect":".id"}}`)).ShuffleGrouping("in")
+	b.SetBolt("out", out.config()).ShuffleGrouping("w")
+	mended := withFailingLookup(b, w, topology.Retry(errors.New("500")), 0)
+	r.run(b)
+	if dead := r.dead(); len(dead) != 1 || dead[0].Tuple.Get("ids").JSON() != want {
+		t.Fatalf("the dead letters are %+v", dead)
+	}
+	mended.Store(true)
+	r.replayAll(b)
+	out.wantColumn(t, "ids", want)
+}
