@@ -67,7 +67,8 @@ type SpoutInfo struct {
 
 // Track is how far one sequence of messages has come, such as a Kafka partition.
 type Track struct {
-	// ID is not zero. It changes if a position could come to mean another message.
+	// ID is not zero, and differs among the tracks of one spout. It changes if a position
+	// could come to mean another message.
 	ID uint64
 	// Floor is a position up to which every message is acknowledged for good.
 	Floor uint64

@@ -45,6 +45,7 @@ func newSpoutTask(c *component, index int, number uint32) *spoutTask {
 	}
 	t.source.quick, t.source.unhurried = c.Spout.QuickPending, c.Spout.Info.Positional || c.Spout.Info.Listens
 	t.tracker.t, t.tracker.id, t.source.latency = t, newTrackID(), &c.latency
+	t.tracker.scope = topology.ID{}.Named(c.Ref).Lo
 	return t
 }
 
@@ -210,7 +211,11 @@ func isClassified(err error) bool {
 }
 
 func (t *spoutTask) emit(messages []topology.Message) {
-	if _, tracked := t.spout.(topology.Tracked); !tracked && len(t.c.station.readers) > 0 {
+	if _, tracked := t.spout.(topology.Tracked); tracked {
+		for i := range messages {
+			messages[i].Track = t.tracker.scoped(messages[i].Track)
+		}
+	} else if len(t.c.station.readers) > 0 {
 		taken, _ := t.source.counts()
 		for i := range messages {
 			messages[i].Track, messages[i].Position = t.tracker.id, taken+uint64(i)+1

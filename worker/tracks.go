@@ -14,6 +14,8 @@ import (
 type tracker struct {
 	t  *spoutTask
 	id uint64
+	// scope is the same in all tasks of the spout, and in every run.
+	scope uint64
 	// reading says that the source is being read, and asking that Next has not returned.
 	reading, asking atomic.Bool
 
@@ -28,6 +30,14 @@ type tracker struct {
 }
 
 func newTrackID() uint64 { return max(topology.NewID().Lo, 1) }
+
+// scoped returns a Tracked spout's id for a track as one that no other spout has.
+func (k *tracker) scoped(id uint64) uint64 {
+	if id == 0 {
+		return 0
+	}
+	return max(id^k.scope, 1)
+}
 
 // tell reports the task's floors.
 func (k *tracker) tell() { k.report(progress.Reading, false) }
@@ -48,6 +58,11 @@ func (k *tracker) report(level progress.Level, stopped bool) {
 	} else if err := safely(func() error { r.Tracks, r.Settled = tracked.Tracks(); return nil }); err != nil {
 		t.c.in.fail(t.c.blame(err))
 		return
+	} else {
+		r.Tracks = slices.Clone(r.Tracks)
+		for i := range r.Tracks {
+			r.Tracks[i].ID = k.scoped(r.Tracks[i].ID)
+		}
 	}
 	if r.Level != k.last.Level || r.Stopped != k.last.Stopped || r.Settled != k.last.Settled || !slices.Equal(r.Tracks, k.last.Tracks) {
 		k.last = r

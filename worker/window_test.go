@@ -99,6 +99,35 @@ func TestReplayOfYesterdayGivesTheSameWindowsWhateverLiesBetween(t *testing.T) {
 	}
 }
 
+// Both spouts number their only track 1.
+func TestWindowsCloseThoughOneInputGoesQuiet(t *testing.T) {
+	clock, busy, quiet, out := clockwork.NewFakeClockAt(today), newPartitions(1), newPartitions(1), &sink{}
+	busy.endless, quiet.endless = true, true
+	for m := range 4 {
+		busy.add(0, yesterday.Add(time.Duration(m)*time.Minute).UnixMilli(), `{}`)
+	}
+	quiet.add(0, yesterday.UnixMilli(), `{}`)
+	b, _ := busy.topology()
+	b.SetSpout("quiet", partitionsConfig{quiet})
+	b.SetBolt("w", windowOf(t, `"size":"1m",`+countN)).ShuffleGrouping("in").ShuffleGrouping("quiet")
+	b.SetBolt("out", out.config()).ShuffleGrouping("w")
+	r := newRig(t, worker.Options{Clock: clock})
+	r.start(b)
+	for _, source := range []*partitions{busy, quiet} {
+		source.awaitCommitted(t, 0)
+		source.awaitReports(t)
+	}
+	// Until it has been idle, the quiet one holds its window open.
+	quiet.add(0, yesterday.Add(time.Second).UnixMilli(), `{}`)
+	quiet.awaitCommitted(t, 0)
+	quiet.awaitReports(t)
+	clock.Advance(3 * time.Minute)
+	out.await(t, 4)
+	if out.wantColumn(t, "n", "3 1 1 1"); len(r.dead()) > 0 {
+		t.Errorf("late: %+v", r.dead()[0])
+	}
+}
+
 func TestDrainIsNoEndAndWhatIsClosedStaysClosed(t *testing.T) {
 	r, source, out, late := newRig(t, worker.Options{}), newPartitions(1), &sink{}, &sink{}
 	source.endless = true
