@@ -3,13 +3,16 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -117,6 +120,45 @@ bolts:
 				}
 			}
 		})
+	}
+}
+
+func TestKafkaToKafkaKeepsEachRecordAsItWas(t *testing.T) {
+	s, kafka := newSite(t), testservice.SharedKafka(t)
+	from, to := kafka.Topic(t, 1), kafka.Topic(t, 3)
+	var sent []*kgo.Record
+	for _, key := range [][]byte{nil, {}, {0, 0xff}} {
+		for _, data := range [][]byte{nil, {}, []byte("null")} {
+			headers := []kgo.RecordHeader{{Key: "n", Value: fmt.Append(nil, len(sent))}, {Key: "h", Value: []byte{0xff}}, {Key: "h", Value: []byte{0xfe}}}
+			sent = append(sent, &kgo.Record{Topic: from, Key: key, Value: data, Headers: headers})
+		}
+	}
+	kafka.Produce(t, sent...)
+	s.write("t.yaml", `name: t
+integrations: {kafka: {type: kafka, brokers: ["`+kafka.Addr+`"]}}
+spouts:
+  in: {type: kafka, integration: kafka, topics: [`+from+`], group: `+from+`, until: {caught_up: true}}
+bolts:
+  jq: {type: jq, inputs: [in], query: ".record.jq = true"}
+  js: {type: script, inputs: [{from: jq, durable: true}], script: "const processRow = (n, row) => ({record: {...row.record}})"}
+  out: {type: kafka, integration: kafka, inputs: [js], topic: `+to+`, key: "{{ .record.key }}", value: "{{ .record.value }}", headers: "{{ .record.headers }}"}
+`)
+	s.run(0, "run", "t.yaml")
+	copies, keyless := kafka.Consume(t, to), map[int32]bool{}
+	if len(copies) != len(sent) {
+		t.Fatalf("%d records became %d", len(sent), len(copies))
+	}
+	slices.SortFunc(copies, func(a, b *kgo.Record) int { return bytes.Compare(a.Headers[0].Value, b.Headers[0].Value) })
+	for i, got := range copies {
+		if want := sent[i]; !reflect.DeepEqual([]any{got.Key, got.Value, got.Headers}, []any{want.Key, want.Value, want.Headers}) {
+			t.Errorf("record %d has the key %#v, the value %#v and the headers %q", i, got.Key, got.Value, got.Headers)
+		}
+		if got.Key == nil {
+			keyless[got.Partition] = true
+		}
+	}
+	if len(keyless) != 3 {
+		t.Errorf("the keyless records went to the partitions %v", keyless)
 	}
 }
 

@@ -215,3 +215,12 @@ func TestUntilAfterAndChecks(t *testing.T) {
 		t.Errorf("the graph lacks\n%s\nIt is\n%s", edges, graph)
 	}
 }
+
+func TestAWrittenMaxPendingIsNeverRaised(t *testing.T) {
+	for settings, want := range map[string]int{"": 20000, ", max_pending: 16384": 0} {
+		plan := mustCompile(t, "name: t\nspouts: {in: {type: lines"+settings+"}}")
+		if got := plan.Component("in").Spout.QuickPending; got != want {
+			t.Errorf("with %q, QuickPending is %d, want %d", settings, got, want)
+		}
+	}
+}

@@ -50,7 +50,7 @@ type linesConfig struct {
 }
 
 func (*linesConfig) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "lines", Single: true, MaxPending: 16384}
+	return topology.SpoutInfo{Type: "lines", Single: true, MaxPending: 16384, QuickPending: 20000}
 }
 func (*linesConfig) Streams() []topology.Stream {
 	return []topology.Stream{{Name: topology.DefaultStream, Fields: []string{"body"}}}

@@ -51,6 +51,26 @@ func TestWindowCountsFromTheCommit(t *testing.T) {
 	s.awaitCommitted(t, 20)
 }
 
+func TestQuickWindowStaysSmallUntilRecordsFinishAndIsNeverPassed(t *testing.T) {
+	const least, most, total = 10, 40, 600
+	s := realSource(t, 2)
+	s.fill(t, 0, total, 2)
+	quick := func(task *topology.Task) { task.MaxPending, task.QuickPending = least, most }
+	first := s.open(t, "", quick)
+	all := first.take(least)
+	first.quiet()
+	first.ack(all...)
+	first.read(func() int { return total }, func(messages []topology.Message) bool {
+		if all = append(all, messages...); len(all)-int(s.committed(t)) > most {
+			t.Errorf("%d records are read, and %d committed", len(all), s.committed(t))
+		}
+		first.ack(messages...)
+		return len(all) < total/2
+	})
+	first.close()
+	expect(t, append(all, s.open(t, "", quick, catchUp).rest()...), 0, total)
+}
+
 func TestIDsSurviveARestartButNotARewind(t *testing.T) {
 	s := realSource(t, 1)
 	s.fill(t, 0, 2, 1)

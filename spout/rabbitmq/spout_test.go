@@ -129,6 +129,25 @@ func TestSlowMessageHoldsBackNoOthers(t *testing.T) {
 	})
 }
 
+func TestAcksBehindASlowMessageAreSentThoughNoMoreFollow(t *testing.T) {
+	t.Parallel()
+	broker := testservice.SharedRabbitMQ(t)
+	s := &setup{url: broker.URL, queue: broker.Queue(t, nil)}
+	broker.Publish(t, s.queue, numbered(0, 6)...)
+	r := s.start(t)
+	messages := r.read(6)
+	// The second and third come while the first is left to wait, one above it and one below.
+	r.ack(messages[3])
+	r.ack(messages[5])
+	r.ack(messages[1])
+	broker.AwaitCounts(t, s.queue, 0, 3)
+	// A cumulative ack overtakes one that waits, which must then not be sent.
+	r.ack(messages[2])
+	r.ack(messages[0])
+	must(t, r.Close())
+	wantRange(t, s.start(t).process(1), 4, 5)
+}
+
 func TestStopsRepeatAndReorderNothing(t *testing.T) {
 	bothQueueTypes(t, func(t *testing.T, arguments amqp.Table) {
 		const runs, each = 6, 900

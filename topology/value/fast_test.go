@@ -32,8 +32,8 @@ func drawLine(t *rapid.T, depth int, texts []string) string {
 }
 
 var (
-	plainTexts   = []string{`"a"`, `"a"`, `"b"`, `"ab"`, `"} and a ] in more than 8 bytes"`, `"{["`, `"é"`}
-	escapedTexts = append([]string{`"\u0061"`, `"\""`, `"\\"`, `"\"a\":{"`, `"1234567\\\"}"`}, plainTexts...)
+	plainTexts   = []string{`"a"`, `"a"`, `"b"`, `"ab"`, `"} and a ] in more than 8 bytes"`, `"{["`, `"é"`, `""`, `"ba"`}
+	escapedTexts = append([]string{`"\u0061"`, `"\""`, `"\\"`, `"\"a\":{"`, `"1234567\\\"}"`, `"\u00e9"`}, plainTexts...)
 )
 
 func drawAnyLine(t *rapid.T) string {
@@ -74,7 +74,7 @@ func FuzzQuickValidity(f *testing.F) {
 func TestStoppingAtTheFirstMemberAgreesWithEncodingJSON(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		line := drawAnyLine(t)
-		path := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a", "b", "ab", `"`, `\`, `a":`}), 1, 3).Draw(t, "path")
+		path := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a", "b", "ab", "é", "", `"`, `\`, `a":`}), 1, 3).Draw(t, "path")
 		want := json.RawMessage(line)
 		for _, name := range path {
 			var members map[string]json.RawMessage
