@@ -16,24 +16,52 @@ linters:
     misspell:
       ignore-rules: [cancelled]
     depguard:
+      # Imports point one way; see docs/architecture.md.
       rules:
+        cmd:
+          files: ["!${base-path}/cmd/gale/*", "!${base-path}/examples/**", "!${base-path}/bench/**", "!${base-path}/e2e/**", "!$test"]
+          deny:
+            - {pkg: github.com/galestream/gale/cmd, desc: only a program imports the command line}
         components:
-          files: ["**/spout/**", "**/bolt/**", "**/integration/**", "!$test"]
+          files: ["${base-path}/spout/**", "${base-path}/bolt/**", "${base-path}/integration/**", "!$test"]
           deny:
             - {pkg: github.com/galestream/gale/internal, desc: built-in components use only what a user's can}
             - {pkg: github.com/galestream/gale/worker, desc: a component knows no worker}
+            - {pkg: github.com/nats-io, desc: a component reaches the store through its task}
+        spouts:
+          files: ["${base-path}/spout/**", "${base-path}/integration/**", "!$test"]
+          deny:
+            - {pkg: github.com/galestream/gale/bolt, desc: what spouts and bolts share is an integration}
+        bolts:
+          files: ["${base-path}/bolt/**", "${base-path}/integration/**", "!$test"]
+          deny:
+            - {pkg: github.com/galestream/gale/spout, desc: what spouts and bolts share is an integration}
+        engine:
+          files: ["${base-path}/worker/**", "${base-path}/internal/**", "${base-path}/topology/**", "${base-path}/grouping/**", "!$test"]
+          deny:
+            - {pkg: github.com/galestream/gale/spout, desc: the engine knows no component type}
+            - {pkg: github.com/galestream/gale/bolt, desc: the engine knows no component type}
+            - {pkg: github.com/galestream/gale/integration, desc: the engine knows no component type}
+        clients:
+          files: ["${base-path}/worker/**", "${base-path}/internal/**", "${base-path}/topology/**", "${base-path}/grouping/**", "!${base-path}/internal/testservice/*", "!$test"]
+          deny:
+            - {pkg: github.com/rabbitmq, desc: a service's client belongs to its components}
+            - {pkg: github.com/twmb, desc: a service's client belongs to its components}
+            - {pkg: github.com/wneessen, desc: a service's client belongs to its components}
+            - {pkg: github.com/jackc, desc: a service's client belongs to its components}
+            - {pkg: github.com/go-sql-driver, desc: a service's client belongs to its components}
+            - {pkg: modernc.org/sqlite, desc: a service's client belongs to its components}
         vocabulary:
-          files: ["**/topology/**", "**/grouping/**", "!$test"]
+          files: ["${base-path}/topology/**", "${base-path}/grouping/**", "!$test"]
           deny:
+            - {pkg: github.com/galestream/gale/internal, desc: imports point from the engine to the vocabulary}
+            - {pkg: github.com/galestream/gale/worker, desc: imports point from the engine to the vocabulary}
             - {pkg: github.com/nats-io, desc: the vocabulary imports no broker client}
-            - {pkg: github.com/rabbitmq, desc: the vocabulary imports no broker client}
-            - {pkg: github.com/galestream/gale/worker, desc: imports point from the worker to the vocabulary}
-        worker:
-          files: ["**/worker/**", "!$test"]
+        mechanisms:
+          # These three show or drive a worker.
+          files: ["${base-path}/internal/**", "!${base-path}/internal/console/**", "!${base-path}/internal/inspect/*", "!${base-path}/internal/trial/*", "!$test"]
           deny:
-            - {pkg: github.com/galestream/gale/spout, desc: the worker knows no component type}
-            - {pkg: github.com/galestream/gale/bolt, desc: the worker knows no component type}
-            - {pkg: github.com/galestream/gale/integration, desc: the worker knows no component type}
+            - {pkg: github.com/galestream/gale/worker, desc: imports point from the worker to its mechanisms}
   exclusions:
     presets: [std-error-handling]
     rules:
