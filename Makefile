@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 SERVICES := $(or $(GALE_SERVICES),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gale/services)
 
-.PHONY: build page demo test e2e fuzz lint bench docs release clean
+.PHONY: build page demo test e2e chaos fuzz lint bench docs release clean
 
 build: page
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X github.com/galestream/gale/cmd.stamped=$(VERSION)' -o bin/gale ./cmd/gale
@@ -25,6 +25,12 @@ e2e: page
 # Every fuzz test, for FUZZTIME each. ONLY=CSV runs those whose package or name matches.
 fuzz:
 	@scripts/fuzz '$(or $(FUZZTIME),30s)' '$(ONLY)'
+
+# Faults from a seed, and then a gale with a planted fault; see docs/faults.md.
+chaos:
+	scripts/services rabbitmq kafka
+	GALE_E2E_FULL=1 GALE_REQUIRE_SERVICES=1 go test ./e2e -v -count=1 -timeout 0 -run '^TestChaos' \
+		-chaos.seed $(or $(SEED),1) -chaos.faults $(or $(FAULTS),200)
 
 lint:
 	scripts/services golangci-lint

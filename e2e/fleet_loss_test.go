@@ -5,15 +5,12 @@ package e2e
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/galestream/gale/internal/await"
-	"github.com/galestream/gale/internal/folder"
 	"github.com/galestream/gale/internal/inspect"
-	"github.com/galestream/gale/internal/testservice"
 )
 
 var abc = []string{"a", "b", "c"}
@@ -183,42 +180,19 @@ func TestKillNeedsNoLiveWorker(t *testing.T) {
 	l.awaitAll()
 }
 
-// clusterPort reserves a port whose route port is free too.
-func clusterPort(t *testing.T) (port int) {
-	await.Until(t, "two ports are free", func() bool {
-		port = testservice.Port(t)
-		return testservice.Reserve(t, port+folder.RouteOffset)
-	})
-	return port
-}
-
 func TestClusterSurvivesTheLossOfEachNode(t *testing.T) {
 	f := &fleet{site: newSite(t), workers: map[string]*process{}, args: map[string][]string{}}
 	l := newLedger(f.site)
 	spout := f.load(l, "file", 20_000)
-	var addresses []string
-	for range 3 {
-		addresses = append(addresses, fmt.Sprint("127.0.0.1:", clusterPort(t)))
-	}
-	peers := strings.Join(addresses, ",")
-	f.setenv("GALE_TOKEN", "a-secret-token")
-	f.setenv("GALE_NATS", peers)
-	nodes := make([]*process, 3)
-	startNode := func(i int) {
-		nodes[i] = f.start("server", "--data", fmt.Sprint("node", i), "--listen", addresses[i], "--peers", peers)
-		nodes[i].logged("serving NATS")
-	}
-	for i := range nodes {
-		startNode(i)
-	}
+	c := newCluster(f.site)
 	f.join(abc...)
 	f.submit(pipeline(spout, paced))
 	f.fails("refused the login", "list", "--token", "wrong")
 	wantMatch(t, `^\[\]`, f.run(0, "list", "--json", "--namespace", "other"))
 
-	for i := range nodes {
+	for i := range c.nodes {
 		l.crash(fmt.Sprint("kill -9 of node ", i), func() {
-			nodes[i].kill()
+			c.nodes[i].kill()
 			await.Until(t, "a change goes through without it", func() bool {
 				p := f.start("scale", "t", fmt.Sprint("step=", 4+i))
 				<-p.exited
@@ -230,7 +204,7 @@ func TestClusterSurvivesTheLossOfEachNode(t *testing.T) {
 			f.write("other.yaml", "{name: other, spouts: {in: {type: file, path: bad.jsonl}}, bolts: {out: {type: discard, inputs: [in]}}}")
 			f.run(3, "run", "other.yaml")
 		}
-		startNode(i)
+		c.startNode(i)
 		f.awaitStatus("t", "is running", func(t inspect.Topology) bool { return t.State == "running" && len(t.Problems) == 0 })
 	}
 	f.submit(pipeline(spout, ""))

@@ -17,7 +17,7 @@ import (
 )
 
 // Broker is a running Kafka broker. Its topic helpers are safe for concurrent use;
-// Stop, Kill and Start are not.
+// Stop, Kill, Freeze and Start are not.
 type Broker struct {
 	Cluster
 
@@ -117,6 +117,12 @@ func (b *Broker) Stop(t testing.TB) {
 func (b *Broker) Kill(t testing.TB) {
 	t.Helper()
 	b.site.stop(t, b.server, syscall.SIGKILL)
+}
+
+// Freeze is as [Rabbit.Freeze].
+func (b *Broker) Freeze(t testing.TB) (resume func()) {
+	t.Helper()
+	return b.server.freeze(t)
 }
 
 // Kcat runs kcat, a client that shares no code with Gale, and returns its output.

@@ -123,11 +123,7 @@ func (r *Rabbit) Kill(t testing.TB) {
 // called or the test ends.
 func (r *Rabbit) Freeze(t testing.TB) (resume func()) {
 	t.Helper()
-	process := r.server.cmd.Process
-	must(t, process.Signal(syscall.SIGSTOP))
-	resume = func() { _ = process.Signal(syscall.SIGCONT) } // fails only if it has ended
-	t.Cleanup(resume)
-	return resume
+	return r.server.freeze(t)
 }
 
 // Ctl runs rabbitmqctl, which takes about half a second, and returns its output.

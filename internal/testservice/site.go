@@ -127,6 +127,14 @@ func (p *process) hasExited() bool {
 	}
 }
 
+func (p *process) freeze(t testing.TB) (resume func()) {
+	t.Helper()
+	must(t, p.cmd.Process.Signal(syscall.SIGSTOP))
+	resume = func() { _ = p.cmd.Process.Signal(syscall.SIGCONT) } // fails only if it has ended
+	t.Cleanup(resume)
+	return resume
+}
+
 func (s *site) stop(t testing.TB, p *process, signal syscall.Signal) {
 	t.Helper()
 	_ = p.cmd.Process.Signal(signal) // fails only if it has ended
