@@ -29,6 +29,9 @@ const (
 
 const pollEvery = 5 * time.Second
 
+// The marks are one NATS message, so reading waits while this many records are partly done.
+const mostMarked = 4096
+
 // Item is a tuple from a queue, with the handle to acknowledge it by.
 type Item struct {
 	wire.Stored
@@ -43,6 +46,7 @@ func (i Item) Record() uint64 { return i.Ref >> indexBits }
 type Reader struct {
 	log         *store.Log
 	window, lag int
+	mostMarked  int
 	changed     beacon.Beacon
 	stopWatch   func()
 
@@ -59,12 +63,14 @@ type Reader struct {
 	// A crash would repeat the tuples that were read and are not acknowledged,
 	// and those whose marks are not saved.
 	unacked, unsaved int
+	marked           int // of the open records
 }
 
 type openRecord struct {
 	place   store.Place
 	left    int
 	unsaved int
+	marked  bool // some of its tuples are done
 	// topic is set if it was read.
 	topic string
 	// inOrder says that every record before it in the log was opened first.
@@ -74,7 +80,7 @@ type openRecord struct {
 // NewReader reads every topic of log. A crash repeats at most window tuples of
 // those that it has given, and at most lag of those that were acknowledged.
 func NewReader(log *store.Log, window, lag int) (*Reader, error) {
-	r := &Reader{log: log, window: window, lag: lag, pattern: ">", open: map[uint64]*openRecord{}}
+	r := &Reader{log: log, window: window, lag: lag, mostMarked: mostMarked, pattern: ">", open: map[uint64]*openRecord{}}
 	var err error
 	r.stopWatch, err = log.Bell.Listen(r.changed.Notify)
 	return r, err
@@ -124,7 +130,7 @@ func (r *Reader) Read(ctx context.Context, most int, wait bool) ([]Item, error) 
 func (r *Reader) hasRoom() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.unacked+r.unsaved+RecordSize(r.window) <= r.window
+	return r.unacked+r.unsaved+RecordSize(r.window) <= r.window && r.marked < r.mostMarked
 }
 
 func (r *Reader) fetch(ctx context.Context) (found bool, err error) {
@@ -169,6 +175,9 @@ func (r *Reader) track(ctx context.Context, place store.Place, n int, topic stri
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	record := &openRecord{place: place, left: len(refs), topic: topic}
+	if len(refs) < n {
+		r.noteMarked(record)
+	}
 	if r.open[place.Seq] = record; topic != "" {
 		r.unacked, record.inOrder = r.unacked+len(refs), r.pattern == ">"
 	}
@@ -190,7 +199,7 @@ func (r *Reader) Ack(ctx context.Context, refs []uint64) error {
 		for _, record := range finished[:n] {
 			r.marks.Forget(record.place.Seq)
 			delete(r.open, record.place.Seq)
-			r.unsaved -= record.unsaved
+			r.unsaved, r.marked = r.unsaved-record.unsaved, r.marked-1
 		}
 		r.mu.Unlock()
 		finished = finished[n:]
@@ -247,6 +256,7 @@ func (r *Reader) mark(refs []uint64) (finished []*openRecord) {
 		}
 		if !r.marks.Has(seq, index) {
 			r.marks.Set(seq, index)
+			r.noteMarked(record)
 			record.left, record.unsaved, r.unsaved = record.left-1, record.unsaved+1, r.unsaved+1
 			if record.topic != "" {
 				r.unacked--
@@ -259,6 +269,14 @@ func (r *Reader) mark(refs []uint64) (finished []*openRecord) {
 	}
 	slices.SortFunc(finished, func(a, b *openRecord) int { return cmp.Compare(a.place.Seq, b.place.Seq) })
 	return finished
+}
+
+// noteMarked is called with mu held.
+func (r *Reader) noteMarked(record *openRecord) {
+	if !record.marked {
+		record.marked = true
+		r.marked++
+	}
 }
 
 // Oldest returns the sequence number of the first record that was read and is not
