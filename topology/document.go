@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"github.com/galestream/gale/topology/internal/words"
 	"github.com/galestream/gale/topology/internal/yamlfile"
 	"github.com/galestream/gale/topology/value"
 )
@@ -22,12 +21,8 @@ func LoadDocument(path string) (*Document, error) {
 		return nil, err
 	}
 	root, problems := yamlfile.Read(data)
-	var errs Errors
-	for _, p := range problems {
-		errs = append(errs, Error{File: path, Line: p.Line, Column: p.Column, Message: p.Message})
-	}
-	if errs != nil {
-		return nil, errs.sorted()
+	if err := syntaxErrors(path, problems); err != nil {
+		return nil, err
 	}
 	d := &Document{Value: root.Value, places: Spec{File: path, Positions: map[string]Position{"": {1, 1}}}}
 	d.places.locate(root, nil)
@@ -38,10 +33,3 @@ func LoadDocument(path string) (*Document, error) {
 func (d *Document) Errorf(path []string, format string, args ...any) Error {
 	return d.places.errorf(path, format, args...)
 }
-
-// Err returns the errors in the order of their places, or nil if there is none.
-func (e Errors) Err() error { return e.sorted() }
-
-// Hint ends a message about an unknown word: with the name that it seems a slip for, or
-// else with the names that there are. What names them in the plural.
-func Hint(word, what string, names []string) string { return words.Hint(word, what, names) }

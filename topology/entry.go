@@ -173,7 +173,7 @@ func resolve[C any](e *entry, types catalog[C], typeName string) (resolved[C], b
 		options := options
 		options.Env = env
 		config, secrets, problems := setting.DecodeCopy(e.Settings, prototype, options)
-		return config, secrets, e.errorsOf(problems).sorted()
+		return config, secrets, e.errorsOf(problems).Err()
 	}
 	return resolved[C]{config, !slices.ContainsFunc(problems, harms), configure, func(read setting.ReadFile) any {
 		options := options

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/galestream/gale/topology/internal/words"
+	"github.com/galestream/gale/topology/internal/yamlfile"
 )
 
 // Error is one problem with a topology. One from a [Builder] has no place.
@@ -51,8 +54,8 @@ func (e Errors) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// sorted returns e in order, or a nil error if it is empty.
-func (e Errors) sorted() error {
+// Err returns the errors in the order of their places, or nil if there is none.
+func (e Errors) Err() error {
 	if len(e) == 0 {
 		return nil
 	}
@@ -66,3 +69,16 @@ func (s *Spec) errorf(path []string, format string, args ...any) Error {
 	at := s.Position(path...)
 	return Error{File: s.File, Line: at.Line, Column: at.Column, Message: fmt.Sprintf(format, args...), Pointer: pointer(path)}
 }
+
+// syntaxErrors returns what is wrong with a file's text as [Errors], or nil.
+func syntaxErrors(file string, problems []yamlfile.Problem) error {
+	var errs Errors
+	for _, p := range problems {
+		errs = append(errs, Error{File: file, Line: p.Line, Column: p.Column, Message: p.Message})
+	}
+	return errs.Err()
+}
+
+// Hint ends a message about an unknown word: with the name that it seems a slip for, or
+// else with the names that there are. What names them in the plural.
+func Hint(word, what string, names []string) string { return words.Hint(word, what, names) }

@@ -26,6 +26,23 @@ func (in input) at(below ...string) []string {
 	return append([]string{"inputs", strconv.Itoa(in.index)}, below...)
 }
 
+// WrittenInput is an input as far as it can be read, before it is checked.
+type WrittenInput struct {
+	From    Port
+	Fields  []string
+	Durable bool
+}
+
+// Inputs returns a bolt's, in the short form or the long.
+func (e Entry) Inputs() (inputs []WrittenInput) {
+	for _, written := range withLongInputs(e.Settings).Get("inputs").Elements() {
+		var in inputSetting
+		_, _ = setting.Decode(written, &in, setting.Options{}) // Compile reports the problems
+		inputs = append(inputs, WrittenInput{Port{in.From, cmp.Or(in.Stream, DefaultStream)}, in.Fields, in.Durable})
+	}
+	return inputs
+}
+
 // withLongInputs rewrites each short input, "route.large", as {from: route,
 // stream: large}, and a lone one as a list.
 func withLongInputs(settings value.Value) value.Value {

@@ -65,11 +65,7 @@ func (n *node) read() {
 		parents.add(in.From.Component, fields)
 		n.checkKey(in, fields)
 		open = open || fields == nil
-		for _, field := range fields {
-			if !slices.Contains(passed, field) {
-				passed = append(passed, field)
-			}
-		}
+		passed = withFields(passed, fields)
 		if n.component.Bolt != nil {
 			n.component.Bolt.Inputs = append(n.component.Bolt.Inputs, in.Input)
 		}
@@ -87,6 +83,16 @@ func (n *node) read() {
 			n.component.Streams[i].Fields = passed
 		}
 	}
+}
+
+// withFields appends those of more that fields lacks.
+func withFields(fields, more []string) []string {
+	for _, field := range more {
+		if !slices.Contains(fields, field) {
+			fields = append(fields, field)
+		}
+	}
+	return fields
 }
 
 // fieldsOf finds the stream that an input reads, and returns its fields: nil if

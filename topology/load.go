@@ -41,13 +41,9 @@ func Parse(file string, data []byte) (*Spec, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding the folder of %s: %w", file, err)
 	}
-	var errs Errors
 	root, problems := yamlfile.Read(data)
-	for _, p := range problems {
-		errs = append(errs, Error{File: file, Line: p.Line, Column: p.Column, Message: p.Message})
-	}
-	if errs != nil {
-		return nil, errs.sorted()
+	if err := syntaxErrors(file, problems); err != nil {
+		return nil, err
 	}
 
 	spec := &Spec{File: file, Dir: dir, Positions: map[string]Position{"": {1, 1}}}
@@ -58,6 +54,7 @@ func Parse(file string, data []byte) (*Spec, error) {
 		return nil, Errors{spec.errorf(nil, "the file must be a map with the keys name, spouts and bolts")}
 	}
 	spec.locate(root, nil)
+	var errs Errors
 	sections := map[string]*[]Entry{keyIntegrations: &spec.Integrations, keySpouts: &spec.Spouts, keyBolts: &spec.Bolts}
 	for _, top := range root.Children {
 		path, kind := []string{top.Name}, top.Value.Kind()
@@ -78,7 +75,7 @@ func Parse(file string, data []byte) (*Spec, error) {
 		}
 	}
 	if errs != nil {
-		return nil, errs.sorted()
+		return nil, errs.Err()
 	}
 	return spec, nil
 }

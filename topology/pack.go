@@ -44,7 +44,7 @@ func (p *Plan) Pack() error {
 			}
 		}
 	}
-	return errs.sorted()
+	return errs.Err()
 }
 
 // fileKey names a file from the topology's folder, so that moving both changes nothing.

@@ -50,13 +50,7 @@ func (p parentFields) add(ref string, fields []string) {
 		p[ref] = nil
 		return
 	}
-	known = append([]string{}, known...)
-	for _, field := range fields {
-		if !slices.Contains(known, field) {
-			known = append(known, field)
-		}
-	}
-	p[ref] = known
+	p[ref] = withFields(append([]string{}, known...), fields)
 }
 
 // checkReferences refuses what would be null in every tuple.

@@ -1,12 +1,8 @@
 package topology
 
 import (
-	"cmp"
 	"errors"
 	"slices"
-
-	"github.com/galestream/gale/topology/internal/yamlfile"
-	"github.com/galestream/gale/topology/setting"
 )
 
 // Survey is [Compile] for an editor. Beside the problems it gives the streams of each
@@ -64,11 +60,7 @@ func (n *node) passOn(streams []Stream, streamsOf func(*node) []Stream) {
 			passed = nil
 			break
 		}
-		for _, field := range offered[i].Fields {
-			if !slices.Contains(passed, field) {
-				passed = append(passed, field)
-			}
-		}
+		passed = withFields(passed, offered[i].Fields)
 	}
 	for i, stream := range streams {
 		if join := n.component.join(); stream.Passes && join != nil && stream.Name != UnmatchedStream {
@@ -77,43 +69,4 @@ func (n *node) passOn(streams []Stream, streamsOf func(*node) []Stream) {
 			streams[i].Fields = passed
 		}
 	}
-}
-
-// Layout says where the scalars and comments of a file's text are, for a program that
-// changes some and keeps the rest byte for byte.
-type Layout = yamlfile.Layout
-
-// Scalar is one of those.
-type Scalar = yamlfile.Scalar
-
-// ReadLayout takes text with line feeds and no byte order mark. Its error is [Errors].
-func ReadLayout(file, text string) (Layout, error) {
-	layout, problems := yamlfile.ReadLayout(text)
-	var errs Errors
-	for _, p := range problems {
-		errs = append(errs, Error{File: file, Line: p.Line, Column: p.Column, Message: p.Message})
-	}
-	return layout, errs.sorted()
-}
-
-// ValidReference reports whether a spout or bolt can have that reference.
-func ValidReference(ref string) bool {
-	return len(ref) <= maxNameLength && referencePattern.MatchString(ref)
-}
-
-// WrittenInput is an input as far as it can be read, before it is checked.
-type WrittenInput struct {
-	From    Port
-	Fields  []string
-	Durable bool
-}
-
-// Inputs returns a bolt's, in the short form or the long.
-func (e Entry) Inputs() (inputs []WrittenInput) {
-	for _, written := range withLongInputs(e.Settings).Get("inputs").Elements() {
-		var in inputSetting
-		_, _ = setting.Decode(written, &in, setting.Options{}) // Compile reports the problems
-		inputs = append(inputs, WrittenInput{Port{in.From, cmp.Or(in.Stream, DefaultStream)}, in.Fields, in.Durable})
-	}
-	return inputs
 }
