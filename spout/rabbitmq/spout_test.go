@@ -136,6 +136,11 @@ func TestAcksBehindASlowMessageAreSentThoughNoMoreFollow(t *testing.T) {
 	broker.Publish(t, s.queue, numbered(0, 6)...)
 	r := s.start(t)
 	messages := r.read(6)
+	eventually(t, "the end of the change of consumer, which sends all acks", func() bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return !r.session.holding
+	})
 	// The second and third come while the first is left to wait, one above it and one below.
 	r.ack(messages[3])
 	r.ack(messages[5])
