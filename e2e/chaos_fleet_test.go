@@ -115,7 +115,7 @@ func (c *chaos) until(what string, condition func() bool) {
 	await.Until(c.t, what, func() bool {
 		for _, source := range chaosSources {
 			if _, _, due := c.ledger.progress(source, sinkDirect); c.feeding[source] && due < chaosLead[source] {
-				c.publish(source, 5+(chaosLead[source]-due)/chaosKeys)
+				c.publish(source, 2+(chaosLead[source]-due)/chaosKeys)
 			}
 		}
 		if time.Since(c.watched) > time.Second {

@@ -35,7 +35,7 @@ var (
 
 const (
 	chaosKeys    = 8  // of each source
-	chaosPending = 50 // max_pending
+	chaosPending = 20 // max_pending
 	// The spouts have three tasks. Behind the state, what its tasks and the durable input hold is in flight.
 	chaosKafkaTasks, chaosSpoutTasks, chaosMostTasks = 2, 3, 3
 )

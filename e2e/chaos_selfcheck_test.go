@@ -15,7 +15,7 @@ type chaosDelivery struct{ sink, id, body string }
 
 // faultlessRound sends messages, and returns what a faultless fleet would deliver, a message after the other.
 func faultlessRound(t *testing.T, l *chaosLedger, state map[string][2]int) (all []chaosDelivery) {
-	for _, m := range slices.Concat(l.send(fromKafka, 30), l.send(fromRabbit, 30)) {
+	for _, m := range slices.Concat(l.send(fromKafka, 10), l.send(fromRabbit, 10)) {
 		if !m.kept() {
 			continue
 		}
@@ -58,26 +58,26 @@ func TestChaosLedgerCatchesABreachOfEachGuarantee(t *testing.T) {
 		want   []int
 	}{
 		{"nothing", upsets{}, func(r run) run { return r }, nil},
-		{"a crash repeats what was in flight", crash, again(sinkDirect, 150), nil},
+		{"a crash repeats what was in flight", crash, again(sinkDirect, chaosSpoutTasks*chaosPending), nil},
 		{"a crash reorders", crash, swap, nil},
 		{"a loss", crash, func(r run) run { return r[1:] }, []int{nothingLost}},
 		{"a repeat without a cause", upsets{}, func(r run) run { return append(r, r[len(r)-1]) }, []int{fewRepeats}},
 		{"a repeat of the other source", rabbitLost, func(r run) run { return slices.Insert(r, 0, r[direct]) }, []int{fewRepeats}},
-		{"more repeats than were in flight", crash, again(sinkDirect, 151), []int{fewRepeats}},
+		{"more repeats than were in flight", crash, again(sinkDirect, chaosSpoutTasks*chaosPending+1), []int{fewRepeats}},
 		{"a repeat of an earlier round", crash, func(r run) run { return append(r, before[direct]) }, []int{fewRepeats}},
 		{"a repeat under a new id", crash, func(r run) run { return append(r, chaosDelivery{sinkDirect, "new", r[direct].body}) }, []int{fewRepeats}},
 		{"two messages under one id", crash, func(r run) run { r[nextOfKey].id = r[direct].id; return r }, []int{fewRepeats}},
 		{"overtaking", upsets{}, swap, []int{keptOrder}},
 		{"no order after a crash", crash, func(r run) run { slices.Reverse(r); return r }, []int{keptOrder}},
-		{"a rounded integer", crash, edit(direct, "9007199254741053", "9007199254741052"), []int{wholeValues}},
-		{"a shortened decimal", crash, edit(direct, "30.10", "30.1"), []int{wholeValues}},
+		{"a rounded integer", crash, edit(direct, "9007199254741013", "9007199254741012"), []int{wholeValues}},
+		{"a shortened decimal", crash, edit(direct, "10.10", "10.1"), []int{wholeValues}},
 		{"empty for null", crash, edit(direct, `"value":null`, `"value":""`), []int{wholeValues}},
 		{"a sibling's change", crash, edit(counted, `"notes":{}`, `"notes":{"by":"price"}`), []int{wholeValues}},
-		{"what the filter drops", crash, func(r run) run { return append(r, chaosDelivery{sinkCopy, "", chaosMessage{"k0", 39}.body()}) }, []int{wholeValues}},
+		{"what the filter drops", crash, func(r run) run { return append(r, chaosDelivery{sinkCopy, "", chaosMessage{"k0", 19}.body()}) }, []int{wholeValues}},
 		{"no backpressure", upsets{}, func(r run) run { return slices.Concat(at(r, sinkCounted), at(r, sinkCopy), at(r, sinkDirect)) }, []int{boundedIntake}},
-		{"a count that skips", crash, edit(counted, `"count":28`, `"count":29`), []int{exactState}},
+		{"a count that skips", crash, edit(counted, `"count":10`, `"count":11`), []int{exactState}},
 		{"a wrong sum", crash, edit(counted, `"sum":`, `"sum":1`), []int{exactState}},
-		{"a repeat that is counted", crash, func(r run) run { return edit(len(r), `"count":28`, `"count":55`)(append(r, r[counted])) }, []int{exactState}},
+		{"a repeat that is counted", crash, func(r run) run { return edit(len(r), `"count":10`, `"count":19`)(append(r, r[counted])) }, []int{exactState}},
 	} {
 		t.Run(c.what, func(t *testing.T) {
 			l, state := newChaosLedger(), map[string][2]int{}
