@@ -84,6 +84,35 @@ func TestStopDuringAnOutageParksWithTheSameIDs(t *testing.T) {
 	healthy.wantOnce(t, 300)
 }
 
+func TestTuplesParkedAtSeveralBoltsAllCountAgainstMaxPending(t *testing.T) {
+	source := &broker{total: 300}
+	down := newOutage()
+	out := sink{answer: down.answer}
+	b, in := newTopology(source)
+	in.MaxPending(100)
+	b.SetBolt("split", topology.Func(func(_ context.Context, t *topology.Tuple, out topology.Emitter) error {
+		out.Forward([]string{"even", "odd"}[number(t)%2])
+		return nil
+	}, topology.Stream{Name: "even"}, topology.Stream{Name: "odd"})).ShuffleGrouping("in")
+	for _, half := range []string{"even", "odd"} {
+		b.SetBolt(half, out.config()).ShuffleGrouping("split", half).Retry(quickRetry)
+	}
+	r := newRig(t, worker.Options{Drain: time.Second})
+	for round := range 2 {
+		stop := r.start(b)
+		for _, half := range []string{"even", "odd"} {
+			r.awaitStatus(half, "has probed a while", func(s worker.ComponentStatus) bool { return s.Held > 45 && s.Retried > 80 })
+		}
+		stop()
+		if taken, _ := source.counts(); taken != 100 {
+			t.Fatalf("by stop %d, %d messages were taken and none delivered", round, taken)
+		}
+	}
+	down.Store(false)
+	r.run(b)
+	out.wantOnce(t, 300)
+}
+
 func TestParkedTuplesBeyondATasksLimitsKeepTheirOrder(t *testing.T) {
 	const total = 45_000 // more than a task holds, so that a start cannot read them all
 	down := newOutage()

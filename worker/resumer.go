@@ -93,7 +93,8 @@ func (r *resumer) count(done []uint64, allSent bool) {
 
 // chargeParked lets the spouts and stations start, with the parked tuples that each
 // feeds counted against its window. Otherwise every restart during an outage would
-// take another windowful from the source.
+// take another windowful from the source. Tuples at different bolts may be of different
+// messages, so they add up.
 func (in *instance) chargeParked(parked []int) {
 	debts := map[*station]float64{} // as a part of the window
 	for at, n := range parked {
@@ -105,7 +106,7 @@ func (in *instance) chargeParked(parked []int) {
 			room += s.window * s.tasks
 		}
 		for _, s := range feeders {
-			if debts[s] = max(debts[s], float64(n)/float64(room)); s.kind == spoutStation && s.c.Spout.Info.Triggers {
+			if debts[s] += float64(n) / float64(room); s.kind == spoutStation && s.c.Spout.Info.Triggers {
 				debts[s] = 1 // its runs never overlap
 			}
 		}
