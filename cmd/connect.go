@@ -68,7 +68,7 @@ func (a *app) connect(ctx context.Context, opts worker.Options) (*natsconn.Sessi
 		return nil, exitError{exitUsage, err}
 	}
 	if _, err := os.Stat(opts.Data); opts.NATS.URL == "" && err != nil {
-		return nil, fmt.Errorf("no data folder: %w; name the right one with --data, or a server with --nats", err)
+		return nil, fmt.Errorf("no data folder: %w; `gale worker` or `gale run` makes one, and --data or --nats names another", err)
 	}
 	return natsconn.Open(ctx, opts.Data, opts.NATS, a.logs.logger())
 }

@@ -30,7 +30,7 @@ bolts:
     type: jq
     inputs: [in]
     placement: {at: b}
-    query: '.body.n as $n | {body: {n: $n, key: [0.5 + 0.5, ("AP8=" | @base64d), .missing, {a: [1], b: 2}, "é"][$n]}}'
+    query: '.body.n as $n | {body: {n: $n, key: [0.5 + 0.5, ("AP8=" | @base64d), .body.missing, {a: [1], b: 2}, "é"][$n]}}'
   js:
     type: script
     inputs: [in]

@@ -65,6 +65,9 @@ type BoltInfo struct {
 	Scripted bool
 	// Ticks marks a type whose Execute knows a tick; see [Tuple.IsTick].
 	Ticks bool
+	// OnOutput names the settings whose expressions see what the bolt made. Those
+	// of the others see its input, and are checked against that input's fields.
+	OnOutput []string
 }
 
 // Bolt processes tuples. If it is an io.Closer, it is closed when its task ends.

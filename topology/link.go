@@ -74,6 +74,7 @@ func (n *node) read() {
 	if open {
 		passed = nil
 	}
+	n.checkFieldUses(passed)
 	for i, stream := range n.component.Streams {
 		switch join := n.component.join(); {
 		case !stream.Passes:

@@ -3,7 +3,9 @@ package topology
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
+	"github.com/galestream/gale/topology/expr"
 	"github.com/galestream/gale/topology/internal/words"
 )
 
@@ -21,6 +23,7 @@ type node struct {
 	// calls is the bolt that a spout serves.
 	calls      string
 	references []reference
+	fieldUses  []expr.FieldUse
 	descent    descent
 }
 
@@ -78,6 +81,7 @@ func (n *node) bolt() {
 	n.component.unopened = r.unopened
 	n.connect(common.Integration, info.Integration)
 	n.noteReferences(r.config)
+	n.noteFieldUses(r.config, info)
 	for _, name := range []string{"concurrency", "rate_limit"} {
 		if info.Concurrency == 0 && n.has(name) && n.sound(name) {
 			n.failf([]string{name}, "cannot have %s, which is for bolts that wait on a service; one of type %s scales with parallelism", name, info.Type)
@@ -89,6 +93,11 @@ func (n *node) bolt() {
 	}
 	if len(common.Checks) > 0 && n.declared && len(n.component.Streams) == 1 {
 		n.failf([]string{"checks"}, "cannot have checks, because a bolt of type %s emits nothing; put them on the bolt before it", info.Type)
+	}
+	for i, check := range common.Checks {
+		if check.Assigns() {
+			n.failf([]string{"checks", strconv.Itoa(i)}, "has a check that assigns with =, and so always holds; compare with ==")
+		}
 	}
 	script, needs := n.script(common, info)
 	n.component.Bolt = &BoltPlan{

@@ -11,8 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/galestream/gale/internal/watermark"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
@@ -24,7 +22,6 @@ type gauge struct {
 	c                 *component
 	time              topology.EventTime
 	watermark, latest atomic.Int64
-	warned            sync.Once
 
 	mu    sync.Mutex
 	gauge *watermark.Gauge
@@ -124,11 +121,6 @@ func (g *gauge) timeOf(t *topology.Tuple) (millis int64, own bool, err error) {
 	if err != nil {
 		return 0, false, fmt.Errorf("time: %w", err)
 	}
-	if millis >= 1e9 && millis < 1e10 {
-		g.warned.Do(func() {
-			g.c.in.log.Warn("a time lies early in 1970; if it is in seconds, multiply it by 1000", g.c.field(), zap.Int64("time", millis))
-		})
-	}
 	return millis, true, nil
 }
 
@@ -149,6 +141,9 @@ func parseEventTime(v value.Value) (int64, error) {
 	millis, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(millis >= firstEventTime && millis <= lastEventTime) {
 		return 0, fmt.Errorf("%.60s is neither milliseconds since 1970 nor a time such as 2026-01-02T15:04:05Z", v)
+	}
+	if millis >= 1e9 && millis < 1e10 { // as seconds, the years 2001 to 2286
+		return 0, fmt.Errorf("%s looks like seconds, since as milliseconds it lies in 1970; multiply it by 1000", v)
 	}
 	return int64(math.Floor(millis)), nil
 }

@@ -36,6 +36,9 @@ func (c Config) Check() (problems setting.Problems) {
 		if !route.When.IsSet() && i < len(c.Routes)-1 {
 			problems.Addf(fmt.Sprintf("routes.%d", i), `a route without "when" takes every tuple, so the routes after it get none; move it to the end, or give it a condition`)
 		}
+		if route.When.Assigns() {
+			problems.Addf(fmt.Sprintf("routes.%d.when", i), "= assigns, so every tuple would take this route; compare with ==")
+		}
 	}
 	return problems
 }

@@ -41,7 +41,10 @@ type Config struct {
 
 // BoltInfo implements [topology.BoltConfig].
 func (Config) BoltInfo() topology.BoltInfo {
-	return topology.BoltInfo{Type: "http", Doc: doc, Integration: "http", Concurrency: 16, MaxBatch: 1, Timeout: 30 * time.Second, Rows: true}
+	return topology.BoltInfo{
+		Type: "http", Doc: doc, Integration: "http", Concurrency: 16, MaxBatch: 1, Timeout: 30 * time.Second,
+		Rows: true, OnOutput: []string{"rows", "next"},
+	}
 }
 
 // Streams implements [topology.BoltConfig].

@@ -24,7 +24,9 @@ type Config struct {
 }
 
 // BoltInfo implements [topology.BoltConfig].
-func (Config) BoltInfo() topology.BoltInfo { return topology.BoltInfo{Type: "jq", Doc: doc} }
+func (Config) BoltInfo() topology.BoltInfo {
+	return topology.BoltInfo{Type: "jq", Doc: doc, OnOutput: []string{"stream"}}
+}
 
 // Streams implements [topology.BoltConfig].
 func (c Config) Streams() []topology.Stream { return c.Outputs.Streams() }

@@ -93,3 +93,14 @@ func (a Aggregates) References() (references []expr.Reference) {
 	}
 	return references
 }
+
+// FieldUses returns the fields that the aggregates read.
+func (a Aggregates) FieldUses() (uses []expr.FieldUse) {
+	for _, one := range a {
+		for _, use := range one.Of.FieldUses() {
+			use.Path = []string{one.Name, one.Function}
+			uses = append(uses, use)
+		}
+	}
+	return uses
+}

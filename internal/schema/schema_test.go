@@ -123,7 +123,7 @@ func TestShortFormsAndVariables(t *testing.T) {
 			`type: jq, query: {jq: .}, streams: {one: [a], two: null}, stream: one, checks: .a, title: "$${A}"`,
 			`type: log, value: {jq: [1], other: [{js: "1"}, "${A} {{ .a }}", null]}`,
 			"type: script, script: 'function processRow(n) { return {n: `${n}`} }'",
-			`type: window, inputs: a, count: 4, slide: 2, aggregate: {a: {count: .}, b: {sum: .n}, c: {min: .n}, d: {max: .n}, e: {avg: .n}, f: {first: .}, g: {last: .}, h: {collect: {js: row}}}`,
+			`type: window, inputs: a, count: 4, slide: 2, aggregate: {a: {count: .}, b: {sum: .time}, c: {min: .time}, d: {max: .time}, e: {avg: .time}, f: {first: .}, g: {last: .}, h: {collect: {js: row}}}`,
 			`type: window, inputs: a, size: 1m, slide: 10s`,
 		},
 	} {

@@ -134,6 +134,17 @@ func TestFaultsOfTheWholeInput(t *testing.T) {
 	}
 }
 
+func TestTableThatIsReadAsJSON(t *testing.T) {
+	s := newSubject(t, asJSON, "")
+	s.config.Path += ".CSV"
+	s.write("a,b\n1,2\n")
+	_, err := readAll(t.Context(), s.open())
+	mentions(t, err, "set format: csv")
+
+	s.write("{\"a\":1}\n")
+	equal(t, bodies(s.run(0)), []string{`{"a":1}`})
+}
+
 func TestTitleThatArrivesSlowly(t *testing.T) {
 	_, err := readAll(t.Context(), newStdin(t, asCSV, iotest.OneByteReader(strings.NewReader("Sales\na;b\n1;2\n"))).open())
 	mentions(t, err, "set header_line: 2")

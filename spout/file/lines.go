@@ -36,16 +36,22 @@ var (
 		"convert it with `jq -c .`, or with `jq -c '.[]'` for a tuple from each element of an array")
 	errArray = errors.New("this is an array of objects, which as JSON Lines would be one tuple; " +
 		"convert it with `jq -c '.[]'` for a tuple from each element, or set whole_arrays: true")
-	errNUL = errors.New("the text has a NUL byte; if the file is UTF-16, set encoding: utf-16le, and for binary data use format: bytes")
+	errTable = errors.New("this is not JSON, and the file is named like a table; set format: csv")
+	errNUL   = errors.New("the text has a NUL byte; if the file is UTF-16, set encoding: utf-16le, and for binary data use format: bytes")
 )
 
-var arrayOfObjects = regexp.MustCompile(`^\s*\[\s*\{`)
+var (
+	arrayOfObjects = regexp.MustCompile(`^\s*\[\s*\{`)
+	tableName      = regexp.MustCompile(`(?i)\.[ct]sv$`)
+)
 
 // lines is the formats that have one record a line.
 type lines struct {
 	format      topology.Format
 	wholeArrays bool
-	begun       bool
+	// namedTable says that the file ends in .csv or .tsv.
+	namedTable bool
+	begun      bool
 }
 
 func (l *lines) cut(in *buffer, _ bool) (record, error) {
@@ -63,6 +69,8 @@ func (l *lines) cut(in *buffer, _ bool) (record, error) {
 				return record{}, errDocument
 			} else if !l.wholeArrays && arrayOfObjects.Match(line) {
 				return record{}, errArray
+			} else if l.namedTable && !jsontext.Value(line).IsValid() {
+				return record{}, errTable
 			}
 		}
 		l.begun = true

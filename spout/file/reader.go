@@ -70,7 +70,7 @@ func newReader(c Config, name string, src source, start place) (*reader, error) 
 	r := &reader{
 		name: name, source: src, at: start,
 		in:     buffer{verbatim: c.Format == topology.FormatBytes, charset: charset, line: 1},
-		format: &lines{format: c.Format, wholeArrays: c.WholeArrays},
+		format: &lines{format: c.Format, wholeArrays: c.WholeArrays, namedTable: tableName.MatchString(c.Path)},
 	}
 	if c.Format == FormatCSV {
 		r.format = &table{separator: c.separator(), headerLine: c.HeaderLine}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 
 	"github.com/itchyny/gojq"
@@ -30,6 +31,8 @@ var outside = []string{
 var regexpFlagsAt = map[string]int{
 	"_match": 1, "match": 1, "test": 1, "capture": 1, "scan": 1, "splits": 1, "split": 1, "sub": 2, "gsub": 2,
 }
+
+var undefinedName = regexp.MustCompile(`^function not defined: (\w+)/0$`)
 
 func compileProgram(tree *gojq.Query) (*program, error) {
 	if len(tree.Imports) > 0 {
@@ -58,6 +61,9 @@ func compileProgram(tree *gojq.Query) (*program, error) {
 	}
 	code, err := p.load()
 	if err != nil {
+		if name := undefinedName.FindStringSubmatch(err.Error()); name != nil {
+			err = fmt.Errorf("%w; a field begins with a dot, as in .%s, and text takes double quotes", err, name[1])
+		}
 		return nil, err
 	}
 	if !slices.ContainsFunc(calls, computesRegexp) {

@@ -27,6 +27,7 @@ type form interface {
 	eval(ctx context.Context, scope Scope) (value.Value, error)
 	text(ctx context.Context, scope Scope, escape Escaper) (string, error)
 	references() []Reference
+	fieldUses() []FieldUse
 }
 
 // Template returns a template for a config written in Go. As with [JQ], a bad

@@ -51,7 +51,9 @@ func newEngine(ctx context.Context, w *bolt) (*engine, error) {
 	err := e.Run(ctx, w.plan.Script.Line, func() (err error) {
 		e.emit, e.builder, e.state = e.VM.ToValue(e.emitRow), e.builderPrototype(), e.stateMethods()
 		// As members of the global object, these give way to a script's own variables.
-		define(e.VM.GlobalObject(), "script", define(e.VM.NewObject(), "log", e.VM.ToValue(e.log)))
+		for _, name := range []string{"script", "console"} {
+			define(e.VM.GlobalObject(), name, define(e.VM.NewObject(), "log", e.VM.ToValue(e.log)))
+		}
 		define(e.VM.GlobalObject(), "bolt", define(e.VM.NewObject(), "withName", e.VM.ToValue(e.withName)))
 		e.Load(w.script.Code)
 		if e.processRow, err = e.function(js.ProcessRow); err == nil {

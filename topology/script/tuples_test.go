@@ -69,7 +69,7 @@ func TestLog(t *testing.T) {
 	s := open(t, &subject{source: `function processRow(n, row) {
 		row.self = row
 		script.log("a %d", 1, 2n, undefined, null, [NaN, () => 1], row, new Error("e"), Symbol(), {get a() { throw 1 }})
-		script.log(Array(1e8))
+		console.log(Array(1e8))
 		return null
 	}`})
 	want(t, s.run(t.Context(), tuples(`{"p":1.10}`)), "dropped")
