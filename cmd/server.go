@@ -47,6 +47,7 @@ func (a *app) serverCommand() *cobra.Command {
 	flags.StringVar(&opts.Listen, "listen", "", "the `address` for clients, such as 0.0.0.0:4222")
 	flags.StringVar(&opts.Token, "token", "", "the `token` that clients and peers must give; prefer GALE_TOKEN")
 	flags.StringSliceVar(&opts.Peers, "peers", nil, "the --listen `addresses` of the cluster's servers")
+	flags.StringVar(&opts.Name, "name", "", "its `name` in the cluster, which a replacement must have too (default HOST:PORT, by --listen or the host's name)")
 	flags.StringVar(&opts.Cert, "tls-cert", "", "a PEM `file` with this server's certificate")
 	flags.StringVar(&opts.Key, "tls-key", "", "a PEM `file` with its key")
 	flags.StringVar(&opts.CA, "tls-ca", "", "a PEM `file` of the authorities that signed the peers' certificates")

@@ -164,7 +164,7 @@ func (f *Folder) Serve(opts ServerOptions) (address string, err error) {
 			return f.contact.Address, err
 		}
 	}
-	return "", fmt.Errorf("another gale runs the server of the data folder %s; stop it, or name another folder", f.dir)
+	return "", fmt.Errorf("another gale runs the server of the data folder %s, as the first worker does; stop it and start this server first, or name another folder", f.dir)
 }
 
 // tryServe starts the server if the lock is free. The caller holds mu.

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -32,11 +33,16 @@ type ServerOptions struct {
 	Token string
 	// Peers are the Listen addresses of the servers of a cluster.
 	Peers []string
+	// Name is how the cluster knows this server. The default is the one that its
+	// folder has, or else is made of its host and port.
+	Name string
 	// Cert, Key and CA are PEM files. With them clients and peers use TLS.
 	Cert, Key, CA string
 
 	dedicated bool
 }
+
+var validName = regexp.MustCompile(`^[\w.:-]+$`)
 
 func private() ServerOptions { return ServerOptions{Token: rand.Text()} }
 
@@ -47,6 +53,9 @@ func (o *ServerOptions) Check() error {
 	}
 	if o.CA != "" && o.Cert == "" {
 		return errors.New("--tls-ca needs --tls-cert and --tls-key; without them the server uses no TLS")
+	}
+	if o.Name != "" && !validName.MatchString(o.Name) {
+		return fmt.Errorf("--name: %q may have only ASCII letters, digits and . : _ -", o.Name)
 	}
 	if o.Listen == "" {
 		o.Token = cmp.Or(o.Token, rand.Text())
@@ -110,7 +119,7 @@ func (o ServerOptions) nats(dir string) (*server.Options, error) {
 			return nil, err
 		}
 	}
-	if opts.ServerName, err = nodeName(dir, len(o.Peers) > 0); err != nil || len(o.Peers) == 0 {
+	if opts.ServerName, err = o.nodeName(dir, host, port); err != nil || len(o.Peers) == 0 {
 		return opts, err
 	}
 	opts.Cluster = server.ClusterOpts{Name: "gale", Host: host, Port: port + RouteOffset, TLSConfig: opts.TLSConfig}
@@ -128,13 +137,18 @@ func (o ServerOptions) nats(dir string) (*server.Options, error) {
 // nodeName returns the lasting name of a folder's server in its cluster. A lone
 // server and a cluster's keep their streams differently, so a folder stays one or
 // the other.
-func nodeName(dir string, clustered bool) (string, error) {
-	file := filepath.Join(dir, "node")
+//
+// NATS gives a lost server's replicas only to one of the same name, so the default
+// must come out the same for an empty folder in the same place.
+func (o ServerOptions) nodeName(dir, host string, port int) (string, error) {
+	file, clustered := filepath.Join(dir, "node"), len(o.Peers) > 0
 	name, err := os.ReadFile(file)
 	_, fresh := os.Stat(filepath.Join(dir, server.JetStreamStoreDir))
 	switch {
 	case err == nil && !clustered:
 		return "", errors.New("the folder belongs to a cluster; start its server with --peers, or name the cluster with --nats")
+	case err == nil && o.Name != "" && o.Name != string(name):
+		return "", fmt.Errorf("the folder belongs to the server %q; leave out --name", name)
 	case !errors.Is(err, os.ErrNotExist):
 		return string(name), err
 	case !clustered:
@@ -142,6 +156,11 @@ func nodeName(dir string, clustered bool) (string, error) {
 	case fresh == nil:
 		return "", errors.New("the folder holds the data of a lone server; give a cluster's server a new one")
 	}
-	name = []byte("gale-" + rand.Text()[:8])
+	if o.Name == "" && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		if host, err = os.Hostname(); err != nil {
+			return "", fmt.Errorf("the server needs --name: %w", err)
+		}
+	}
+	name = []byte(cmp.Or(o.Name, net.JoinHostPort(host, strconv.Itoa(port))))
 	return string(name), os.WriteFile(file, name, 0o600)
 }

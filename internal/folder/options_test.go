@@ -27,6 +27,7 @@ func TestServerOptionsCheck(t *testing.T) {
 		{options{Listen: "name:4222"}, "needs --token"},
 		{options{Listen: "4222"}, `--listen: "4222" is not a host and a port`},
 		{options{Listen: "127.0.0.1:65536"}, "is not a host and a port"},
+		{options{Name: "a b"}, `--name: "a b" may have only`},
 		{options{Cert: "c"}, "go together"},
 		{options{CA: "a"}, "--tls-ca needs --tls-cert"},
 		{options{Peers: []string{here}}, "--peers needs --listen"},
