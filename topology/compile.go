@@ -74,6 +74,7 @@ func (c *compiler) compile() (*Plan, error) {
 	plan := &Plan{Name: c.spec.Name, Spec: c.spec, Components: c.link(), Integrations: c.integrations}
 	c.checkCalls(plan)
 	c.checkAfter()
+	c.checkSize()
 	if err := c.errs.Err(); err != nil {
 		return nil, err
 	}

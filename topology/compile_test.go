@@ -224,3 +224,21 @@ func TestAWrittenMaxPendingIsNeverRaised(t *testing.T) {
 		}
 	}
 }
+
+func TestTasksOfOneTopologyAreBounded(t *testing.T) {
+	bolts := func(n int, settings string) (text string) {
+		for i := range n {
+			text += "\n  b" + strconv.Itoa(i) + ": {parallelism: 1000, " + settings + "}"
+		}
+		return "name: t\nintegrations: {g: {type: gateway, url: x}}\nbolts:" + text
+	}
+	mustCompile(t, bolts(10, "type: sms, integration: g, to: x, concurrency: 20"))
+	for text, want := range map[string]string{
+		bolts(11, "type: log"): `bolt "b10" brings the topology to more than 10000 tasks`,
+		bolts(1, "type: sms, integration: g, to: x, concurrency: 201"): `bolt "b0" brings the topology to more than 200000 tries at once`,
+	} {
+		if _, err := compile(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

@@ -76,6 +76,7 @@ func TestRecords(t *testing.T) {
 		"bad first of two":   {asJSON, "{\"a\":\n{}\n", []string{`line 1: "{\"a\":"`, `{}`}},
 		"array on one line":  {asJSON, "[1,2]\n", []string{`[1,2]`}},
 		"whole arrays":       {`{"whole_arrays":true}`, "[{}]\n[{},{}]", []string{`[{}]`, `[{},{}]`}},
+		"one NUL":            {asText, "abc\x00", []string{`"abc\u0000"`}},
 		"unmarked UTF-16":    {asText, "a\x00b\x00", []string{`line 1: "a\u0000b\u0000"`}},
 		"broken UTF-8":       {asText, "\uFEFFa\xff\nb", []string{`line 1: {"$bytes":"Yf8="}`, `"b"`}},
 		"broken named UTF-8": {`{"format":"text","encoding":"utf-8"}`, "\xff\n", []string{`line 1: {"$bytes":"/w=="}`}},

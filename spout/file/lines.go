@@ -37,7 +37,7 @@ var (
 	errArray = errors.New("this is an array of objects, which as JSON Lines would be one tuple; " +
 		"convert it with `jq -c '.[]'` for a tuple from each element, or set whole_arrays: true")
 	errTable = errors.New("this is not JSON, and the file is named like a table; set format: csv")
-	errNUL   = errors.New("the text has a NUL byte; if the file is UTF-16, set encoding: utf-16le, and for binary data use format: bytes")
+	errNUL   = errors.New("the text is full of NUL bytes; if the file is UTF-16, set encoding: utf-16le, and for binary data use format: bytes")
 )
 
 var (
@@ -85,7 +85,7 @@ func (l *lines) appendFields(dst, raw []byte) ([]byte, error) {
 	switch {
 	case err != nil && !utf8.Valid(raw):
 		err = errNotUTF8
-	case (err != nil || l.format == topology.FormatText) && bytes.IndexByte(raw, 0) >= 0:
+	case (err != nil || l.format == topology.FormatText) && 3*bytes.Count(raw, []byte{0}) >= len(raw):
 		err = errNUL
 	}
 	return append(dst, '}'), err

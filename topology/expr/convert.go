@@ -31,9 +31,10 @@ func identityOf(x any) identity {
 }
 
 // decode converts a value to gojq's types. Numbers keep their text.
-func decode(v value.Value) (any, origins) {
+func decode(v value.Value) (any, origins, error) {
 	d := decoder{text: v.JSON(), from: origins{}}
-	return d.next(), d.from
+	decoded := d.next()
+	return decoded, d.from, d.err
 }
 
 // decoder reads valid JSON in one pass, whatever its depth.
@@ -41,6 +42,7 @@ type decoder struct {
 	text string
 	at   int
 	from origins
+	err  error
 }
 
 // peek moves to the next token, and returns its first byte.
@@ -86,6 +88,9 @@ func (d *decoder) next() any {
 		return nil
 	case 't', 'f':
 		return first == 't'
+	}
+	if d.at-start > limits.Digits {
+		d.err = limits.ErrTooLong
 	}
 	return json.Number(d.text[start:d.at])
 }

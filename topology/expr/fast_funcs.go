@@ -9,6 +9,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"github.com/galestream/gale/topology/internal/limits"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -200,7 +201,7 @@ func comparison(holds func(order int) bool) operator {
 		case order != 0 || a == b:
 		case a.Kind() == value.KindBool:
 			order = strings.Compare(a.JSON(), b.JSON())
-		case a.Kind() == value.KindNumber:
+		case a.Kind() == value.KindNumber && max(a.Size(), b.Size()) <= limits.Digits:
 			order = compareNumbers(a, b)
 		case a.Kind() == value.KindString:
 			x, _ := a.Text()

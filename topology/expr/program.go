@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/itchyny/gojq"
+
+	"github.com/galestream/gale/topology/internal/limits"
 )
 
 // program is a query, or the end of one, as gojq runs it.
@@ -34,6 +36,10 @@ var regexpFlagsAt = map[string]int{
 
 var undefinedName = regexp.MustCompile(`^function not defined: (\w+)/0$`)
 
+// boundedToNumber stands in for tonumber, which no limit could interrupt.
+var boundedToNumber, _ = gojq.Parse(fmt.Sprintf(`def _tonumber: tonumber;
+	def tonumber: if type == "string" and utf8bytelength > %d then error(%q) else _tonumber end; .`, limits.Digits, limits.ErrTooLong))
+
 func compileProgram(tree *gojq.Query) (*program, error) {
 	if len(tree.Imports) > 0 {
 		return nil, errors.New("modules cannot be imported: a query sees only its tuple")
@@ -56,6 +62,9 @@ func compileProgram(tree *gojq.Query) (*program, error) {
 		}
 	}
 	p := &program{tree: tree}
+	if slices.ContainsFunc(calls, func(call *gojq.Func) bool { return call.Name == "tonumber" }) {
+		p.tree = &gojq.Query{FuncDefs: boundedToNumber.FuncDefs, Term: &gojq.Term{Type: gojq.TermTypeQuery, Query: tree}}
+	}
 	if slices.ContainsFunc(calls, func(call *gojq.Func) bool { return call.Name == sourceVariable }) {
 		p.variables = []string{sourceVariable}
 	}

@@ -34,8 +34,14 @@ var (
 	errEnough     = errors.New("no more results are needed")
 )
 
+// maxQueryBytes bounds the stack of compiling, where each operator and comma is a level.
+const maxQueryBytes = 128 << 10
+
 func compileQuery(code string) (*query, error) {
 	q := &query{text: code, name: quoteCode(code)}
+	if len(code) > maxQueryBytes {
+		return nil, q.failed(fmt.Errorf("it is longer than %d KiB; put a large table in a script", maxQueryBytes>>10))
+	}
 	tree, err := gojq.Parse(code)
 	if err != nil {
 		return nil, q.syntaxError(code, err)
@@ -73,6 +79,8 @@ func (q *query) syntaxError(code string, err error) error {
 		err = errors.New("strings in jq take double quotes")
 	case ok && strings.ContainsAny(syntax.Token, "“”„‘’"):
 		err = errors.New(`it has curly quotes, as from a word processor; replace them with "`)
+	case ok && strings.HasSuffix(code[:min(syntax.Offset, len(code))], "\u00a0"):
+		err = errors.New("it has a no-break space, as text from a web page may; replace it with a plain space")
 	case ok && syntax.Token != "":
 		err = fmt.Errorf("%w at byte %d", err, syntax.Offset-len(syntax.Token)+1)
 	}
@@ -176,10 +184,13 @@ func (q *query) run(ctx context.Context, p *program, in value.Value, scope Scope
 	if err != nil {
 		return q.failed(err)
 	}
-	input, from := decode(in)
-	var variables []any
-	if p.variables != nil {
-		variables = []any{decodeSources(scope, in, input, from)}
+	input, from, err := decode(in)
+	variables := make([]any, len(p.variables))
+	if err == nil && p.variables != nil {
+		variables[0], err = decodeSources(scope, in, input, from)
+	}
+	if err != nil {
+		return q.failed(err)
 	}
 	watch := &watchdog{Context: ctx}
 	results := code.RunWithContext(watch, input, variables...)

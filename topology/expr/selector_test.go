@@ -179,8 +179,8 @@ func TestLimits(t *testing.T) {
 		`repeat(.)`: "together are larger than 64 MiB",
 		`.s * 17`:   "larger than 16 MiB",
 		`.s | [., .]` + strings.Repeat(` | [., .]`, 60): "larger than 16 MiB",
-		`reduce range(10001) as $i (1; [.])`:            "more than 10000 levels deep",
-		`"[" * 9999 + "]" * 9999 | fromjson | [[.]]`:    "more than 10000 levels deep",
+		`reduce range(2001) as $i (1; [.])`:             "more than 2000 levels deep",
+		`"[" * 1999 + "]" * 1999 | fromjson | [[.]]`:    "more than 2000 levels deep",
 	} {
 		wantError(t, query, drain(t.Context(), query), want)
 	}
@@ -190,6 +190,20 @@ func TestLimits(t *testing.T) {
 	}
 	_, err := JQ(`{a: .}`).One(t.Context(), deep)
 	wantError(t, "wrapping the deepest input", err, "levels deep")
+}
+
+// Reading such a number would take minutes, in one step that no limit interrupts.
+func TestLongNumbersAreRefused(t *testing.T) {
+	for digits, refused := range map[int]bool{limits.Digits: false, limits.Digits + 1: true} {
+		n := strings.Repeat("7", digits)
+		for query, in := range map[string]string{`.n > 500`: n, `.n + 1 > 0`: n, `.n | tonumber > 0`: `"` + n + `"`} {
+			if ok, err := JQ(query).Test(t.Context(), scope(`{"n":`+in+`}`)); refused {
+				wantError(t, query, err, "more than 10000 digits")
+			} else if !ok {
+				t.Errorf("%s: %v", query, err)
+			}
+		}
+	}
 }
 
 func TestRunawayQueryFailsForGood(t *testing.T) {

@@ -92,11 +92,11 @@ func fastSource(suffixes []*gojq.Suffix) fast {
 
 // decodeSources converts the parents' events to gojq's types, and adds to from. The
 // program's input, in, is already converted, and is often the only event.
-func decodeSources(scope Scope, in value.Value, decoded any, from origins) any {
+func decodeSources(scope Scope, in value.Value, decoded any, from origins) (any, error) {
 	if scope.Source.IsNull() && scope.Parent != "" && scope.sent() == in {
-		return map[string]any{scope.Parent: decoded}
+		return map[string]any{scope.Parent: decoded}, nil
 	}
-	events, more := decode(scope.Sources())
+	events, more, err := decode(scope.Sources())
 	maps.Copy(from, more)
-	return events
+	return events, err
 }

@@ -68,6 +68,9 @@ func (t *template) expand(expand setting.Expander) (err error) {
 	return err
 }
 
+// maxInnerBraces bounds how often one query is parsed.
+const maxInnerBraces = 1000
+
 // cutCode splits what follows a {{ at the first }} that is not part of the
 // query. The parser knows which that is: before it, the query is unfinished.
 func cutCode(text string) (code, after string, err error) {
@@ -75,7 +78,10 @@ func cutCode(text string) (code, after string, err error) {
 	if first < 0 {
 		return "", "", fmt.Errorf(`%s is not closed with }}; for literal braces write {{ "{{" }}`, quoteCode("{{"+text))
 	}
-	for end := first; ; {
+	for end, inner := first, 0; ; inner++ {
+		if inner > maxInnerBraces {
+			return "", "", fmt.Errorf("%s is not finished after %d }}; look for a quote or a bracket that is not closed", quoteCode("{{"+text), maxInnerBraces)
+		}
 		_, err := gojq.Parse(text[:end])
 		syntax, bad := errors.AsType[*gojq.ParseError](err)
 		if !bad || syntax.Token != "" && syntax.Token != "}" {

@@ -103,12 +103,19 @@ func TestBadValuesAreRefused(t *testing.T) {
 		`"{{ {a:{b:1}} | | . }}"`:   `unexpected token "|"`,
 		`"{{ \"a }} b"`:             "unterminated string",
 		`"{{ .a == “b” }}"`:         "it has curly quotes",
+		"\"{{\u00a0.a }}\"":         "it has a no-break space",
 		`"Hello {{ name }}"`:        "name/0",
 		`"{{ .a }} ${B}"`:           "B is not set",
 		`{"js":[1]}`:                "a JavaScript expression is a string",
 		`{"jq":{"a":".b"}}`:         "put it in quotes",
 	} {
 		wantError(t, source, new(Value).DecodeSetting(value.MustParse(source), expandA), want)
+	}
+	for text, want := range map[string]string{
+		"{{ " + strings.Repeat("1+", 400_000) + "1 }}": "longer than 128 KiB",
+		`{{ "` + strings.Repeat("}}", 400_000):         "not finished after 1000 }}",
+	} {
+		wantError(t, want, new(Value).DecodeSetting(value.String(text), nil), want)
 	}
 	_, err := Template("{{").Text(t.Context(), sample, nil)
 	wantError(t, "a bad template made in Go", err, "not closed")

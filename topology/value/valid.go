@@ -165,3 +165,24 @@ func validWord(data []byte, i int) int {
 	}
 	return invalid
 }
+
+// nestsBeyond reports whether more than that many brackets are open at any point of text.
+func nestsBeyond[S ~string | ~[]byte](text S, levels int) bool {
+	if len(text) <= levels {
+		return false
+	}
+	for i, quoted := 0, false; i < len(text) && levels >= 0; i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{' || c == '[':
+			levels--
+		case c == '}' || c == ']':
+			levels++
+		}
+	}
+	return levels < 0
+}

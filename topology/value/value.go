@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -47,7 +48,7 @@ var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.Al
 
 // Parse checks that data is exactly one JSON value and copies it.
 func Parse(data []byte) (Value, error) {
-	data, err := oneLine(data)
+	data, err := oneLine(data, math.MaxInt)
 	if err != nil {
 		return Null, err
 	}
@@ -72,19 +73,26 @@ func Trusted(text string) Value {
 	return Value{text}
 }
 
-// AppendParsed checks that data is exactly one JSON value, and appends the text
-// that [Parse] would hold. On an error dst is returned as it was.
+// MaxDepth is how many levels data from outside may nest. Parsers stop at 10,000, so this
+// leaves room for the tuple, the dead letter or the reply that it is put in.
+const MaxDepth = 1000
+
+// AppendParsed is [Parse] for data from outside, which must be within [MaxDepth]. It
+// appends the value's text. On an error dst is returned as it was.
 func AppendParsed(dst, data []byte) ([]byte, error) {
-	data, err := oneLine(data)
+	data, err := oneLine(data, MaxDepth)
 	return append(dst, data...), err
 }
 
-func oneLine(data []byte) ([]byte, error) {
+func oneLine(data []byte, levels int) ([]byte, error) {
 	if !utf8.Valid(data) {
 		return nil, errors.New("invalid JSON: the text is not UTF-8")
 	}
 	if surelyValid(data) {
 		return data, nil
+	}
+	if nestsBeyond(data, levels) {
+		return nil, fmt.Errorf("the JSON is nested more than %d levels deep", levels)
 	}
 	if !jsontext.Value(data).IsValid(lenient...) {
 		return nil, syntaxError(data)
@@ -128,6 +136,11 @@ func (v Value) String() string { return v.JSON() }
 
 // Size is the length of the value's JSON text in bytes.
 func (v Value) Size() int { return len(v.JSON()) }
+
+// NestsBeyond reports whether v has more than that many objects and arrays within each other.
+func (v Value) NestsBeyond(levels int) bool {
+	return len(v.raw)/2 > levels && strings.Count(v.raw, "[")+strings.Count(v.raw, "{") > levels && nestsBeyond(v.raw, levels)
+}
 
 // Clone returns a copy that shares no memory with v. A part of a larger value
 // keeps all of that value alive, so clone what you keep for long.

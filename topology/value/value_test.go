@@ -118,7 +118,7 @@ func checkAgainstOracle(t tester, data []byte) {
 		t.Fatalf("Parse(%q): %v, but valid is %t", data, err, valid)
 	}
 	appended, appendErr := value.AppendParsed([]byte("x"), data)
-	if err != nil {
+	if err != nil || v.NestsBeyond(value.MaxDepth) {
 		if appendErr == nil || string(appended) != "x" {
 			t.Fatalf("AppendParsed(%q) = %q, %v", data, appended, appendErr)
 		}
@@ -190,6 +190,18 @@ func TestParseSaysWhatIsWrong(t *testing.T) {
 	} {
 		if _, err := value.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 200 {
 			t.Errorf("Parse(%.20q): %.300v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestDepthOfDataFromOutside(t *testing.T) {
+	deepest := strings.Repeat(`{"[\"":[`, value.MaxDepth/2) + strings.Repeat("]}", value.MaxDepth/2)
+	if _, err := value.AppendParsed(nil, []byte(deepest)); err != nil {
+		t.Error(err)
+	}
+	for _, text := range []string{"[" + deepest + "]", strings.Repeat("[", 1<<20)} {
+		if _, err := value.AppendParsed(nil, []byte(text)); err == nil || !strings.Contains(err.Error(), "more than 1000 levels deep") {
+			t.Errorf("%.20s: %v", text, err)
 		}
 	}
 }

@@ -61,6 +61,9 @@ func (p protoMessage) encode(dst []byte, v value.Value) ([]byte, error) {
 func compileProto(name string, read func(name string) (string, error)) (protoreflect.FileDescriptor, error) {
 	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(protocompile.ResolverFunc(func(name string) (protocompile.SearchResult, error) {
 		text, err := read(name)
+		if err == nil && nestsTooDeep(text) {
+			err = fmt.Errorf("%s has more than %d braces open at once", name, maxBraces)
+		}
 		return protocompile.SearchResult{Source: strings.NewReader(text)}, err
 	}))}
 	files, err := compiler.Compile(context.Background(), name)
@@ -68,6 +71,22 @@ func compileProto(name string, read func(name string) (string, error)) (protoref
 		return nil, err
 	}
 	return files[0], nil
+}
+
+// maxBraces is far more than the compiler allows, which it finds only after building the whole tree.
+const maxBraces = 1000
+
+func nestsTooDeep(text string) bool {
+	open := 0
+	for i := 0; i < len(text) && open <= maxBraces; i++ {
+		switch text[i] {
+		case '{':
+			open++
+		case '}':
+			open--
+		}
+	}
+	return open > maxBraces
 }
 
 func compileProtoSource(root *source) (protoreflect.FileDescriptor, error) {

@@ -96,6 +96,8 @@ func TestProtobufFiles(t *testing.T) {
 		"one of shop.Key, shop.Order, shop.Order.Line": {File: protoOrder.File},
 		"add its folder to import_paths":               importing,
 		"bad.proto:1:":                                 file(t, "bad.proto", "message {"),
+		"more than 1000 braces":                        file(t, "deep.proto", strings.Repeat("message A{", 2000)),
+		"larger than 4 MiB":                            file(t, "large.proto", strings.Repeat(" ", 5<<20)),
 		"no such file":                                 {File: "testdata/none.proto"},
 	} {
 		_, err := Open("protobuf", schema, Registry{})

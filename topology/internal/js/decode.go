@@ -8,14 +8,11 @@ import (
 
 	"github.com/dop251/goja"
 
+	"github.com/galestream/gale/topology/internal/limits"
 	"github.com/galestream/gale/topology/value"
 )
 
-const (
-	maxSafeInteger = 1<<53 - 1
-	// Reading an integer takes quadratic time, and cannot be interrupted.
-	maxDigits = 10_000
-)
+const maxSafeInteger = 1<<53 - 1
 
 // slot is a member or an element: its JSON, and what a script was given for it.
 type slot struct {
@@ -107,8 +104,8 @@ func (r *Runtime) number(text string) goja.Value {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil && -maxSafeInteger <= n && n <= maxSafeInteger {
 		return r.VM.ToValue(n)
 	}
-	if len(strings.TrimPrefix(text, "-")) > maxDigits {
-		r.Throw("an integer of more than %d digits cannot be read", maxDigits)
+	if len(strings.TrimPrefix(text, "-")) > limits.Digits {
+		r.Throw("an integer of more than %d digits cannot be read", limits.Digits)
 	}
 	n, _ := new(big.Int).SetString(text, 10)
 	return r.VM.ToValue(n)

@@ -1,6 +1,6 @@
 // Replaces the built-in functions that would damage a value, refuse a row, or
-// recurse where no limit reaches.
-(function (parse, exact, lock) {
+// recurse or allocate where no limit reaches.
+(function (parse, exact, lock, longest) {
   const {stringify, rawJSON} = JSON
   const {isArray} = Array
   const isObject = v => typeof v === "object" && v !== null
@@ -57,6 +57,20 @@
   }
 
   replace(Array.prototype, {flat(depth = 1) { return flatten([], Object(this), depth) }})
+
+  // One call of these runs to its end, whatever it takes. length gives that of its result.
+  function bound(owner, name, length) {
+    const plain = owner[name]
+    replace(owner, {[name](...args) {
+      if (length(this, args[0]) > longest) throw new RangeError(`${name} would give a length above ${longest}`)
+      return plain.apply(this, args)
+    }})
+  }
+
+  bound(String.prototype, "repeat", (s, n) => `${s}`.length * n)
+  for (const name of ["padStart", "padEnd"]) bound(String.prototype, name, (_, n) => n)
+  for (const name of ["fill", "join"]) bound(Array.prototype, name, a => a.length)
+  bound(Array, "from", (_, a) => a?.length)
 
   // lock(v, level) raises a row's level and returns it, or else returns undefined.
   ;[["preventExtensions", "isExtensible"], ["seal", "isSealed"], ["freeze", "isFrozen"]].forEach(([set, ask], i) => {

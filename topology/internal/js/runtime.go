@@ -11,6 +11,8 @@ import (
 	"github.com/dlclark/regexp2/v2"
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
+
+	"github.com/galestream/gale/topology/internal/limits"
 )
 
 const maxCallDepth = 10_000
@@ -60,7 +62,7 @@ func New(file string) *Runtime {
 	r.isArray, _ = goja.AssertFunction(vm.Get("Array").ToObject(vm).Get("isArray"))
 	r.sourceOf, _ = goja.AssertFunction(vm.Get("Array").ToObject(vm).Get("toString"))
 	install, _ := goja.AssertFunction(must(vm.RunProgram(prelude)))
-	must(install(nil, vm.ToValue(r.parseJSON), vm.ToValue(r.exactNumber), vm.ToValue(lock)))
+	must(install(nil, vm.ToValue(r.parseJSON), vm.ToValue(r.exactNumber), vm.ToValue(lock), vm.ToValue(limits.Length)))
 	return r
 }
 

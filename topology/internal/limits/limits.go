@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/metrics"
-	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/galestream/gale/topology/value"
 )
@@ -19,7 +16,11 @@ const (
 	Results     = 1_000_000
 	ResultBytes = 16 << 20
 	TotalBytes  = 64 << 20
-	Depth       = 10_000 // the most that jsontext, and so value.Parse, accepts
+	// Digits bounds an integer that is computed with. Reading one takes quadratic time.
+	Digits = 10_000
+	// Length bounds a string or an array that one call of a built-in function of JavaScript makes.
+	Length = 1 << 24
+	Depth  = 2 * value.MaxDepth
 )
 
 // The limits of its work. Tests lower them.
@@ -33,18 +34,17 @@ var (
 	ErrTooMany  = fmt.Errorf("it gave more than %d results", Results)
 	ErrTooLarge = fmt.Errorf("the result is larger than %d MiB", ResultBytes>>20)
 	ErrTooMuch  = fmt.Errorf("its results together are larger than %d MiB", TotalBytes>>20)
+	ErrTooLong  = fmt.Errorf("a number has more than %d digits", Digits)
 	ErrTooDeep  = fmt.Errorf("the result is nested more than %d levels deep", Depth)
 )
 
 // CheckResult says why a result is too large or too deep.
 func CheckResult(v value.Value) error {
-	text := v.JSON()
 	switch {
-	case len(text) > ResultBytes:
+	case v.Size() > ResultBytes:
 		return ErrTooLarge
-	case len(text) > 2*Depth && strings.Count(text, "[")+strings.Count(text, "{") > Depth &&
-		!jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)):
-		return ErrTooDeep // nothing else makes a value's text invalid
+	case v.NestsBeyond(Depth):
+		return ErrTooDeep
 	}
 	return nil
 }

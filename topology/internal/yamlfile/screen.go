@@ -41,6 +41,8 @@ func screen(tokens token.Tokens) []Problem {
 			report(t, `within [ ] or { }, text with a variable needs quotes, as in "${NAME}"`)
 		case hasFalseSpace(t):
 			report(t, "this line has a no-break space, as text from a web page may; replace it with a plain space")
+		case isSlashComment(t):
+			report(t, "a comment starts with #; if this is text, put it in quotes")
 		case hasCurlyQuotes(t):
 			report(t, `this text is in curly quotes, as from a word processor; replace them with ", or put " around them if they are part of it`)
 		case losesTab(t):
@@ -61,12 +63,18 @@ func inBlock(t *token.Token) bool {
 	return before != nil && (before.Type == token.LiteralType || before.Type == token.FoldedType)
 }
 
-// hasFalseSpace reports a no-break space in a line's indentation or after its key,
+// hasFalseSpace reports a no-break space in a line's indentation or after its dash or key,
 // which YAML takes for a letter.
 func hasFalseSpace(t *token.Token) bool {
-	startsLine := t.Prev == nil || t.Prev.Position.Line < t.Position.Line
+	startsLine := t.Prev == nil || t.Prev.Position.Line < t.Position.Line || t.Prev.Type == token.SequenceEntryType
 	return t.Type == token.StringType && startsLine && !inBlock(t) &&
-		(strings.HasPrefix(t.Value, "\u00a0") || strings.Contains(t.Value, ":\u00a0"))
+		(strings.HasPrefix(strings.TrimPrefix(t.Value, "-"), "\u00a0") || strings.Contains(t.Value, ":\u00a0"))
+}
+
+// isSlashComment reports a comment as editors allow in JSON, which YAML would make part of a key.
+func isSlashComment(t *token.Token) bool {
+	return t.Type == token.StringType && !inBlock(t) && t.PreviousType() != token.MappingValueType &&
+		(strings.HasPrefix(t.Value, "// ") || strings.HasPrefix(t.Value, "/* "))
 }
 
 var curlyQuoted = regexp.MustCompile(`^[“”„][^“”„]*[“”]$|^[‘’‚][^‘]*[‘’]$`)
