@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"html"
-	"mime"
 	"net/url"
 	"regexp"
 	"strings"
@@ -64,14 +63,14 @@ func (b body) fill(ctx context.Context, scope expr.Scope, r *service.Request, co
 		return err
 	}
 	text, natural := v.Plain(), jsonType
-	switch mediaType, _, _ := mime.ParseMediaType(contentType); {
+	switch {
 	case v.IsNull():
 		return errors.New("it is null for this tuple")
 	case v.Kind() == value.KindString:
 		natural = textType
 	case v.IsBytes():
 		natural = bytesType
-	case mediaType == formType:
+	case mediaTypeOf(contentType) == formType:
 		text, err = form(v)
 	}
 	r.Body = []byte(text)
@@ -81,14 +80,32 @@ func (b body) fill(ctx context.Context, scope expr.Scope, r *service.Request, co
 }
 
 func (b body) text(ctx context.Context, scope expr.Scope, contentType string) (string, error) {
-	mediaType, parameters, _ := mime.ParseMediaType(contentType)
-	text, err := b.value.Text(ctx, scope, escaper(mediaType, parameters["boundary"]))
+	mediaType := mediaTypeOf(contentType)
+	text, err := b.value.Text(ctx, scope, escaper(mediaType, boundaryOf(contentType)))
 	if err == nil && isJSON(mediaType) {
 		if _, err := value.Parse([]byte(text)); err != nil {
 			return "", fmt.Errorf("%w; correct the template, write the body as a map, or set another Content-Type", err)
 		}
 	}
 	return text, err
+}
+
+// A Content-Type is read as leniently as servers do. mime.ParseMediaType gives up on a
+// slip such as a missing semicolon, which would leave the tuple's text unescaped.
+var (
+	mediaTypePattern = regexp.MustCompile(`[^\s;,]+`)
+	boundaryPattern  = regexp.MustCompile(`(?i)\bboundary\s*=\s*(?:"([^"]*)"|([^\s;]*))`)
+)
+
+func mediaTypeOf(contentType string) string {
+	return strings.ToLower(mediaTypePattern.FindString(contentType))
+}
+
+func boundaryOf(contentType string) string {
+	if found := boundaryPattern.FindStringSubmatch(contentType); found != nil {
+		return found[1] + found[2]
+	}
+	return ""
 }
 
 func isJSON(mediaType string) bool {

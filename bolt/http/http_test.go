@@ -63,6 +63,7 @@ func TestRequests(t *testing.T) {
 		{`{"body": "{{ .x }}={{ .x }}", ` + formHeader + `}`, `"a&b"`, `POST /v1 application/x-www-form-urlencoded a%26b=a%26b`},
 		{`{"body": {"a": "{{ .x }}"}, ` + formHeader + `}`, `"1&b=2"`, `POST /v1 application/x-www-form-urlencoded a=1%26b%3D2`},
 		{`{"body": "<a>{{ .x }}</a>", "headers": {"Content-Type": "text/xml"}}`, `"</a>&"`, `POST /v1 text/xml <a>&lt;/a&gt;&amp;</a>`},
+		{`{"body": "[\"{{ .x }}\"]", "headers": {"Content-Type": "Application/JSON charset=utf-8"}}`, `"\",\""`, `POST /v1 Application/JSON charset=utf-8 ["\",\""]`},
 	} {
 		outcome, response := run(t, c.settings, `{"x":`+c.x+`}`, echo)
 		if got := response.Get("body").Plain(); got != c.want {
@@ -107,6 +108,7 @@ func TestRequestsThatAreNotSent(t *testing.T) {
 		{`{"body": "{\"a\": {{ .x }} }"}`, `"1, \"admin\": true"`, `in quotes`},
 		{`{"body": "{\"a\": \"{{ .x }}\""}`, `1`, `invalid JSON`},
 		{`{"body": "--B1\r\n\r\n{{ .x }}\r\n--B1--", "headers": {"Content-Type": "multipart/mixed; boundary=B1"}}`, `"\r\n--B1"`, `boundary`},
+		{`{"body": "--=_B\r\n\r\n{{ .x }}\r\n--=_B--", "headers": {"Content-Type": "multipart/mixed; boundary==_B"}}`, `"\r\n--=_B"`, `boundary`},
 	} {
 		outcome, _ := run(t, c.settings, `{"x":`+c.x+`}`, func(http.ResponseWriter, *http.Request) { t.Errorf("%s with %s was sent", c.settings, c.x) })
 		if err := outcome.Err; err == nil || !strings.Contains(err.Error(), c.want) || topology.Classify(err).Kind != topology.KindPermanent {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"mime"
 	"net/http"
 	"net/url"
 	"slices"
@@ -81,7 +80,7 @@ func shownHeaders(header http.Header, id topology.ID) value.Value {
 }
 
 func shownBody(r service.Request) value.Value {
-	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	mediaType := mediaTypeOf(r.Header.Get("Content-Type"))
 	if v, err := value.Parse(r.Body); err == nil && isJSON(mediaType) {
 		return v
 	}

@@ -2,7 +2,6 @@ package http
 
 import (
 	"maps"
-	"mime"
 	"net/http"
 	"slices"
 	"time"
@@ -51,7 +50,7 @@ func decode(r *service.Response) value.Value {
 	if len(r.Body) == 0 {
 		return value.Null
 	}
-	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	mediaType := mediaTypeOf(r.Header.Get("Content-Type"))
 	if v, err := topology.FormatJSON.Decode(r.Body); err == nil && (isJSON(mediaType) || v.Kind() >= value.KindArray) {
 		return v
 	}
