@@ -36,7 +36,7 @@ func handToNobody(t testing.TB, s *site, prefix string) string {
 	t.Helper()
 	const nobody = 65534
 	must(t, os.Chown(s.dir, nobody, nobody))
-	s.user = &syscall.Credential{Uid: nobody, Gid: nobody}
+	s.user = asUser(nobody)
 	prefix, err := filepath.EvalSymlinks(prefix)
 	must(t, err)
 	return prefix

@@ -18,8 +18,8 @@ type site struct {
 	dir     string
 	claims  []net.PacketConn
 	running []*process
-	kill    syscall.Signal      // ends its programs at once
-	user    *syscall.Credential // who runs its programs; nil is whoever runs the test
+	kill    syscall.Signal       // ends its programs at once
+	user    *syscall.SysProcAttr // who runs its programs; nil is whoever runs the test
 
 	watchdog *exec.Cmd
 	pids     io.WriteCloser // the watchdog's input
@@ -37,7 +37,7 @@ func newSite(t testing.TB, name string) *site {
 	dir, err := os.MkdirTemp("", "gale-"+name+"-")
 	must(t, err)
 	s := &site{dir: dir, kill: syscall.SIGKILL, watchdog: exec.Command("/bin/sh", "-c", watchdogScript, dir)}
-	s.watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of Ctrl-C's reach
+	s.watchdog.SysProcAttr = inOwnGroup() // out of Ctrl-C's reach
 	s.pids, err = s.watchdog.StdinPipe()
 	must(t, err)
 	must(t, s.watchdog.Start())
@@ -83,7 +83,7 @@ func (s *site) start(t testing.TB, env, argv []string, ready func(output []byte)
 
 	p := &process{cmd: exec.Command(argv[0], argv[1:]...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = s.dir, env, log, log
-	p.cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.user}
+	p.cmd.SysProcAttr = s.user
 	must(t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // a signal is the usual end
@@ -112,7 +112,7 @@ func (s *site) start(t testing.TB, env, argv []string, ready func(output []byte)
 func (s *site) run(t testing.TB, env []string, argv ...string) {
 	t.Helper()
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = s.dir, env, &syscall.SysProcAttr{Credential: s.user}
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = s.dir, env, s.user
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", filepath.Base(argv[0]), err, output)
 	}
@@ -129,8 +129,8 @@ func (p *process) hasExited() bool {
 
 func (p *process) freeze(t testing.TB) (resume func()) {
 	t.Helper()
-	must(t, p.cmd.Process.Signal(syscall.SIGSTOP))
-	resume = func() { _ = p.cmd.Process.Signal(syscall.SIGCONT) } // fails only if it has ended
+	must(t, p.cmd.Process.Signal(freezeSignal))
+	resume = func() { _ = p.cmd.Process.Signal(resumeSignal) } // fails only if it has ended
 	t.Cleanup(resume)
 	return resume
 }
