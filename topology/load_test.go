@@ -96,6 +96,7 @@ func TestSyntaxErrors(t *testing.T) {
 		{"a: hunter2\tb", "t.yaml:1:4: this text has a tab"},
 		{"name:\u00a0a\nb: 1", "t.yaml:1:1: this line has a no-break space"},
 		{"a: “hunter2”\nb: “e” or “f”", "t.yaml:1:4: this text is in curly quotes"},
+		{"a: “Order #1”", "t.yaml:1:4: this text is in curly quotes"},
 		{"a: [‘b’]", "t.yaml:1:5: this text is in curly quotes"},
 		{"a:\n  - b:\u00a0c", "t.yaml:2:5: this line has a no-break space"},
 		{"a:\n  -\u00a0b", "t.yaml:2:3: this line has a no-break space"},

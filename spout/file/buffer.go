@@ -11,6 +11,8 @@ import (
 // ctrlZ is what DOS programs, and copy /a, end a text file with.
 const ctrlZ = 0x1a
 
+var byteOrderMark = []byte("\uFEFF")
+
 // buffer holds input that was read and is not yet part of a record. Unless it
 // is verbatim, that is decoded text in which every line ends in LF.
 type buffer struct {

@@ -60,8 +60,12 @@ func (l *lines) cut(in *buffer, _ bool) (record, error) {
 		if !ok {
 			return record{}, nil
 		}
+		size := len(line)
+		if !in.verbatim {
+			line = bytes.TrimPrefix(line, byteOrderMark) // where files were joined
+		}
 		if len(line) == 0 || !in.verbatim && isBlank(line) {
-			in.take(len(line), 1)
+			in.take(size, 1)
 			continue
 		}
 		if !l.begun && l.format == topology.FormatJSON {
@@ -75,7 +79,7 @@ func (l *lines) cut(in *buffer, _ bool) (record, error) {
 		}
 		l.begun = true
 		r := record{line, in.line}
-		in.take(len(line), 1)
+		in.take(size, 1)
 		return r, nil
 	}
 }

@@ -82,6 +82,12 @@ func (t *table) cut(in *buffer, last bool) (record, error) {
 			size = bytes.IndexByte(text, '\n')
 		}
 		r := record{text[:size], in.line}
+		// Files that were joined bring their headers along.
+		if row, marked := bytes.CutPrefix(r.raw, byteOrderMark); (marked || t.width > 1) && bytes.Equal(row, t.header) {
+			empty = true
+		} else if marked {
+			return record{}, errors.New("a byte-order mark says that another file begins here, and not with the same header; read it apart, or remove the mark")
+		}
 		in.take(size, 1+bytes.Count(r.raw, []byte{'\n'}))
 		if !empty {
 			return r, nil

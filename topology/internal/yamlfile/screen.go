@@ -77,7 +77,7 @@ func isSlashComment(t *token.Token) bool {
 		(strings.HasPrefix(t.Value, "// ") || strings.HasPrefix(t.Value, "/* "))
 }
 
-var curlyQuoted = regexp.MustCompile(`^[“”„][^“”„]*[“”]$|^[‘’‚][^‘]*[‘’]$`)
+var curlyQuoted = regexp.MustCompile(`^[“”„][^“”„]*[“”]?$|^[‘’‚][^‘]*[‘’]$`)
 
 // hasCurlyQuotes reports quotes that YAML would keep as part of the text.
 func hasCurlyQuotes(t *token.Token) bool {
