@@ -258,6 +258,19 @@ func TestResponseIsUnzippedWhoeverAsksForThat(t *testing.T) {
 	}
 }
 
+func TestEndlessZippedResponseIsCutOff(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		zipped, zeros := gzip.NewWriter(w), make([]byte, 1<<16)
+		for err := error(nil); err == nil; err = zipped.Flush() {
+			_, _ = zipped.Write(zeros) // Flush gives its error
+		}
+	})
+	if err := mustDo(t, open(t, `{"url":%q}`, url), post("/")).BodyErr; err == nil || !strings.Contains(err.Error(), "above the limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRedirects(t *testing.T) {
 	other := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a request reached another origin") })
 	var arrived atomic.Int32

@@ -1,6 +1,7 @@
 package http
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"net/http"
@@ -83,6 +84,13 @@ func TestRefusalsStoreNothing(t *testing.T) {
 
 	equal(t, s.bodies(), nil)
 	expect(t, s.post(full), 202, "1")
+}
+
+func TestHeadersAboveTheLimit(t *testing.T) {
+	conn, _ := prepare(t).open(`{}`).begin("X-Large: " + strings.Repeat("x", 40<<10) + "\r\n\r\n")
+	status, err := bufio.NewReader(conn).ReadString('\n')
+	check(t, err)
+	equal(t, status, "HTTP/1.1 431 Request Header Fields Too Large\r\n")
 }
 
 func TestTinyLinesUnderLargeHeaders(t *testing.T) {
