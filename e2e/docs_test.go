@@ -3,17 +3,26 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
+func TestPageExamples(t *testing.T) {
+	for _, name := range []string{"scripting.md", "calls.md"} {
+		t.Run(name, func(t *testing.T) { runExamples(t, "../docs/"+name) })
+	}
+}
+
 // In the page, a block that begins with a comment naming a file is that file. In a
 // console block each command is run, and must print the lines below it, where …
 // stands for anything. One that ends in & is left running.
-func TestScriptingPageExamples(t *testing.T) {
-	page, err := os.ReadFile("../docs/scripting.md")
+func runExamples(t *testing.T, path string) {
+	page, err := os.ReadFile(path)
 	check(t, err)
 	s, commands := newSite(t), 0
 	fileName := regexp.MustCompile(`^(?:#|//) (\S+\.(?:yaml|js))\n`)
@@ -38,7 +47,34 @@ func TestScriptingPageExamples(t *testing.T) {
 			wantMatch(t, "^"+strings.ReplaceAll(regexp.QuoteMeta(want), "…", ".*")+"$", p.stdout.String())
 		}
 	}
-	if commands < 5 {
-		t.Errorf("only %d commands were found", commands)
+	if commands == 0 {
+		t.Error("no command was found")
 	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob("../docs/*.md")
+	reference, _ := filepath.Glob("../docs/reference/*.md")
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	for _, page := range slices.Concat(pages, reference, []string{"../README.md"}) {
+		text, err := os.ReadFile(page)
+		check(t, err)
+		for _, m := range link.FindAllStringSubmatch(string(text), -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(m[1], filepath.Base(page)))
+			if _, err := os.Stat(target); err != nil || m[2] != "" && !slices.Contains(anchors(t, target), m[2]) {
+				t.Errorf("%s: the link %s leads nowhere", page, m[0][1:])
+			}
+		}
+	}
+}
+
+// anchors returns the headings of a page as links name them.
+func anchors(t *testing.T, page string) (all []string) {
+	text, err := os.ReadFile(page)
+	check(t, err)
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, m := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(string(text), -1) {
+		all = append(all, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(m[1]), ""), " ", "-"))
+	}
+	return all
 }

@@ -1,5 +1,5 @@
 // Package call carries calls to bolts over NATS request/reply, as plain JSON.
-// docs/scripting.md describes the protocol for other clients.
+// docs/calls.md describes the protocol for other clients.
 package call
 
 import (
