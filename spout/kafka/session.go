@@ -16,9 +16,16 @@ const (
 	fetchBytes, partitionBytes = 4 << 20, 1 << 20
 	// batchBytes bounds a batch after decompression.
 	batchBytes = 256 << 20
-	// heartbeat is how soon a member hears of a rebalance, and most of what an idle one costs.
-	heartbeat = time.Second
 )
+
+// heartbeat is how soon a member hears of a rebalance, and most of what an idle one
+// costs. Sibling tasks wait for each other at a start; a lone one keeps Kafka's usual pace.
+func (s *session) heartbeat() time.Duration {
+	if s.task.Parallelism > 1 {
+		return min(time.Second, s.config.SessionTimeout/4)
+	}
+	return min(3*time.Second, s.config.SessionTimeout/4)
+}
 
 // session is one client's time in the group. The client gets over outages and
 // rebalances itself; a failure that it would not get over ends the session.
@@ -67,7 +74,7 @@ func (s *session) join() error {
 		// The first gives the same plan for the same members, so that a task which comes
 		// back to its seat causes no rebalance. The others let any client share the group.
 		kgo.Balancers(kgo.RoundRobinBalancer(), kgo.RangeBalancer(), kgo.CooperativeStickyBalancer()),
-		kgo.SessionTimeout(s.config.SessionTimeout), kgo.HeartbeatInterval(min(heartbeat, s.config.SessionTimeout/4)), kgo.RebalanceTimeout(rebalanceLimit+15*time.Second),
+		kgo.SessionTimeout(s.config.SessionTimeout), kgo.HeartbeatInterval(s.heartbeat()), kgo.RebalanceTimeout(rebalanceLimit+15*time.Second),
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
 		kgo.OnPartitionsAssigned(s.onAssigned), kgo.OnOffsetsFetched(s.onOffsets), kgo.AdjustFetchOffsetsFn(s.positions),
 		kgo.OnPartitionsRevoked(s.onRevoked), kgo.OnPartitionsLost(s.onLost),

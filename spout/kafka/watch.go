@@ -30,7 +30,7 @@ type watcher struct {
 
 func (s *session) watch() {
 	w := watcher{session: s, topicIDs: map[string][16]byte{}}
-	for pause := shortPause; s.life.Err() == nil; pause = min(pause+pause/4, longPause) {
+	for pause := shortPause; s.life.Err() == nil; pause = min(max(pause+pause/4, shortPause), longPause) {
 		ctx, cancel := context.WithTimeout(s.life, kafka.RequestLimit)
 		before := s.layout // which only this goroutine changes
 		err := w.look(ctx)
@@ -41,7 +41,7 @@ func (s *session) watch() {
 			idle = err == nil && !s.tracked && !s.task.UntilCaughtUp && len(w.reached) == 0 && maps.Equal(before, s.layout)
 		})
 		if w.settled && idle {
-			pause = idlePause
+			pause = time.Until(time.Now().Truncate(idlePause).Add(idlePause)) // with every other idle spout
 		} else if w.settled && !waiting {
 			pause = longPause
 		}

@@ -17,16 +17,20 @@ const (
 	lagLimit = 15 * time.Second
 )
 
+// beat fires at the next multiple of a period, so that all idle spouts wake the process at once.
+func (s *spout) beat(period time.Duration) <-chan time.Time {
+	now := s.task.Clock.Now()
+	return s.task.Clock.After(now.Truncate(period).Add(period).Sub(now))
+}
+
 // reportLag reports the queue's ready messages until the spout is closed. It has a
 // connection of its own: giving up on a request cuts the connection, and a spout that
 // is held back has no session after a restart, which is when its lag matters most.
 func (s *spout) reportLag() {
 	defer s.task.Lag(0)
-	ticker := s.task.Clock.NewTicker(lagInterval)
-	defer ticker.Stop()
 	wait := func() bool {
 		select {
-		case <-ticker.Chan():
+		case <-s.beat(lagInterval):
 			return true
 		case <-s.closing.Done():
 			return false

@@ -89,12 +89,12 @@ func (s *spout) serve() error {
 }
 
 func (s *session) run() error {
+	period := min(s.config.ParkAfter/4, lagInterval)
+	tick := s.beat(period)
 	if err := s.regulate(); err != nil {
 		return err
 	}
 	s.task.Report.Healthy()
-	ticker := s.task.Clock.NewTicker(min(s.config.ParkAfter/4, lagInterval))
-	defer ticker.Stop()
 	var look <-chan time.Time
 	if s.task.UntilCaughtUp {
 		// The first look waits too, for what an earlier connection held to be requeued.
@@ -119,7 +119,8 @@ func (s *session) run() error {
 			if err := s.catchUp(); err != nil {
 				return err
 			}
-		case <-ticker.Chan():
+		case <-tick:
+			tick = s.beat(period)
 		case <-s.attention:
 		}
 		if err := s.park(); err != nil {
