@@ -75,6 +75,9 @@ func (c *compiler) compile() (*Plan, error) {
 	c.checkCalls(plan)
 	c.checkAfter()
 	c.checkSize()
+	if len(c.errs) == 0 { // another mistake may be why an input is missing
+		c.checkMessagesAreRead()
+	}
 	if err := c.errs.Err(); err != nil {
 		return nil, err
 	}

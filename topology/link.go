@@ -159,3 +159,20 @@ func (c *compiler) checkFailuresAreRead() {
 		}
 	}
 }
+
+// checkMessagesAreRead refuses a spout that would empty its source for nobody.
+func (c *compiler) checkMessagesAreRead() {
+	read := map[string]bool{}
+	for _, n := range c.nodes {
+		for _, in := range n.inputs {
+			if in.From.Stream != ErrorStream {
+				read[in.From.Component] = true
+			}
+		}
+	}
+	for _, n := range c.nodes {
+		if spout := n.component.Spout; spout != nil && spout.Info.Consumes && n.calls == "" && !read[n.Name] {
+			n.failf(nil, "is in no bolt's inputs, so its messages would be lost; to drop them on purpose, give them to a bolt of type discard")
+		}
+	}
+}

@@ -44,6 +44,9 @@ type SpoutInfo struct {
 	// QuickPending, if set, is what the spout may raise that default to while its
 	// messages finish quickly; see [Task.QuickPending].
 	QuickPending int
+	// Consumes marks a source that does not offer an acknowledged message again. A
+	// topology in which no bolt reads such a spout is refused.
+	Consumes bool
 	// Single refuses a parallelism above one.
 	Single bool
 	// OnHost is as in [BoltInfo].

@@ -49,13 +49,16 @@ var least = map[string][]string{
 }
 
 // around returns a file whose last entry of a section is x, with these settings. The
-// file has the spouts a and b, and the integration that the settings name.
+// file has the spouts a and b, the integration that the settings name, and a reader for a spout.
 func around(section, settings string) string {
 	entries := map[string]string{"spouts": "a: {type: start}, b: {type: start}, "}
 	for _, integration := range least["integrations"] {
 		if name, _, _ := strings.Cut(strings.TrimPrefix(integration, "type: "), ","); strings.Contains(settings, "integration: "+name) {
 			entries["integrations"] = name + ": {" + integration + "}, "
 		}
+	}
+	if section == "spouts" {
+		entries["bolts"] = "y: {type: discard, inputs: [x]}"
 	}
 	entries[section] += "x: {" + settings + "}"
 	text := "name: t\n"

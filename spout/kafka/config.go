@@ -32,7 +32,7 @@ type Config struct {
 // SpoutInfo implements [topology.SpoutConfig].
 func (Config) SpoutInfo() topology.SpoutInfo {
 	return topology.SpoutInfo{
-		Type: "kafka", Doc: doc, Integration: kafka.Type, CatchesUp: true, CommitsLater: true, Timed: true, QuickPending: 16384,
+		Type: "kafka", Doc: doc, Integration: kafka.Type, Consumes: true, CatchesUp: true, CommitsLater: true, Timed: true, QuickPending: 16384,
 	}
 }
 
