@@ -36,12 +36,15 @@ func routeKafka(t testing.TB) {
 			s.setenv("GROUP", group)
 			s.setenv("EMAIL", topics[0])
 			s.setenv("SMS", topics[1])
-			m := start().until(messages, func() bool {
-				var sum int64
-				ends, err := admin.ListEndOffsets(t.Context(), topics...)
-				ends.Each(func(o kadm.ListedOffset) { sum += o.Offset })
-				return err == nil && sum >= int64(messages)
-			})
+			written := func() (sum int) {
+				ends, _ := admin.ListEndOffsets(t.Context(), topics...) // a failure counts as none
+				ends.Each(func(o kadm.ListedOffset) { sum += int(o.Offset) })
+				return sum
+			}
+			m := start().until(messages, func() bool { return written() >= messages })
+			if n := written(); n != messages {
+				t.Fatalf("%d records were written, not %d", n, messages)
+			}
 			if committed := broker.Committed(t, group, "lines"); committed == 0 {
 				t.Fatal("the group committed nothing")
 			}

@@ -26,7 +26,7 @@ func countInState(t testing.TB) {
 	contest(t, "Count by key, in state", entrant{"route", func() measure {
 		defer s.verifyRoute(lines)
 		return s.run("route", true).wait(lines)
-	}}, count("count"), count("window"), count("running"))
+	}}, count("count"), count("window"), count("running")).atLeast(1.0/3, "rate", rate, "count", "route")
 }
 
 // Each key is written this often, so that what is stored shows the snapshots at work.

@@ -46,6 +46,9 @@ func declareLatency(b *topology.Builder, warmUp, messages int) {
 	}, topology.Stream{Name: topology.DefaultStream, Passes: true})).ShuffleGrouping("clock")
 	b.SetBolt("note", topology.Func(func(_ context.Context, t *topology.Tuple, _ topology.Emitter) error {
 		n, _ := t.Get("n").Int()
+		if latencies[n] != 0 {
+			log.Fatalf("message %d arrived twice", n)
+		}
 		latencies[n] = late(int(n))
 		return nil
 	})).ShuffleGrouping("pass")

@@ -64,6 +64,9 @@ final class Latency {
         @Override
         public void execute(Tuple tuple, BasicOutputCollector collector) {
             int n = tuple.getInteger(0);
+            if (LATENCIES[n] != 0) {
+                Main.fail("message " + n + " arrived twice");
+            }
             LATENCIES[n] = late(n);
         }
 
