@@ -1,34 +1,30 @@
 package worker
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"sync"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
-)
 
-// Replacing anything shorter would garble ordinary words and numbers.
-const shortestSecret = 6
+	"github.com/galestream/gale/topology/secret"
+)
 
 // secrets keeps the values of secret settings out of errors. Components never put
 // them there, but a library or a server that quotes its input may.
 type secrets struct {
 	mu     sync.RWMutex
-	values []string // longest first, so that a part of one is not replaced before it
+	values []string
 }
 
 func (s *secrets) add(values []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, v := range values {
-		if len(v) >= shortestSecret && !slices.Contains(s.values, v) {
+		if len(v) >= secret.Shortest && !slices.Contains(s.values, v) {
 			s.values = append(s.values, v)
 		}
 	}
-	slices.SortFunc(s.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 }
 
 func (s *secrets) scrub(err error) error {
@@ -37,11 +33,7 @@ func (s *secrets) scrub(err error) error {
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	text := err.Error()
-	for _, secret := range s.values {
-		text = strings.ReplaceAll(text, secret, "[secret]")
-	}
-	return scrubbed{text, err}
+	return scrubbed{secret.Scrub(err.Error(), s.values), err}
 }
 
 type scrubbed struct {

@@ -173,6 +173,9 @@ func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 	case response.BodyErr != nil:
 		response.BodyErr = x.named(ctx, response.BodyErr)
 	}
+	if response.Code >= http.StatusBadRequest {
+		x.secrets().scrubResponse(response)
+	}
 	return response, nil
 }
 

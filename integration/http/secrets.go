@@ -1,28 +1,23 @@
 package http
 
 import (
-	"cmp"
 	"net/url"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/galestream/gale/topology/secret"
 )
 
-const (
-	// A shorter text is too likely to be in a message by chance.
-	shortestSecret = 6
-	// A webhook's address holds its key as a path segment of this length or more.
-	shortestKeySegment = 16
-	excerptRunes       = 300
-)
+const excerptRunes = 300
 
 // secrets are texts that a service may echo, and that no error may show.
 type secrets []string
 
 func urlSecrets(u *url.URL) (s secrets) {
 	for segment := range strings.SplitSeq(u.EscapedPath(), "/") {
-		if len(segment) >= shortestKeySegment {
-			s = append(s, segment)
+		if plain, _ := url.PathUnescape(segment); secret.IsKey(segment) { // it was parsed, so it is well escaped
+			s = append(s, plain)
 		}
 	}
 	for _, values := range u.Query() {
@@ -37,19 +32,21 @@ func (x *exchange) secrets() secrets {
 
 func (s secrets) scrub(text string) string {
 	var forms []string
-	for _, secret := range s {
-		_, credentials, _ := strings.Cut(secret, " ") // as in "Bearer TOKEN"
-		for _, form := range []string{secret, credentials} {
-			if len(form) >= shortestSecret {
-				forms = append(forms, form, url.QueryEscape(form), strings.ReplaceAll(form, "/", `\/`))
-			}
+	for _, whole := range s {
+		_, credentials, _ := strings.Cut(whole, " ") // as in "Bearer TOKEN"
+		forms = append(forms, whole, credentials)
+	}
+	return secret.Scrub(text, slices.DeleteFunc(forms, func(form string) bool { return len(form) < secret.Shortest }))
+}
+
+// scrubResponse is for an error that counts as success, and so becomes a tuple.
+func (s secrets) scrubResponse(r *Response) {
+	r.Body = []byte(s.scrub(string(r.Body)))
+	for name, values := range r.Header {
+		for i := 0; i < len(values) && name != "Content-Type"; i++ {
+			values[i] = s.scrub(values[i])
 		}
 	}
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, form := range forms {
-		text = strings.ReplaceAll(text, form, "[secret]")
-	}
-	return text
 }
 
 // excerpt returns the start of text as one printable line. It scrubs before it

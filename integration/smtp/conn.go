@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/wneessen/go-mail/smtp"
+
+	"github.com/galestream/gale/topology/secret"
 )
 
 const (
@@ -107,10 +109,7 @@ func (s *server) scrub(reply string) string {
 		return reply
 	}
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
-	for _, form := range []string{encode("\x00" + s.username + "\x00" + s.password), encode(s.password), s.password} {
-		reply = strings.ReplaceAll(reply, form, "[secret]")
-	}
-	return reply
+	return secret.Scrub(reply, []string{encode("\x00" + s.username + "\x00" + s.password), encode(s.password), s.password})
 }
 
 func (c *conn) drop() { _ = c.socket.Close() }

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/secret"
 )
 
 const (
@@ -197,8 +197,5 @@ func (r *registry) unavailable(reason string) error {
 
 // scrub makes the other side's words fit for an error.
 func (r *registry) scrub(text string) string {
-	for _, secret := range r.secrets {
-		text = strings.ReplaceAll(text, secret, "***")
-	}
-	return fmt.Sprintf("%.500s", text)
+	return fmt.Sprintf("%.500s", secret.Scrub(text, r.secrets))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/galestream/gale/topology/secret"
 	"github.com/galestream/gale/topology/setting"
 )
 
@@ -12,9 +13,6 @@ import (
 
 // A name must end in one of these, so token_url and max_tokens are none.
 const secretWords = `(?i:passw(?:or)?d|pwd|passphrase|secret|token|(?:api|access|private|secret|auth)[-_]?key|authorization|cookie|credentials?)`
-
-// shortestKeySegment is the length from which the http integration takes a segment for a webhook's key.
-const shortestKeySegment = 16
 
 var (
 	secretName      = regexp.MustCompile(secretWords + `$`)
@@ -67,7 +65,7 @@ func keySegments(text string) (found []string) {
 	for _, path := range literals(webPath, text) {
 		found = append(found, notSegment.Split(path, -1)...)
 	}
-	return slices.DeleteFunc(found, func(segment string) bool { return len(segment) < shortestKeySegment })
+	return slices.DeleteFunc(found, func(segment string) bool { return !secret.IsKey(segment) })
 }
 
 // inComment returns what would be secret in a comment's URLs if they were settings.
