@@ -122,11 +122,12 @@ func topologyField(plan *topology.Plan) zap.Field { return zap.String("topology"
 // newInstance lays out the tasks. Their counts go on from those in tally.
 func newInstance(w *Worker, plan *topology.Plan, p part, tally *tally) *instance {
 	in := &instance{
-		part: p, tally: tally, opts: w.opts, session: w.session, store: w.store, plan: plan, whole: plan,
-		dead: deadletter.Open(w.store, plan.Name), resumeLog: resume.Log(w.store, plan.Name),
+		part: p, tally: tally, opts: w.opts, session: w.session, plan: plan, whole: plan,
 		connections: map[string]topology.Connection{},
 		finished:    make(chan struct{}), drained: make(chan struct{}),
 	}
+	in.store = w.store.Stopping(&in.halted)
+	in.dead, in.resumeLog = deadletter.Open(in.store, plan.Name), resume.Log(in.store, plan.Name)
 	in.log = w.opts.Log.WithOptions(zap.WrapCore(in.secrets.guard)).With(topologyField(plan))
 	in.sparing = in.log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 		return zapcore.NewSamplerWithOptions(core, 10*time.Second, 5, 0)

@@ -110,7 +110,11 @@ func (q *Queue) Append(ctx context.Context, tuples []wire.Stored, vital bool) (n
 		break
 	}
 	log, data := *q.log, wire.EncodeStored(tuples)
-	log.Vital = vital
+	if vital {
+		log.Rank = store.Vital
+	} else if q.Left() > 0 { // an empty one must let through a queue before it that has filled the store
+		log.Rank = store.Intake
+	}
 	q.left.Add(int64(len(tuples))) // before the reader can finish them
 	place, err := log.Append(ctx, strconv.Itoa(len(tuples)), data)
 	if err != nil {

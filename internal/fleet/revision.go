@@ -77,7 +77,11 @@ func (r *Revision) Scale(ref string, tasks int) error {
 	return nil
 }
 
-func revisionLog(s *store.Store, name string) *store.Log { return s.Log(name, "revisions") }
+func revisionLog(s *store.Store, name string) *store.Log {
+	log := s.Log(name, "revisions")
+	log.Rank = store.Vital // an update may be what lets a backlog go
+	return log
+}
 
 func (r *Revision) save(ctx context.Context, s *store.Store) error {
 	r.Format, r.Time = revisionFormat, time.Now().UTC()
@@ -128,7 +132,7 @@ func nextRevision(ctx context.Context, log *store.Log, after uint64) (*Revision,
 		err = fmt.Errorf("it has format %d, and this gale reads format %d; use a newer gale", r.Format, revisionFormat)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading a stored revision: %w", err)
+		return nil, fmt.Errorf("record %d in %v: %w", record.Seq, log, err)
 	}
 	return r, nil
 }

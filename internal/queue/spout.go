@@ -25,6 +25,7 @@ var _ topology.Queue = (*Spout)(nil)
 
 // NewSpout opens a spout task's queue for one run.
 func NewSpout(log *store.Log, maxPending int) (*Spout, error) {
+	log.Rank = store.Intake
 	reader, err := NewReader(log, maxPending, RecordSize(maxPending))
 	if err != nil {
 		return nil, err

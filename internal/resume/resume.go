@@ -31,7 +31,7 @@ const (
 // Log returns a topology's queue.
 func Log(s *store.Store, name string) *store.Log {
 	log := s.Log(name, "resume")
-	log.Vital = true // a drain must be able to park, and a replay frees as much as it takes
+	log.Rank = store.Vital // a drain must be able to park, and a replay frees as much as it takes
 	return log
 }
 

@@ -127,7 +127,7 @@ func (l *Log) seize(ctx context.Context, topic string, round uint64, toWrite boo
 		}
 		if tries > 0 && head.Round < round {
 			knocked = true
-			if _, err := l.stream.publish(ctx, knockSubject+topic, nil, []byte(strconv.FormatUint(round, 10))); err != nil {
+			if _, err := l.stream.publish(ctx, control, knockSubject+topic, nil, []byte(strconv.FormatUint(round, 10))); err != nil {
 				return nil, err
 			}
 		}
@@ -161,22 +161,24 @@ func (j *Journal) listen(ctx context.Context) error {
 
 // Append returns once a record, which is not empty, is durable, with the sequence at
 // which it begins. After an error the next call must be for the same data, which
-// is then stored once. Vital lets it use the room that a full store keeps in reserve.
+// is then stored once. With vital, its rank is [Vital].
 func (j *Journal) Append(ctx context.Context, data []byte, vital bool) (first uint64, err error) {
 	most := int(min(j.log.store.nc.MaxPayload(), 1<<20) / 2)
+	rank := j.log.rank()
+	if vital {
+		rank = Vital
+	}
 	if j.next.record == "" {
 		if err := j.listen(ctx); err != nil {
 			return 0, err
 		}
-		if !vital {
-			if err := j.log.store.take(ctx, len(data)); err != nil {
-				return 0, err
-			}
+		if err := j.log.store.take(ctx, rank, len(data)); err != nil {
+			return 0, err
 		}
 		j.next.record, j.next.parts = nuid.Next(), (len(data)+most-1)/most
 	}
 	for k := &j.next; k.part < k.parts; k.part++ {
-		if err := j.send(ctx, data[len(data)*k.part/k.parts:len(data)*(k.part+1)/k.parts]); err != nil {
+		if err := j.send(ctx, rank, data[len(data)*k.part/k.parts:len(data)*(k.part+1)/k.parts]); err != nil {
 			return 0, err
 		}
 		if k.part == 0 {
@@ -193,7 +195,7 @@ func (j *Journal) SetBase(ctx context.Context, base uint64) error {
 	if j.next.base = base; j.next.record == "" {
 		j.next.record = nuid.Next()
 	}
-	err := j.send(ctx, nil)
+	err := j.send(ctx, control, nil)
 	if err == nil {
 		j.next.record = ""
 	}
@@ -209,8 +211,8 @@ func (j *Journal) Check(ctx context.Context) error {
 	return err
 }
 
-func (j *Journal) send(ctx context.Context, data []byte) error {
-	seq, err := j.log.stream.publish(ctx, recordSubject+j.topic, nats.Header{
+func (j *Journal) send(ctx context.Context, rank Rank, data []byte) error {
+	seq, err := j.log.stream.publish(ctx, rank, recordSubject+j.topic, nats.Header{
 		linkHeader:                          {j.next.String()},
 		jetstream.MsgIDHeader:               {j.next.record + "." + strconv.Itoa(j.next.part)},
 		jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(j.last, 10)},

@@ -27,12 +27,13 @@ const (
 // tokens. A record stays until it is deleted.
 type Log struct {
 	store  *Store
+	title  string
 	key    string // of its marks in the table
 	stream *stream
 	// Bell rings after each append.
 	Bell Bell
-	// Vital lets it use the room that a full store keeps in reserve.
-	Vital bool
+	// Rank is that of its writes.
+	Rank Rank
 }
 
 // Log returns one of a topology's logs. The name is one token.
@@ -40,7 +41,16 @@ func (s *Store) Log(topology, name string) *Log {
 	stream := s.stream("log", topology, name)
 	// A direct read spares base64 and JSON, but any replica may answer it.
 	stream.config.AllowDirect = stream.config.Replicas <= 1
-	return &Log{store: s, key: "marks." + topology + "." + name, stream: stream, Bell: s.Bell("log", topology, name)}
+	return &Log{store: s, title: fmt.Sprintf("the log %q of %s", name, topology), key: "marks." + topology + "." + name, stream: stream, Bell: s.Bell("log", topology, name)}
+}
+
+func (l *Log) String() string { return l.title }
+
+func (l *Log) rank() Rank {
+	if l.Rank == Flow && l.store.stopping != nil && l.store.stopping.Load() {
+		return Vital
+	}
+	return l.Rank
 }
 
 // Place is where a record is in its log.
@@ -59,16 +69,15 @@ type Record struct {
 
 // Append returns once the record is durable.
 func (l *Log) Append(ctx context.Context, topic string, data []byte) (place Place, err error) {
-	if !l.Vital {
-		if err := l.store.take(ctx, len(data)); err != nil {
-			return place, err
-		}
+	rank := l.rank()
+	if err := l.store.take(ctx, rank, len(data)); err != nil {
+		return place, err
 	}
 	header := nats.Header{}
 	if most := int(min(l.store.nc.MaxPayload(), 1<<20) / 2); most > 0 && len(data) > most {
 		place.parts = nuid.Next()
 		for part := range slices.Chunk(data, most) {
-			if _, err := l.stream.publish(ctx, partSubject+place.parts, nil, part); err != nil {
+			if _, err := l.stream.publish(ctx, rank, partSubject+place.parts, nil, part); err != nil {
 				return place, errors.Join(err, l.stream.purge(ctx, partSubject+place.parts))
 			}
 		}
@@ -76,7 +85,7 @@ func (l *Log) Append(ctx context.Context, topic string, data []byte) (place Plac
 		header.Set(sizeHeader, strconv.Itoa(len(data)))
 		data = nil
 	}
-	if place.Seq, err = l.stream.publish(ctx, recordSubject+topic, header, data); err != nil {
+	if place.Seq, err = l.stream.publish(ctx, rank, recordSubject+topic, header, data); err != nil {
 		return place, err
 	}
 	l.Bell.Ring()

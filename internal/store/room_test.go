@@ -46,7 +46,7 @@ func TestFullStoreRefusesLogsKeepsAReserveAndRecovers(t *testing.T) {
 		t.Fatalf("after %d records: %v", len(places), err)
 	}
 	vital := s.Log("t", "resume")
-	vital.Vital = true
+	vital.Rank = store.Vital
 	_, parkErr := vital.Append(ctx, "a", record)
 	if _, err := s.Put(ctx, "lease", record); errors.Join(parkErr, err) != nil {
 		t.Fatalf("the reserve: %v, %v", parkErr, err)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -16,7 +17,7 @@ import (
 )
 
 // ErrFull says that JetStream has no room for a write.
-var ErrFull = errors.New("the store is full; free some disk space, or purge dead letters")
+var ErrFull = errors.New("the store is full; free disk space, raise the limit of JetStream, or purge dead letters")
 
 const (
 	tryTimeout = 2 * time.Second
@@ -33,11 +34,13 @@ type Options struct {
 
 // Store is one fleet's part of a NATS account.
 type Store struct {
-	nc    *nats.Conn
-	js    jetstream.JetStream
-	opts  Options
-	table *stream
-	room  room
+	nc       *nats.Conn
+	js       jetstream.JetStream
+	opts     Options
+	table    *stream
+	room     *room
+	ballast  *ballast
+	stopping *atomic.Bool // may be nil
 }
 
 // New returns the store on a connection. Its streams are created on first write.
@@ -50,10 +53,19 @@ func New(nc *nats.Conn, opts Options) (*Store, error) {
 	if opts.Replicas == 0 && nc.ConnectedClusterName() != "" {
 		opts.Replicas = 3
 	}
-	s := &Store{nc: nc, js: js, opts: opts}
+	s := &Store{nc: nc, js: js, opts: opts, room: new(room)}
 	s.table = s.stream("table")
 	s.table.config.MaxMsgsPerSubject = 1
+	s.ballast = newBallast(s)
 	return s, nil
+}
+
+// Stopping returns the same store, for a topology's tasks: while the flag is set, their
+// writes of the rank [Flow] count as [Vital], so that a stop can finish.
+func (s *Store) Stopping(flag *atomic.Bool) *Store {
+	own := *s
+	own.stopping = flag
+	return &own
 }
 
 // Conn returns the store's connection.
@@ -92,7 +104,7 @@ func (s *Store) stream(tokens ...string) *stream {
 	prefix := s.Subject(tokens...)
 	// A stream's name is a folder's name, and some file systems ignore case.
 	name := fmt.Sprintf("%s~%08x", strings.ReplaceAll(prefix, ".", "~"), uint32(xxh3.HashString(prefix)))
-	return &stream{js: s.js, prefix: prefix + ".", config: jetstream.StreamConfig{
+	return &stream{js: s.js, makeRoom: s.makeRoom, prefix: prefix + ".", config: jetstream.StreamConfig{
 		Name: name, Subjects: []string{prefix + ".>"}, Storage: jetstream.FileStorage, Replicas: s.opts.Replicas,
 	}}
 }

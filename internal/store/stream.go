@@ -16,10 +16,11 @@ import (
 // stream is a JetStream stream that exists from its first write on. Until then
 // it reads as empty.
 type stream struct {
-	js     jetstream.JetStream
-	prefix string // of its subjects, with the last dot
-	config jetstream.StreamConfig
-	handle atomic.Pointer[jetstream.Stream]
+	js       jetstream.JetStream
+	prefix   string // of its subjects, with the last dot
+	config   jetstream.StreamConfig
+	handle   atomic.Pointer[jetstream.Stream]
+	makeRoom func(context.Context, Rank) (again bool)
 }
 
 // use calls f, patiently, unless the stream does not exist.
@@ -61,8 +62,17 @@ func (s *stream) create(ctx context.Context) error {
 	return err
 }
 
-// publish stores a message once, however often it has to be sent.
-func (s *stream) publish(ctx context.Context, subject string, header nats.Header, data []byte) (seq uint64, err error) {
+// publish is send, with as much of the ballast as the rank may have.
+func (s *stream) publish(ctx context.Context, rank Rank, subject string, header nats.Header, data []byte) (uint64, error) {
+	for {
+		if seq, err := s.send(ctx, subject, header, data); !errors.Is(err, ErrFull) || !s.makeRoom(ctx, rank) {
+			return seq, err
+		}
+	}
+}
+
+// send stores a message once, however often it has to be sent.
+func (s *stream) send(ctx context.Context, subject string, header nats.Header, data []byte) (seq uint64, err error) {
 	msg := &nats.Msg{Subject: s.prefix + subject, Header: header, Data: data}
 	id := jetstream.WithMsgID(cmp.Or(header.Get(jetstream.MsgIDHeader), nuid.Next()))
 	err = patiently(ctx, func(ctx context.Context) error {

@@ -30,7 +30,7 @@ func (s *Store) Put(ctx context.Context, key string, record any) (revision uint6
 	if err != nil {
 		return 0, err
 	}
-	return s.table.publish(ctx, key, nil, data)
+	return s.table.publish(ctx, control, key, nil, data)
 }
 
 // ErrConflict says that a record has changed since it was read.
@@ -43,7 +43,7 @@ func (s *Store) Swap(ctx context.Context, key string, revision uint64, record an
 		return 0, err
 	}
 	id := nuid.Next()
-	revision, err = s.table.publish(ctx, key, nats.Header{
+	revision, err = s.table.publish(ctx, control, key, nats.Header{
 		jetstream.MsgIDHeader: {id}, jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(revision, 10)},
 	}, data)
 	if !hasCode(err, codeWrongSequence) {
