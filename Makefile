@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 SERVICES := $(or $(GALE_SERVICES),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gale/services)
 
-.PHONY: build page demo test e2e chaos fuzz lint bench docs release clean
+.PHONY: build page demo test e2e chaos fuzz soak lint bench docs release clean
 
 build: page
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X github.com/galestream/gale/cmd.stamped=$(VERSION)' -o bin/gale ./cmd/gale
@@ -31,6 +31,11 @@ chaos:
 	scripts/services rabbitmq kafka
 	GALE_E2E_FULL=1 GALE_REQUIRE_SERVICES=1 go test ./e2e -v -count=1 -timeout 0 -run '^TestChaos' \
 		-chaos.seed $(or $(SEED),1) -chaos.faults $(or $(FAULTS),200)
+
+# Twenty minutes of load and churn, after which nothing may have leaked.
+soak:
+	scripts/services rabbitmq kafka
+	GALE_SOAK=20m GALE_REQUIRE_SERVICES=1 go test ./e2e -run '^TestSoak$$' -count=1 -v -timeout 40m
 
 lint:
 	scripts/services golangci-lint

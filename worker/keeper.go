@@ -177,6 +177,7 @@ func (k *keeper) addTo(s *ComponentStatus) {
 		return
 	}
 	stats := k.table.Stats()
+	s.StateIDs += int64(stats.IDs)
 	s.StateKeys, s.StateBytes, s.Pending = s.StateKeys+int64(stats.Cells), s.StateBytes+stats.Bytes, s.Pending+stats.Outputs
 	if watermark, _ := k.table.Times(); watermark != topology.Beginning {
 		s.Watermark = max(s.Watermark, watermark)

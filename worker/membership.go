@@ -262,3 +262,14 @@ func (m *membership) distribute(ctx context.Context, view *fleet.View, slots *sy
 		}
 	}
 }
+
+// retire removes a slot, unless it has been given other orders than these.
+func (m *membership) retire(s *slot, last *orders) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if s.orders.Load() != last {
+		return false
+	}
+	delete(m.slots, s.name)
+	return true
+}

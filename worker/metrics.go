@@ -68,6 +68,7 @@ var metrics = []metric{
 	level("held_tuples", "Tuples that are retrying, waiting, or behind such a tuple of their key.", bolts, func(c *ComponentStatus) int { return c.Held }),
 	level("backlog_tuples", "Tuples that are stored in a bolt's durable inputs.", func(c *ComponentStatus) bool { return c.Durable }, func(c *ComponentStatus) int64 { return c.Backlog }),
 	level("state_entries", "Values in a bolt's state, and entries that wait in its join.", stateful, func(c *ComponentStatus) int64 { return c.StateKeys + c.Joining }),
+	level("state_ids", "Tuple ids that a bolt's state and join remember, to know a repeat by.", stateful, func(c *ComponentStatus) int64 { return c.StateIDs }),
 	level("state_bytes", "The size of a bolt's state and of what waits in its join.", stateful, func(c *ComponentStatus) int64 { return c.StateBytes }),
 	level("watermark_timestamp_seconds", "The event time up to which a bolt's windows are closed.", func(c *ComponentStatus) bool { return c.Watermark != 0 },
 		func(c *ComponentStatus) float64 { return float64(c.Watermark) / 1000 }),

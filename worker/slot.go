@@ -56,14 +56,16 @@ func newSlot(m *membership, name string) *slot {
 	}
 }
 
+// tell is called with the membership's mu held.
 func (s *slot) tell(o orders) {
-	if old := s.orders.Swap(&o); old == nil || *old != o {
+	if old := s.orders.Load(); old == nil || *old != o {
+		s.orders.Store(&o)
 		poke(s.wake)
 	}
 }
 
-// run returns when ctx ends, or when the worker is leaving and has nothing of this
-// topology left.
+// run returns when ctx ends, when the topology is gone, or when the worker is leaving
+// and has nothing of it left.
 func (s *slot) run(ctx context.Context) {
 	defer s.listeners.close()
 	defer s.abort()
@@ -98,15 +100,18 @@ func (s *slot) run(ctx context.Context) {
 			s.refuse(s.revision, context.Cause(s.in.failed))
 		}
 		again = nil
-		if wait := s.step(ctx); wait > 0 {
+		o := s.orders.Load()
+		if wait := s.step(ctx, o); wait > 0 {
 			again = time.After(wait)
+		}
+		if o != nil && !o.active && s.in == nil && s.m.retire(s, o) {
+			return
 		}
 	}
 }
 
 // step acts on the latest orders. It returns when to come back, if before new ones.
-func (s *slot) step(ctx context.Context) (again time.Duration) {
-	o := s.orders.Load()
+func (s *slot) step(ctx context.Context, o *orders) (again time.Duration) {
 	if o == nil {
 		return 0
 	}

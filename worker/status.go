@@ -101,6 +101,8 @@ type ComponentStatus struct {
 	StateKeys  int64 `json:"stateKeys,omitempty"`
 	Joining    int64 `json:"joining,omitempty"`
 	StateBytes int64 `json:"stateBytes,omitempty"`
+	// StateIDs counts the tuple ids that both remember, to know a repeat by.
+	StateIDs int64 `json:"stateIds,omitempty"`
 	// Watermark is in Unix milliseconds, or zero if there is none.
 	Watermark int64 `json:"watermark,omitempty"`
 	// Durable and Stateful say that a bolt has a durable input, and state or a join.
@@ -174,6 +176,7 @@ func (s *Status) Merge(other Status) {
 		c.Pending, c.Queued, c.Held, c.Running = c.Pending+o.Pending, c.Queued+o.Queued, c.Held+o.Held, c.Running+o.Running
 		c.Ended, c.Listening, c.StandingBy = c.Ended+o.Ended, c.Listening+o.Listening, c.StandingBy+o.StandingBy
 		c.Connecting, c.Lag, c.HasLag = c.Connecting || o.Connecting, c.Lag+o.Lag, c.HasLag || o.HasLag
+		c.StateIDs += o.StateIDs
 		c.Backlog, c.StateKeys, c.Joining = c.Backlog+o.Backlog, c.StateKeys+o.StateKeys, c.Joining+o.Joining
 		c.StateBytes, c.Watermark = c.StateBytes+o.StateBytes, max(c.Watermark, o.Watermark)
 		c.Durable, c.Stateful = c.Durable || o.Durable, c.Stateful || o.Stateful
