@@ -24,7 +24,7 @@ const (
 )
 
 // joinTask pairs the events of some key groups, and sends the pairs to the bolt's
-// tasks. It runs no code that could wait, so senders do its work, and it parks nothing.
+// tasks. It runs no code that could wait, so senders do its work, and it holds nothing to park.
 type joinTask struct {
 	*stage
 	plan  *topology.JoinPlan
@@ -76,6 +76,9 @@ func (t *joinTask) put(entries []backlog.Entry) {
 		keys[i], errs[i] = join.Key(in.life, t.plan, &entries[i].Tuple, &scratch)
 	}
 	if !t.lockWithRoom() {
+		if in.life.Err() == nil { // the bolt's task parks them, so that the drain can end
+			t.c.tasks.targets[t.index].put(entries)
+		}
 		return
 	}
 	defer poke(t.wake)
@@ -102,9 +105,11 @@ func (t *joinTask) put(entries []backlog.Entry) {
 	}
 }
 
-// lockWithRoom returns with mu held, unless the instance has ended.
+// lockWithRoom returns with mu held, unless the instance has ended, or has halted with
+// a join that cannot be read.
 func (t *joinTask) lockWithRoom() bool {
 	in := t.c.in
+	var broken <-chan struct{}
 	for halt := in.dispatch.Done(); in.life.Err() == nil; {
 		written := t.written.Changed()
 		if t.mu.Lock(); t.ready() && (halt == nil || t.hasRoom()) {
@@ -114,7 +119,9 @@ func (t *joinTask) lockWithRoom() bool {
 		select {
 		case <-written:
 		case <-halt:
-			halt = nil
+			halt, broken = nil, t.broken
+		case <-broken:
+			return false
 		case <-in.life.Done():
 		}
 	}
@@ -177,6 +184,7 @@ func (t *joinTask) addTo(s *ComponentStatus) {
 	defer t.mu.Unlock()
 	if t.table != nil {
 		stats := t.table.Stats()
+		s.StateIDs += int64(stats.IDs)
 		s.Joining, s.StateBytes, s.Pending = s.Joining+int64(stats.Cells), s.StateBytes+stats.Bytes, s.Pending+stats.Outputs
 	}
 }

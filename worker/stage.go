@@ -37,6 +37,7 @@ type stage struct {
 
 	sending phase
 	loaded  chan struct{}
+	broken  chan struct{} // closed in its place if the state cannot be read
 	wake    chan struct{} // for keep
 	written beacon.Beacon // a record is durable
 
@@ -70,7 +71,7 @@ func newStage(s *station, index int, role stageRole) *stage {
 	role.options.Task, role.options.Tasks = index, s.tasks
 	return &stage{
 		station: s, c: s.c, index: index, stageRole: role, track: newTrackID(), sending: newPhase(s.c.in.sending),
-		source: newSource(s.c.in, number, s.window, false), loaded: make(chan struct{}), wake: make(chan struct{}, 1),
+		source: newSource(s.c.in, number, s.window, false), loaded: make(chan struct{}), broken: make(chan struct{}), wake: make(chan struct{}, 1),
 		viewed: s.c.in.opts.Clock.Now(), own: progress.Report{Source: number, Settled: true, Watermark: topology.Beginning},
 	}
 }
@@ -95,6 +96,7 @@ func (s *stage) load() (log *state.Log) {
 	}
 	if err != nil {
 		in.fail(s.c.blame(err))
+		close(s.broken)
 		return nil
 	}
 	s.mu.Lock()

@@ -186,7 +186,7 @@ func (b *Box) scan(ctx context.Context, marks *store.Marks, pattern string, afte
 		}
 		tuples, err := wire.DecodeStored(record.Data)
 		if err != nil {
-			return err
+			return fmt.Errorf("record %d in %v: %w", record.Seq, b.log, err)
 		}
 		if len(recent) >= repeatDistance {
 			clear(older)

@@ -9,6 +9,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -141,7 +142,7 @@ func (r *Reader) fetch(ctx context.Context) (found bool, err error) {
 	if record.Topic != r.skip {
 		tuples, err := wire.DecodeStored(record.Data)
 		if err != nil {
-			return false, err
+			return false, fmt.Errorf("record %d in %v: %w", record.Seq, r.log, err)
 		}
 		refs, err := r.track(ctx, record.Place, len(tuples), record.Topic)
 		if err != nil {

@@ -10,6 +10,7 @@ package spool
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -60,7 +61,7 @@ func Open(ctx context.Context, s *store.Store, name string, sweep bool) (*Spool,
 		}
 		markers, err := wire.DecodeStored(record.Data)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("record %d in %v: %w", record.Seq, sp.log, err)
 		}
 		for _, marker := range markers {
 			rows := &Rows{sp, marker.Reason, marker, record.Place}

@@ -65,7 +65,9 @@ func loadCheckpoint(ctx context.Context, store topology.Checkpoint) (*checkpoint
 		return nil, err
 	}
 	var saved checkpoint
-	if err := json.Unmarshal(data, &saved); err != nil || saved.Version != checkpointVersion {
+	if err := json.Unmarshal(data, &saved); saved.Version > checkpointVersion {
+		return nil, fmt.Errorf("it has format %d, and this gale reads format %d; use a newer gale", saved.Version, checkpointVersion)
+	} else if err != nil || saved.Version != checkpointVersion {
 		return nil, fmt.Errorf("it is not of version %d; finish the run with the release of Gale that began it", checkpointVersion)
 	}
 	return &saved, nil

@@ -143,7 +143,7 @@ func TestUnknownCheckpoint(t *testing.T) {
 	s := newSubject(t, asJSON, "1\n")
 	check(t, s.task.Checkpoint.Save(t.Context(), []byte(`{"Version":2}`)))
 	_, err := s.config.Open(t.Context(), s.task)
-	mentions(t, err, "not of version 1")
+	mentions(t, err, "it has format 2")
 }
 
 type flakyCheckpoint struct {
