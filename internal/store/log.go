@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nuid"
+	"github.com/zeebo/xxh3"
 )
 
 // A record that NATS cannot carry is stored as parts, followed by an empty
@@ -67,29 +68,52 @@ type Record struct {
 	Data  []byte
 }
 
-// Append returns once the record is durable.
+// Append returns once the record is durable. After an error it may be stored all the
+// same. A further call with the same record then does not store it again, for as long
+// as JetStream remembers a message's id.
 func (l *Log) Append(ctx context.Context, topic string, data []byte) (place Place, err error) {
 	rank := l.rank()
 	if err := l.store.take(ctx, rank, len(data)); err != nil {
 		return place, err
 	}
-	header := nats.Header{}
+	key, id := recordKey{topic, xxh3.Hash128(data)}, nuid.Next()
+	earlier, retry := l.stream.doubtful.LoadAndDelete(key)
+	if retry {
+		id = earlier.(string)
+	}
+	header := nats.Header{jetstream.MsgIDHeader: {id}}
 	if most := int(min(l.store.nc.MaxPayload(), 1<<20) / 2); most > 0 && len(data) > most {
-		place.parts = nuid.Next()
-		for part := range slices.Chunk(data, most) {
-			if _, err := l.stream.publish(ctx, rank, partSubject+place.parts, nil, part); err != nil {
-				return place, errors.Join(err, l.stream.purge(ctx, partSubject+place.parts))
+		if place.parts = id; !retry {
+			if err := l.appendParts(ctx, rank, id, data, most); err != nil {
+				return place, err
 			}
 		}
-		header.Set(partsHeader, place.parts)
+		header.Set(partsHeader, id)
 		header.Set(sizeHeader, strconv.Itoa(len(data)))
 		data = nil
 	}
 	if place.Seq, err = l.stream.publish(ctx, rank, recordSubject+topic, header, data); err != nil {
+		if retry || unanswered(err) || ctx.Err() != nil {
+			l.stream.doubtful.Store(key, id)
+		}
 		return place, err
 	}
 	l.Bell.Ring()
 	return place, nil
+}
+
+type recordKey struct {
+	topic string
+	data  xxh3.Uint128
+}
+
+func (l *Log) appendParts(ctx context.Context, rank Rank, name string, data []byte, size int) error {
+	for part := range slices.Chunk(data, size) {
+		if _, err := l.stream.publish(ctx, rank, partSubject+name, nil, part); err != nil {
+			return errors.Join(err, l.stream.purge(ctx, partSubject+name))
+		}
+	}
+	return nil
 }
 
 // Next returns the first record after seq whose topic matches a NATS wildcard
