@@ -47,6 +47,7 @@ var chaosFaults = []chaosFault{
 	{"kill all NATS nodes", onNATS, false, 1, time.Second, func(c *chaos, _ *rand.Rand) func() { return c.stopNodes(syscall.SIGKILL, 0, 1, 2) }},
 	{"SIGTERM a NATS node", onNATS, false, 1, 2 * time.Second, func(c *chaos, dice *rand.Rand) func() { return c.stopNodes(syscall.SIGTERM, dice.IntN(3)) }},
 	{"freeze a NATS node", onNATS, false, 2, 9 * time.Second, func(c *chaos, dice *rand.Rand) func() { return freeze(oneOf(dice, c.cluster.nodes...)) }},
+	{"freeze all NATS nodes", onNATS, false, 1, 9 * time.Second, func(c *chaos, _ *rand.Rand) func() { return freeze(c.cluster.nodes...) }},
 	{"cut the connections to NATS", onNATS, false, 2, time.Second, (*chaos).cutNATS},
 
 	{"kill RabbitMQ", onRabbit, false, 1, 0, func(c *chaos, _ *rand.Rand) func() {
@@ -106,8 +107,12 @@ func oneOf[T any](dice *rand.Rand, choices ...T) T { return choices[dice.IntN(le
 // chaosRound is faults that overlap. Its dice decide all about them that is left open.
 type chaosRound struct {
 	faults []chaosFault
+	long   bool
 	dice   *rand.Rand
 }
+
+// chaosLong outlasts a drain, the store's patience, RabbitMQ's heartbeat and a Kafka session.
+const chaosLong = 22 * time.Second
 
 // dealChaos deals faults from shuffled decks, so that every kind has its turn. A round has
 // up to three. One that begins with a gentle fault has only such, and so may repeat nothing.
@@ -131,15 +136,21 @@ func dealChaos(seed uint64, faults int) (rounds []chaosRound) {
 			}
 			return fits
 		})
+		long := !hand[0].gentle && dice.IntN(5) == 0
 		dice.Shuffle(len(hand), func(i, j int) { hand[i], hand[j] = hand[j], hand[i] })
-		rounds, faults = append(rounds, chaosRound{hand, rand.New(rand.NewPCG(seed, dice.Uint64()))}), faults-len(hand)
+		rounds, faults = append(rounds, chaosRound{hand, long, rand.New(rand.NewPCG(seed, dice.Uint64()))}), faults-len(hand)
 	}
 	return rounds
 }
 
-func freeze(p *process) (mend func()) {
-	p.signal(syscall.SIGSTOP)
-	return func() { p.signal(syscall.SIGCONT) }
+func freeze(processes ...*process) (mend func()) {
+	all := func(signal syscall.Signal) {
+		for _, p := range processes {
+			p.signal(signal)
+		}
+	}
+	all(syscall.SIGSTOP)
+	return func() { all(syscall.SIGCONT) }
 }
 
 func (c *chaos) killWorkers(names ...string) (mend func()) {

@@ -60,7 +60,7 @@ func TestChaosCatchesAPlantedEarlyAck(t *testing.T) {
 	planted := filepath.Join(t.TempDir(), "gale")
 	check(t, build("chaosplant", planted))
 	crash := chaosFaults[slices.IndexFunc(chaosFaults, func(f chaosFault) bool { return f.name == "kill all workers" })]
-	r := newChaos(t, planted).play(chaosRound{[]chaosFault{crash}, rand.New(rand.NewPCG(*chaosSeed, 0))})
+	r := newChaos(t, planted).play(chaosRound{[]chaosFault{crash}, false, rand.New(rand.NewPCG(*chaosSeed, 0))})
 	for _, b := range r.breaches {
 		t.Logf("as it should be, guarantee %d is broken: %s", b.guarantee, b.text)
 	}
@@ -103,6 +103,9 @@ func (c *chaos) play(round chaosRound) chaosReport {
 		c.t.Logf("  %s %s", time.Now().Format("15:04:05.000"), f.name)
 		mendings = append(mendings, mending{f.target, f.begin(c, round.dice)})
 		lasts = max(lasts, time.Duration(float64(f.lasts)*(0.25+0.75*round.dice.Float64())))
+	}
+	if round.long {
+		lasts = chaosLong
 	}
 	c.pass(lasts)
 	slices.SortFunc(mendings, func(a, b mending) int { return cmp.Compare(a.target, b.target) })
