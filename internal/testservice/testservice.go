@@ -20,7 +20,7 @@ import (
 )
 
 // patience is long because several servers may be starting on a small machine.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 // installed returns the folder in which scripts/services put a program.
 func installed(t testing.TB, name string) string {
