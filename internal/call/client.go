@@ -128,7 +128,10 @@ func ask[R any](ctx context.Context, nc *nats.Conn, subject string, into *R, req
 		if err != nil {
 			return err
 		}
-		reply, err := nc.RequestWithContext(ctx, subject, data)
+		var reply *nats.Msg
+		if err = nats.ErrReconnectBufExceeded; !nc.IsReconnecting() { // the client never forgets a request that it could not send
+			reply, err = nc.RequestWithContext(ctx, subject, data)
+		}
 		if err == nil {
 			*into, heard = *new(R), time.Now()
 			if err := json.Unmarshal(reply.Data, into); err != nil || !again() {

@@ -203,12 +203,12 @@ func (l *Log) Last(ctx context.Context) (uint64, error) {
 }
 
 // Create makes the log's stream now, which spares its first append the wait.
-func (l *Log) Create(ctx context.Context) error { return patiently(ctx, l.stream.create) }
+func (l *Log) Create(ctx context.Context) error { return patiently(ctx, l.store.nc, l.stream.create) }
 
 // Logs returns the names of a topology's logs that exist.
 func (s *Store) Logs(ctx context.Context, topology string) (names []string, err error) {
 	prefix := strings.ReplaceAll(s.Subject("log", topology, ""), ".", "~")
-	err = patiently(ctx, func(ctx context.Context) error {
+	err = patiently(ctx, s.nc, func(ctx context.Context) error {
 		names = nil
 		streams := s.js.StreamNames(ctx, jetstream.WithStreamListSubject(s.Subject("log", topology, ">")))
 		for stream := range streams.Name() {
@@ -280,7 +280,7 @@ func (e Extent) Has(seq uint64) bool {
 
 // Extent returns the log's extent now.
 func (l *Log) Extent(ctx context.Context) (e Extent, err error) {
-	err = patiently(ctx, func(ctx context.Context) error {
+	err = patiently(ctx, l.store.nc, func(ctx context.Context) error {
 		js, err := l.store.js.Stream(ctx, l.stream.config.Name)
 		if err != nil {
 			return err

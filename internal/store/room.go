@@ -70,6 +70,9 @@ const messageOverhead = 128
 
 // measure leaves the last measure as it is if it gets no answer.
 func (s *Store) measure(ctx context.Context) {
+	if s.nc.IsReconnecting() { // as in patiently
+		return
+	}
 	asking, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
 	info, err := s.js.AccountInfo(asking)

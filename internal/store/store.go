@@ -111,11 +111,14 @@ func (s *Store) stream(tokens ...string) *stream {
 
 // patiently calls try until it gets an answer, through a reconnect or an
 // election. So try must be safe to repeat.
-func patiently(ctx context.Context, try func(context.Context) error) error {
+func patiently(ctx context.Context, nc *nats.Conn, try func(context.Context) error) error {
 	giveUp := time.Now().Add(patience)
 	for {
 		tryCtx, cancel := context.WithTimeout(ctx, tryTimeout)
-		err := try(tryCtx)
+		err := nats.ErrConnectionReconnecting
+		if !nc.IsReconnecting() { // the client never forgets a request that it could not send
+			err = try(tryCtx)
+		}
 		cancel()
 		if !unanswered(err) || ctx.Err() != nil {
 			return err

@@ -28,7 +28,7 @@ type stream struct {
 
 // use calls f, patiently, unless the stream does not exist.
 func (s *stream) use(ctx context.Context, f func(context.Context, jetstream.Stream) error) error {
-	err := patiently(ctx, func(ctx context.Context) error {
+	err := patiently(ctx, s.js.Conn(), func(ctx context.Context) error {
 		handle := s.handle.Load()
 		if handle == nil {
 			found, err := s.js.Stream(ctx, s.config.Name)
@@ -78,7 +78,7 @@ func (s *stream) publish(ctx context.Context, rank Rank, subject string, header 
 func (s *stream) send(ctx context.Context, subject string, header nats.Header, data []byte) (seq uint64, err error) {
 	msg := &nats.Msg{Subject: s.prefix + subject, Header: header, Data: data}
 	id := jetstream.WithMsgID(cmp.Or(header.Get(jetstream.MsgIDHeader), nuid.Next()))
-	err = patiently(ctx, func(ctx context.Context) error {
+	err = patiently(ctx, s.js.Conn(), func(ctx context.Context) error {
 		if err := s.create(ctx); err != nil {
 			return err
 		}
@@ -128,7 +128,7 @@ func (s *stream) purge(ctx context.Context, filter string, opts ...jetstream.Str
 // state describes the stream. Its Subjects are those that match filter, if one
 // is given, without the prefix.
 func (s *stream) state(ctx context.Context, filter string) (state jetstream.StreamState, err error) {
-	err = patiently(ctx, func(ctx context.Context) error {
+	err = patiently(ctx, s.js.Conn(), func(ctx context.Context) error {
 		// Info writes to its handle, which the shared one must be spared.
 		js, err := s.js.Stream(ctx, s.config.Name)
 		if err != nil {
