@@ -51,7 +51,7 @@ func (l soakLevel) String() (text string) {
 // lowestLevel leaves out what is only in passing.
 func (s *soak) lowestLevel() soakLevel {
 	lowest := s.level()
-	for range 2 {
+	for range soakScale(0, 2) {
 		for i, now := range s.level() {
 			lowest[i] = min(lowest[i], now)
 		}

@@ -22,8 +22,8 @@ import (
 	"github.com/galestream/gale/internal/testservice"
 )
 
-// Each source of each topology gets soakBatch messages a beat, unless soakAhead are on their way.
-const soakBeat, soakBatch, soakAhead = 200 * time.Millisecond, 10, 1000
+// Each source of each topology gets soakBatch messages a beat, unless too many are on their way.
+const soakBeat, soakBatch = 200 * time.Millisecond, 10
 
 // soakLoad feeds the topologies' sources with numbered messages, and is their HTTP sink.
 type soakLoad struct {
@@ -72,7 +72,7 @@ func (l *soakLoad) feed(source, url string) {
 func (l *soakLoad) next() (messages []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for len(messages) < soakBatch && len(l.awaited) < soakAhead {
+	for len(messages) < soakBatch && len(l.awaited) < soakScale(100, 1000) {
 		l.sent++
 		bad := l.sent%97 == 0
 		if !bad {

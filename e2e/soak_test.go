@@ -66,6 +66,14 @@ type soak struct {
 	lastRest int // the rounds whose guests are cleared away
 }
 
+// soakScale picks a size for the default run, or for a real soak.
+func soakScale(short, long int) int {
+	if os.Getenv("GALE_SOAK") == "" {
+		return short
+	}
+	return long
+}
+
 // TestSoak lasts as long as GALE_SOAK says, after a warm-up of a tenth of that.
 func TestSoak(t *testing.T) {
 	length, err := time.ParseDuration(cmp.Or(os.Getenv("GALE_SOAK"), "1s"))
