@@ -64,7 +64,9 @@ func (s *soak) awaitLevel(before soakLevel) soakLevel {
 		var grown []string
 		now := s.lowestLevel()
 		for i, gauge := range soakGauges {
-			if now[i] > before[i]+gauge.tolerance {
+			// One round is too short a warm-up for the sizes to have settled.
+			judged := soakScale(0, 1) == 1 || !strings.HasSuffix(gauge.name, "KiB")
+			if judged && now[i] > before[i]+gauge.tolerance {
 				grown = append(grown, fmt.Sprintf("%s rose from %.0f to %.0f", gauge.name, before[i], now[i]))
 			}
 		}
