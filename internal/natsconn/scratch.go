@@ -32,8 +32,8 @@ func OpenScratch(ctx context.Context, log *zap.Logger) (*Session, error) {
 	if !own.JetStreamEnabled() {
 		return nil, errors.Join(fmt.Errorf("NATS could not make its store in %s", dir), s.Close())
 	}
-	// An account with a limit is spared the store's ballast.
-	limits := server.JetStreamAccountLimits{MaxStore: own.JetStreamConfig().MaxStore, MaxMemory: -1, MaxStreams: -1, MaxConsumers: -1}
+	// An account with a limit is spared the store's ballast. The limit must be below the server's.
+	limits := server.JetStreamAccountLimits{MaxStore: own.JetStreamConfig().MaxStore / 2, MaxMemory: -1, MaxStreams: -1, MaxConsumers: -1}
 	if err := own.GlobalAccount().UpdateJetStreamLimits(map[string]server.JetStreamAccountLimits{"": limits}); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

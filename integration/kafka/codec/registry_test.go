@@ -156,7 +156,7 @@ func TestOutagesAreNoBadRecords(t *testing.T) {
 		}
 	}
 	answer(server, 422, "no hunter2, no "+login)
-	fails(t.Context(), c, topology.KindPermanent, "refuses it: no ***")
+	fails(t.Context(), c, topology.KindPermanent, "refuses it: no [secret], no [secret]")
 	server.ClearInterceptors()
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
