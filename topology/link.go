@@ -143,16 +143,22 @@ func (n *node) fieldsOf(in input) []string {
 	return nil
 }
 
-// checkFailuresAreRead refuses a component whose failures would go nowhere.
-func (c *compiler) checkFailuresAreRead() {
+// readOn returns the components of which some bolt reads such a stream.
+func (c *compiler) readOn(such func(stream string) bool) map[string]bool {
 	read := map[string]bool{}
 	for _, n := range c.nodes {
 		for _, in := range n.inputs {
-			if in.From.Stream == ErrorStream {
+			if such(in.From.Stream) {
 				read[in.From.Component] = true
 			}
 		}
 	}
+	return read
+}
+
+// checkFailuresAreRead refuses a component whose failures would go nowhere.
+func (c *compiler) checkFailuresAreRead() {
+	read := c.readOn(func(stream string) bool { return stream == ErrorStream })
 	for _, n := range c.nodes {
 		if n.has("dead_letter") && !n.component.DeadLetter && !read[n.Name] {
 			n.failf([]string{"dead_letter"}, "has dead_letter: false, but no bolt reads %s.%s, so its failures would be lost", n.Name, ErrorStream)
@@ -162,14 +168,7 @@ func (c *compiler) checkFailuresAreRead() {
 
 // checkMessagesAreRead refuses a spout that would empty its source for nobody.
 func (c *compiler) checkMessagesAreRead() {
-	read := map[string]bool{}
-	for _, n := range c.nodes {
-		for _, in := range n.inputs {
-			if in.From.Stream != ErrorStream {
-				read[in.From.Component] = true
-			}
-		}
-	}
+	read := c.readOn(func(stream string) bool { return stream != ErrorStream })
 	for _, n := range c.nodes {
 		if spout := n.component.Spout; spout != nil && spout.Info.Consumes && n.calls == "" && !read[n.Name] {
 			n.failf(nil, "is in no bolt's inputs, so its messages would be lost; to drop them on purpose, give them to a bolt of type discard")

@@ -11,18 +11,25 @@ import (
 	"github.com/galestream/gale/internal/store"
 )
 
-func TestFullStoreRefusesLogsKeepsAReserveAndRecovers(t *testing.T) {
-	ctx := t.Context()
+// plainServer starts NATS as others run it, without the limits that a data folder sets.
+func plainServer(t *testing.T) *server.Server {
+	t.Helper()
 	srv, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true})
 	if err != nil {
 		t.Fatal(err)
 	}
 	srv.Start()
-	defer srv.WaitForShutdown()
-	defer srv.Shutdown()
+	t.Cleanup(srv.WaitForShutdown)
+	t.Cleanup(srv.Shutdown)
 	if !srv.ReadyForConnections(await.Patience) {
 		t.Fatal("the server did not start")
 	}
+	return srv
+}
+
+func TestFullStoreRefusesLogsKeepsAReserveAndRecovers(t *testing.T) {
+	ctx := t.Context()
+	srv := plainServer(t)
 	limits := server.JetStreamAccountLimits{MaxStore: 1 << 20, MaxMemory: -1, MaxStreams: -1, MaxConsumers: -1}
 	nc, err := nats.Connect(srv.ClientURL())
 	if err := errors.Join(err, srv.GlobalAccount().UpdateJetStreamLimits(map[string]server.JetStreamAccountLimits{"": limits})); err != nil {

@@ -8,10 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"github.com/galestream/gale/internal/await"
 	"github.com/galestream/gale/internal/store"
 )
 
@@ -47,16 +45,7 @@ func (c *deafConn) Read(p []byte) (int, error) {
 func TestAppendThatWasNotAnsweredIsStoredOnceByItsRetry(t *testing.T) {
 	for name, data := range map[string][]byte{"whole": []byte("x"), "in parts": make([]byte, 1<<20)} {
 		t.Run(name, func(t *testing.T) {
-			srv, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true})
-			if err != nil {
-				t.Fatal(err)
-			}
-			srv.Start()
-			defer srv.WaitForShutdown()
-			defer srv.Shutdown()
-			if !srv.ReadyForConnections(await.Patience) {
-				t.Fatal("the server did not start")
-			}
+			srv := plainServer(t)
 			ctx := t.Context()
 			outage, giveUp := context.WithCancel(ctx)
 			defer giveUp()
