@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/galestream/gale/internal/await"
@@ -14,15 +13,7 @@ import (
 )
 
 func TestTriesDuringAnOutageLeaveNothingInTheClient(t *testing.T) {
-	srv, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true})
-	if err != nil {
-		t.Fatal(err)
-	}
-	srv.Start()
-	defer srv.Shutdown()
-	if !srv.ReadyForConnections(await.Patience) {
-		t.Fatal("the server did not start")
-	}
+	srv := plainServer(t)
 	nc, err := nats.Connect(srv.ClientURL(), nats.Timeout(await.Patience), nats.ReconnectBufSize(-1), nats.ReconnectWait(await.Patience))
 	if err != nil {
 		t.Fatal(err)
