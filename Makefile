@@ -37,6 +37,8 @@ soak:
 	scripts/services rabbitmq kafka
 	GALE_SOAK=20m GALE_REQUIRE_SERVICES=1 go test ./e2e -run '^TestSoak$$' -count=1 -v -timeout 40m
 
+# The linter's cache holds absolute paths, so checkouts cannot share one.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	scripts/services golangci-lint
 	$(SERVICES)/golangci-lint/bin/golangci-lint run
