@@ -50,7 +50,7 @@ type Call struct {
 	Bolt       string      `gale:"bolt,required"`
 	Mode       string      `gale:"mode" enum:"execute,list,mono"`
 	Parameters value.Value `gale:"parameters"`
-	// Returns is a pattern for the response. Without it, the call must succeed.
+	// Returns is a pattern for the response. The call must succeed, unless it has ok, status or error.
 	Returns value.Value `gale:"returns"`
 }
 

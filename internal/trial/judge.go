@@ -45,7 +45,10 @@ func (c *Case) Judge(plan *topology.Plan, outcome *Outcome) setting.Problems {
 		letters = append(letters, value.Object(
 			value.Field("component", value.String(l.Component)), value.Field("reason", value.String(l.Reason)), value.Field("tuple", l.Tuple)))
 	}
-	j.list(path{"expect", "dead_letters"}, "dead letters", patterns, letters, false)
+	for _, list := range [][]value.Value{patterns, letters} { // only those of one component have an order
+		slices.SortStableFunc(list, func(a, b value.Value) int { return cmp.Compare(a.Get("component").Plain(), b.Get("component").Plain()) })
+	}
+	j.list(path{"expect", "dead_letters"}, "dead letters", patterns, letters, expect.Ordered)
 	return j.problems
 }
 
@@ -67,7 +70,11 @@ func indent(lines []string) (indented []string) {
 
 func (j *judge) response(at path, during string, call *Call, response *topology.Response) {
 	got, _ := value.Of(response) // it is made of JSON
-	if differences := differ(cmp.Or(call.Returns, value.MustParse(`{"ok":true}`)), got); differences != nil {
+	pattern := cmp.Or(call.Returns, value.Object())
+	if pattern.Get("ok").IsNull() && pattern.Get("status").IsNull() && pattern.Get("error").IsNull() {
+		pattern = pattern.With("ok", value.MustParse("true")) // a failed call also has no rows
+	}
+	if differences := differ(pattern, got); differences != nil {
 		if response.Error != nil {
 			differences = append(differences, "it failed: "+response.Error.Reason)
 		}

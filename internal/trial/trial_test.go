@@ -91,12 +91,17 @@ const small = `
 name: small
 integrations:
   api: {type: http, url: "${API}"}
+  events: {type: kafka, brokers: "${BROKERS}"}
 spouts:
   in: {type: file, path: none}
   ids: {type: file, path: none}
   far: {type: file, path: none}
   calls: {type: file, path: none}
+  near: {type: file, path: none}
+  log: {type: kafka, integration: events, topics: t}
 bolts:
+  skip: {type: discard, inputs: [log]}
+  fetch: {type: script, inputs: [near], script: "function processRow() { return bolt.withName('same').withParameter('body', {}).mono() }"}
   same: {type: jq, inputs: [in], query: .body}
   get: {type: http, integration: api, inputs: [ids], path: "/{{ .body }}", dead_letter: false}
   own: {type: remote, inputs: [far]}
@@ -139,6 +144,10 @@ func TestCasesFail(t *testing.T) {
 		"given: {in: [{body: {a: abc}}]}, expect: {streams: {same: [{a: {$contains: a, z: 1}}]}}":              `got "abc"`,
 		"given: {far: [1]}, answers: {own: [{reply: {a: 1}}], out: [{when: {pth: x}, retry: no}]}, expect: {}": "an answer was never used",
 
+		"given: {in: [5, 6]}, expect: {ordered: true, dead_letters: [{component: same, tuple: {body: 6}}, {component: same, tuple: {body: 5}}]}": "dead letters: all came, but in another order",
+		"steps: [{call: {bolt: same, mode: mono, returns: {result: null}}}]":                                                                     ".ok: expected true, got false",
+		"given: {near: [1]}, call_answers: {same: [{when: {mode: list}, retry: no}]}, expect: {}":                                                `an answer was never used, though bolt "fetch" made a call`,
+
 		"given: {in: [5]}, expect: {}": `unexpected: {"component":"same"`,
 		"given: {in: [5]}, expect: {dead_letters: [{component: same, reason: other}]}": `.reason: expected {"$contains":"other"}`,
 		"given: {ids: [1]}, expect: {}":                                                     "has no answer:\n  {\"method\":\"GET\",\"path\":\"/1\"}",
@@ -162,6 +171,16 @@ func TestCasesFail(t *testing.T) {
 	}
 }
 
+func TestDeadLettersOfTwoComponentsHaveNoOrder(t *testing.T) {
+	passes(t, write(t, "small_test.yaml", `
+cases:
+  c:
+    steps: [{given: {in: [5]}}, {given: {far: [1]}}, {given: {in: [6]}}]
+    answers: {own: [{permanent: no}]}
+    expect: {ordered: true, dead_letters: [{component: same, tuple: {body: 5}}, {component: same, tuple: {body: 6}}, {component: own}]}
+`), planOf(write(t, "small.yaml", small)))
+}
+
 func TestFailedTickFailsTheCase(t *testing.T) {
 	suite := must(trial.Load(write(t, "t.yaml", "cases: {c: {steps: [{given: {lines: [-1]}}, {wait: 10m, given: {lines: [1]}}], expect: {}}}"), planOf("testdata/ticks.yaml")))
 	if got := topology.Errors(suite.Test(t.Context(), "c", time.Minute, nil).Failures).Error(); !strings.Contains(got, "overdrawn") {
@@ -179,20 +198,24 @@ func TestInvalidCases(t *testing.T) {
 		"given: {in.end: [{}]}":                 `"in" has no stream "end"`,
 		"given: {in: [1]}, steps: [{wait: 1s}]": "cannot stand beside steps",
 		"steps: [{time: '2026-01-01T00:00:00Z', given: {in: [1]}}]": "have no event time",
-		"steps: [{wait: -1s}]":                        "wait",
-		"start: 01/02/2026":                           "with its zone",
-		"variables: {APY: x}":                         `uses no variable "APY"`,
-		"variables: {API: nonsense}":                  "values that fit",
-		"expect: {streams: {own.fuond: []}}":          `did you mean "found"?`,
-		"expect: {streams: {out: []}}":                "under requests",
-		"expect: {streams: {same: [1]}}":              "must be a map",
-		"expect: {requests: {same: []}}":              `no outward bolt "same"`,
-		"expect: {calls: {small/gone: []}}":           `no bolt "gone"`,
-		"expect: {dead_letters: [{component: sane}]}": `did you mean "same"?`,
-		"answers: {apy: []}":                          `did you mean "api"?`,
-		"answers: {api: [{retry: a, permanent: b}]}":  "keep one",
-		"answers: {api: [{retry: a}, {reply: {}}]}":   "would never be given",
-		"call_answers: {shop/price: [{reply: 5}]}":    "must be a row",
+		"steps: [{wait: -1s}]":                                "wait",
+		"given: {log: [{record: {valeu: 1}}]}":                `no member "valeu"; did you mean "value"?`,
+		"given: {log: [{record: {timestamp: '2026-01-01'}}]}": "timestamp must be a whole number",
+		"given: {log: [{record: {headers: {a: b}}}]}":         "headers must be a list",
+		"steps: [{call: {bolt: same, returns: [{}]}}]":        "returns: must be a map",
+		"start: 01/02/2026":                                   "with its zone",
+		"variables: {APY: x}":                                 `uses no variable "APY"`,
+		"variables: {API: nonsense}":                          "values that fit",
+		"expect: {streams: {own.fuond: []}}":                  `did you mean "found"?`,
+		"expect: {streams: {out: []}}":                        "under requests",
+		"expect: {streams: {same: [1]}}":                      "must be a map",
+		"expect: {requests: {same: []}}":                      `no outward bolt "same"`,
+		"expect: {calls: {small/gone: []}}":                   `no bolt "gone"`,
+		"expect: {dead_letters: [{component: sane}]}":         `did you mean "same"?`,
+		"answers: {apy: []}":                                  `did you mean "api"?`,
+		"answers: {api: [{retry: a, permanent: b}]}":          "keep one",
+		"answers: {api: [{retry: a}, {reply: {}}]}":           "would never be given",
+		"call_answers: {shop/price: [{reply: 5}]}":            "must be a row",
 	} {
 		if _, err := trial.Load(write(t, "small_test.yaml", "cases: {c: {"+text+"}}"), plan); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)

@@ -32,9 +32,6 @@ func withFields(declared []string, given value.Value) (value.Value, error) {
 	default:
 		return given, errors.New("must be a map of the tuple's fields")
 	}
-	if record, has := given.Lookup("record"); has && slices.Equal(declared, []string{"record"}) && record.Kind() != value.KindObject {
-		return given, errors.New("record must be a map, such as {value: ...}")
-	}
 	for name := range given.Members() {
 		if declared != nil && !slices.Contains(declared, name) {
 			hint := topology.Hint(name, "fields", declared)
@@ -47,6 +44,28 @@ func withFields(declared []string, given value.Value) (value.Value, error) {
 		}
 	}
 	return given, nil
+}
+
+var recordMembers = []string{"key", "value", "topic", "partition", "offset", "timestamp", "headers", "tombstone", "empty", "rawKey"}
+
+// checkRecord refuses what a Kafka spout could not emit.
+func checkRecord(record value.Value) error {
+	if !record.IsNull() && record.Kind() != value.KindObject {
+		return errors.New("record must be a map, such as {value: ...}")
+	}
+	for name, member := range record.Members() {
+		switch _, whole := member.Int(); {
+		case !slices.Contains(recordMembers, name):
+			return fmt.Errorf("a record has no member %q%s", name, topology.Hint(name, "members", recordMembers))
+		case name == "timestamp" && !whole:
+			return errors.New("a record's timestamp must be a whole number of milliseconds since 1970; for a date, use the step's time")
+		case (name == "partition" || name == "offset") && !whole:
+			return fmt.Errorf("a record's %s must be a whole number", name)
+		case name == "headers" && member.Kind() != value.KindArray:
+			return errors.New("a record's headers must be a list of {key, value}")
+		}
+	}
+	return nil
 }
 
 // source makes the messages of one spout, with what its type would add to those given.

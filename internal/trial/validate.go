@@ -139,6 +139,9 @@ func (v *validator) step(at path, step Step) {
 		if _, own := calleeOf(v.plan, step.Call.Bolt); !own {
 			v.component(at.to("call", "bolt"), step.Call.Bolt, "bolt", isBolt)
 		}
+		if returns := step.Call.Returns; !returns.IsNull() && returns.Kind() != value.KindObject {
+			v.failf(at.to("call", "returns"), "must be a map of the response's fields to compare, such as {results: [...]}")
+		}
 	}
 	if step.Expect != nil {
 		v.traffic(at.to("expect"), step.Expect)
@@ -159,7 +162,11 @@ func (v *validator) given(at path, given map[string][]value.Value) {
 			v.failf(at.to(name), "%q emits no tuples; to reach the bolt that it serves, use a step with call", c.Ref)
 		} else if stream := v.stream(at.to(name), port, own); stream != nil {
 			for i, tuple := range given[name] {
-				if _, err := withFields(stream.Fields, tuple); err != nil {
+				tuple, err := withFields(stream.Fields, tuple)
+				if err == nil && c.Type == "kafka" {
+					err = checkRecord(tuple.Get("record"))
+				}
+				if err != nil {
 					v.failf(at.to(name, strconv.Itoa(i)), "%v", err)
 				}
 			}

@@ -49,7 +49,7 @@ type world struct {
 type stock struct {
 	Answer
 	given int
-	// passedOver is a request that did not fit it, and succeeded for want of any answer.
+	// passedOver is a request or a call that did not fit it, and went ahead without any answer.
 	passedOver error
 }
 
@@ -118,16 +118,14 @@ func (w *world) ask(to destination, request value.Value) (reply value.Value, err
 	if to.integration != to.bolt {
 		answers = slices.Concat(answers, w.answers[to.integration])
 	}
+	what, place := fmt.Sprintf("bolt %q made a request", to.bolt), "answers: "+to.bolt
 	if answer := take(answers, request); answer != nil {
 		reply, err = answer.Reply, answer.failure()
 	} else if to.lookup {
-		err = unanswered(fmt.Sprintf("bolt %q made a request", to.bolt), request, answers, "answers: "+to.bolt)
+		err = unanswered(what, request, answers, place)
 		w.stop(err)
-	} else if len(answers) > 0 {
-		why := unanswered(fmt.Sprintf("an answer was never used, though bolt %q made a request", to.bolt), request, answers, "answers: "+to.bolt)
-		for _, a := range answers {
-			a.passedOver = cmp.Or(a.passedOver, why)
-		}
+	} else {
+		passOver(what, request, answers, place)
 	}
 	w.record(request, func(s *Seen, v value.Value) {
 		if s.Tries[to.bolt]++; err == nil {
@@ -137,15 +135,27 @@ func (w *world) ask(to destination, request value.Value) (reply value.Value, err
 	return reply, err
 }
 
+func passOver(what string, request value.Value, answers []*stock, place string) {
+	if len(answers) == 0 {
+		return
+	}
+	why := unanswered("an answer was never used, though "+what, request, answers, place)
+	for _, a := range answers {
+		a.passedOver = cmp.Or(a.passedOver, why)
+	}
+}
+
 // unused finds an answer whose condition seems mistaken. A case that meant it to fail
-// a write would otherwise pass without that failure.
+// a write or a call would otherwise pass without that failure.
 func (w *world) unused() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, name := range sortedKeys(w.answers) {
-		for _, a := range w.answers[name] {
-			if a.given == 0 && a.passedOver != nil {
-				return a.passedOver
+	for _, answers := range []map[string][]*stock{w.answers, w.callAnswers} {
+		for _, name := range sortedKeys(answers) {
+			for _, a := range answers[name] {
+				if a.given == 0 && a.passedOver != nil {
+					return a.passedOver
+				}
 			}
 		}
 	}
@@ -163,14 +173,16 @@ func (w *world) Calling(caller string, call topology.Call) *topology.Response {
 		request = request.With("integration", value.String(call.Integration))
 	}
 	w.record(request, func(s *Seen, v value.Value) { s.Calls[callee] = append(s.Calls[callee], v) })
-	answer := take(w.callAnswers[callee], request)
+	answers, what, place := w.callAnswers[callee], fmt.Sprintf("bolt %q made a call to %s", caller, callee), "call_answers: "+callee
+	answer := take(answers, request)
 	switch {
 	case answer != nil:
 		return w.respond(call, answer)
 	case foreign(w.plan, call.Bolt):
-		w.stop(unanswered(fmt.Sprintf("bolt %q made a call to %s", caller, callee), request, w.callAnswers[callee], "call_answers: "+callee))
+		w.stop(unanswered(what, request, answers, place))
 		return topology.Failed(call.Bolt, topology.ErrorNotFound, "the case has no answer")
 	}
+	passOver(what, request, answers, place)
 	return nil
 }
 
