@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/galestream/gale/internal/console/secret"
+	"github.com/galestream/gale/internal/secret"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/rename"
 )
@@ -30,7 +30,7 @@ func (c *Console) parse(d draft) (p parsed, err error) {
 		return p, err
 	}
 	p.ReadScripts()
-	p.secrets = c.vault.Secrets(text)
+	p.secrets = c.vault.Secrets(text, p.Files)
 	return p, nil
 }
 

@@ -173,6 +173,22 @@ bolts:
 	wantMatch(t, s.ask(http.StatusUnprocessableEntity, "file?file=t.yaml", nil), `t\.yaml:13:.*invalid YAML`)
 }
 
+func TestAnEarlierRevisionsSecretsStayOnTheServer(t *testing.T) {
+	s := newSite(t)
+	s.startWorker()
+	const text = `name: t
+integrations:
+  hook: {type: http, url: "http://127.0.0.1:1/hooks/0123456789-M4rker"}
+bolts:
+  post: {type: http, integration: hook, query: {api_key: key-M4rker}}
+`
+	s.json("submit", draft(text))
+	rotated := strings.ReplaceAll(text, marker, "N3w")
+	wantMatch(t, s.json("difference", draft(rotated)), `url: \(hidden\)`, `query: \(hidden\)`)
+	s.json("submit", draft(rotated))
+	wantMatch(t, s.json("topologies/t/rollback?revision=1", nil), `url: \(hidden\)`, `query: \(hidden\)`)
+}
+
 func TestRenameListsCallsFromOtherFiles(t *testing.T) {
 	s := newSite(t)
 	s.write("u.yaml", "name: u\nbolts:\n  x: {type: script, script: 'bolt.withName(\"t/b\")'}\n  y: {type: script, script: 'bolt.withName(\"b\")'}\n")

@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"fmt"
+	"html"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -156,6 +157,39 @@ bolts:
 		script.log(all); bolt.withName("far/away").withParameters(all).execute()
 		return all }`))
 	wantMatch(t, tuples(got), `"auth":"Bearer \$\{BT\}","key":"\$\{BQ\}","pin":"\$\{PIN\}","n":"eu"`, `"auth":"Basic \[secret\]"`)
+}
+
+func TestTryHidesASecretThatAnErrorPageEscapes(t *testing.T) {
+	s := newSite(t)
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, "<p>unknown key %s</p>", html.EscapeString(r.Header.Get("X-Key")))
+	}))
+	defer api.Close()
+	s.env = map[string]string{"API": api.URL, "KEY": "a&b-" + marker}
+	const text = `name: t
+integrations:
+  api: {type: http, url: "${API}", headers: {X-Key: "${KEY}"}}
+bolts:
+  s: {type: script}
+  get: {type: http, integration: api}
+`
+	got := s.json("try", draft(text, "component", "s", "rows", []string{"{}"}, "script", `function processRow() { return bolt.withName("get").mono().result }`))
+	wantMatch(t, tuples(got), `unknown key \[secret\]`)
+}
+
+func TestTryHidesTheSecretsOfAScriptFile(t *testing.T) {
+	s := newSite(t)
+	const text = "name: t\nbolts:\n  s: {type: script, script_file: s.js}\n"
+	s.write("t.yaml", text)
+	s.write("s.js", `function processRow() { return {link: "/x?token=key-M4rker"} }`)
+	script := s.json("file?file=t.yaml&script=s.js", nil).Get("text").Plain()
+	wantMatch(t, tuples(s.json("try", draft(text, "component", "s", "rows", []string{"{}"}, "script", script))), `token=\[secret\]`)
+}
+
+func TestTryWithABoltThatHasNoStream(t *testing.T) {
+	s := newSite(t)
+	got := s.json("try", draft("name: t\nbolts: {s: {type: filter}}", "component", "s", "rows", []string{"{}"}))
+	wantJSON(t, got, `{"rows":[],"logs":[],"errors":[],"withheld":[]}`)
 }
 
 func TestTryCreatesNoDatabase(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/galestream/gale/internal/excerpt"
+	"github.com/galestream/gale/internal/secret"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/topology/value"
@@ -38,8 +40,17 @@ func Between(before, after Side) (lines []string) {
 			lines = append(lines, fmt.Sprintf("+ %s (%s)", e.name, e.settings.Get("type").Plain()))
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(after.Spec.Files)) {
-		if was, had := before.Spec.Files[path]; had && was != after.Spec.Files[path] {
+	return append(lines, changedFiles(before.Spec.Files, after.Spec.Files)...)
+}
+
+// changedFiles also has a file with a new text that takes another's place. That may
+// happen with the same settings, since a file is named from the topology's folder.
+func changedFiles(before, after map[string]string) (lines []string) {
+	gone := maps.Clone(before)
+	maps.DeleteFunc(gone, func(path, _ string) bool { _, stays := after[path]; return stays })
+	for _, path := range slices.Sorted(maps.Keys(after)) {
+		was, had := before[path]
+		if had && was != after[path] || !had && len(gone) > 0 && !slices.Contains(slices.Collect(maps.Values(gone)), after[path]) {
 			lines = append(lines, "~ the text of "+path)
 		}
 	}
@@ -49,20 +60,20 @@ func Between(before, after Side) (lines []string) {
 type entry struct {
 	name, dir string
 	settings  value.Value
-	// common are the settings that Gale applies, and own those of the type.
-	common, own []setting.Field
+	// fields are the settings that Gale applies, and then those of the type.
+	fields []setting.Field
 	// unknown says that the type is not here.
 	unknown bool
 	// decoded has its relative paths resolved, with the default of each variable.
 	decoded value.Value
-	secrets []string
+	screen  *secret.Screen
 }
 
 func (s Side) entries() (all []*entry, byName map[string]*entry) {
-	byName = map[string]*entry{}
+	byName, screen := map[string]*entry{}, &secret.Screen{}
 	add := func(noun string, entries []topology.Entry, common []setting.Field) {
 		for _, written := range entries {
-			e := &entry{name: noun + " " + written.Name, dir: s.Spec.Dir, settings: written.Settings, common: common, unknown: s.Plan == nil}
+			e := &entry{name: noun + " " + written.Name, dir: s.Spec.Dir, settings: written.Settings, fields: common, unknown: s.Plan == nil, screen: screen}
 			all, byName[e.name] = append(all, e), e
 		}
 	}
@@ -87,15 +98,19 @@ func (s Side) entries() (all []*entry, byName map[string]*entry) {
 }
 
 func decode[C any](configure topology.Configure[C], e *entry) {
-	_, secrets, err := configure(nil)
+	_, _, err := configure(nil)
 	if e.unknown = err != nil; e.unknown {
 		return
 	}
 	// Every variable is empty, so that its default counts. Whatever is then wrong
 	// is left out, and the rest is filled in all the same.
 	config, _, _ := configure(func(string) (string, bool) { return "", true })
-	e.own, e.decoded, e.secrets = setting.Describe(config), setting.Encode(config), slices.DeleteFunc(secrets, setting.HasVariable)
+	e.fields, e.decoded = slices.Concat(e.fields, setting.Describe(config)), setting.Encode(config)
+	e.screen.Learn(e.fields, e.settings)
 }
+
+// mostShown is how many characters of a setting a line has.
+const mostShown = 120
 
 func changes(old, next *entry) (lines []string) {
 	var names []string
@@ -109,24 +124,18 @@ func changes(old, next *entry) (lines []string) {
 	moved := old.dir != next.dir
 	for _, name := range names {
 		was, is := old.settings.Get(name), next.settings.Get(name)
-		f, known := next.field(name)
+		f, _ := named(next.fields, name)
 		if !same(was, is, f.Type) {
-			lines = append(lines, fmt.Sprintf("~ %s: %s: %s -> %s", next.name, name, old.show(name), next.show(name)))
-		} else if moved && known && within(f, isPath) && (old.decoded.Get(name) != next.decoded.Get(name) || mayBeRelative(is)) {
-			lines = append(lines, fmt.Sprintf("~ %s: %s: starts from %s, not %s", next.name, name, next.dir, old.dir))
+			from, to := excerpt.Apart(old.show(name), next.show(name), mostShown)
+			lines = append(lines, fmt.Sprintf("~ %s: %s: %s -> %s", next.name, name, from, to))
+		} else if moved && hasPath(f) && (old.decoded.Get(name) != next.decoded.Get(name) || mayBeRelative(is, f.PathAfter)) {
+			lines = append(lines, fmt.Sprintf("~ %s: %s: a relative path starts from %s, not %s", next.name, name, next.dir, old.dir))
 		}
 	}
 	if moved && next.unknown {
 		lines = append(lines, fmt.Sprintf("~ %s: any relative path starts from %s, not %s", next.name, next.dir, old.dir))
 	}
 	return lines
-}
-
-func (e *entry) field(name string) (setting.Field, bool) {
-	if f, found := named(e.common, name); found {
-		return f, true
-	}
-	return named(e.own, name)
 }
 
 func named(fields []setting.Field, name string) (setting.Field, bool) {
@@ -163,62 +172,37 @@ func same(a, b value.Value, t setting.Type) bool {
 	return len(others) == 0
 }
 
-// within reports whether a setting, or one inside it, passes a test.
-func within(f setting.Field, test func(setting.Field) bool) bool {
+// hasPath reports whether a setting, or one inside it, may be a path.
+func hasPath(f setting.Field) bool {
 	t := f.Type
 	for t.Elem != nil {
 		t = *t.Elem
 	}
-	return test(f) || slices.ContainsFunc(t.Fields, func(f setting.Field) bool { return within(f, test) })
+	return f.Path || f.PathAfter != "" || slices.ContainsFunc(t.Fields, hasPath)
 }
 
-func isPath(f setting.Field) bool   { return f.Path }
-func isSecret(f setting.Field) bool { return f.Secret }
-func isURL(f setting.Field) bool    { return f.URL }
-
-// login matches a URL with a password, which any setting may hold.
-var login = regexp.MustCompile(`://[^\s/]*:\S+@`)
-
-var bareVariable = regexp.MustCompile(`\$\{\w+\}`)
+var leadingVariable = regexp.MustCompile(`^\$\{\w+\}`)
 
 // mayBeRelative reports whether a path begins with a variable that has no default.
-func mayBeRelative(v value.Value) bool {
-	return anyLeaf(v, func(text string) bool {
-		at := bareVariable.FindStringIndex(text)
-		return at != nil && at[0] == 0
-	})
-}
-
-func anyLeaf(v value.Value, test func(text string) bool) bool {
-	found := v.Kind() != value.KindObject && v.Kind() != value.KindArray && test(v.Plain())
+func mayBeRelative(v value.Value, prefix string) bool {
+	text, _ := v.Text()
+	found := leadingVariable.MatchString(strings.TrimPrefix(text, prefix))
 	for _, member := range v.Members() {
-		found = found || anyLeaf(member, test)
+		found = found || mayBeRelative(member, prefix)
 	}
 	for _, element := range v.Elements() {
-		found = found || anyLeaf(element, test)
+		found = found || mayBeRelative(element, prefix)
 	}
 	return found
 }
 
-// show goes by a setting's tags as well as by the decoded secrets, because those
-// lack what is written around a variable or as its default.
 func (e *entry) show(name string) string {
-	const most = 120
 	v := e.settings.Get(name)
-	f, known := e.field(name)
-	secret := func(text string) bool {
-		return within(f, isSecret) && bareVariable.FindString(text) != text ||
-			within(f, isURL) && strings.ContainsAny(text, "@?") || login.MatchString(text) ||
-			slices.ContainsFunc(e.secrets, func(secret string) bool { return strings.Contains(text, secret) })
-	}
-	text := v.JSON()
-	switch {
+	switch _, known := named(e.fields, name); {
 	case v.IsNull():
 		return "(not set)"
-	case !known, anyLeaf(v, secret):
+	case !known, e.screen.Hides(e.fields, name, v):
 		return "(hidden)"
-	case len(text) > most:
-		return strings.ToValidUTF8(text[:most], "") + "…"
 	}
-	return text
+	return v.JSON()
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/galestream/gale/bolt/file"
 	httpbolt "github.com/galestream/gale/bolt/http"
 	"github.com/galestream/gale/integration/http"
+	"github.com/galestream/gale/integration/sql"
 	"github.com/galestream/gale/internal/specdiff"
 	httpspout "github.com/galestream/gale/spout/http"
 	"github.com/galestream/gale/topology"
@@ -16,6 +17,7 @@ import (
 const base = `name: t
 integrations:
   api: {type: http, url: "http://api.test", headers: {A: "${A}", B: "${B}"}}
+  db: {type: sql, url: "postgres://db.test/d"}
   idle: {type: http, url: "http://idle.test"}
 spouts:
   in: {type: http, listen: "127.0.0.1:1", auth: none}
@@ -34,6 +36,7 @@ func side(t *testing.T, dir string, types bool, replacements ...string) specdiff
 	spec.Dir = dir
 	reg := topology.NewRegistry()
 	reg.AddIntegration(http.Config{})
+	reg.AddIntegration(sql.Config{})
 	reg.AddSpout(httpspout.Config{})
 	reg.AddBolt(file.Config{})
 	reg.AddBolt(httpbolt.Config{})
@@ -67,7 +70,7 @@ func TestChanges(t *testing.T) {
 		{[]string{"path:", "parallelism: 4, path:"}, "~ bolt out: parallelism: (not set) -> 4"},
 		{[]string{"http://api.test", "${URL:-http://b.test}"}, `~ integration api: url: "http://api.test" -> "${URL:-http://b.test}"`},
 		{[]string{`, B: "${B}"`, ""}, `~ integration api: headers: {"A":"${A}","B":"${B}"} -> {"A":"${A}"}`},
-		{[]string{"/out", "/" + strings.Repeat("é", 100) + "x"}, `~ bolt out: path: "/out" -> "/` + strings.Repeat("é", 59) + "…"},
+		{[]string{"/out", "/" + strings.Repeat("é", 200) + "x"}, `~ bolt out: path: "/out" -> "/` + strings.Repeat("é", 118) + "…"},
 	} {
 		if got := between(side(t, "/a", true), side(t, "/a", true, test.replace...)); got != test.want {
 			t.Errorf("with %q: got %q, want %q", test.replace, got, test.want)
@@ -84,6 +87,9 @@ func TestNoSecretIsShown(t *testing.T) {
 		{"idle.test", "u:31337@idle.test"}, {`idle.test"`, `idle.test", auth: {bearer: 31337}`},
 		{`api.test"`, `api.test", auth: {basic: {username: u, password: "${P:-31337}"}}`},
 		{"auth: none", `auth: {bearer: "${T:-31337}"}`}, {"auth: none", "auth: {github: 31337}"},
+		{"api.test", "api.test/hooks/31337abcdef0123456"}, {"body:", "query: {api_key: 31337}, body:"}, {"a: 1, b: 2", "user: {password: 31337}"},
+		{"body:", "headers: {Authorization: Bearer 31337}, body:"}, {"body:", "path: '/x?token=31337', body:"},
+		{`"${A}"`, "31337-and-more", "a: 1, b: 2", "a: it is 31337-and-more"},
 	} {
 		for _, known := range []string{"types", "no types", "no plan"} {
 			plain, secret := side(t, "/a", known == "types"), side(t, "/a", known == "types", replace...)
@@ -98,8 +104,35 @@ func TestNoSecretIsShown(t *testing.T) {
 	}
 }
 
+func TestChangeLateInALongSettingIsShown(t *testing.T) {
+	long := "a: " + strings.Repeat("x", 500)
+	got := between(side(t, "/a", true, "a: 1, b: 2", long+"one"), side(t, "/a", true, "a: 1, b: 2", long+"two"))
+	if !strings.Contains(got, `xone"} -> …x`) || !strings.HasSuffix(got, `xtwo"}`) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestChangedFileIsShownUnderANewKey(t *testing.T) {
+	before, after := side(t, "/a", true), side(t, "/a/b", true)
+	before.Spec.Files = map[string]string{"../etc/s.avsc": "one"}
+	for text, want := range map[string]string{"one": "", "two": "~ the text of ../../etc/s.avsc"} {
+		if after.Spec.Files = (map[string]string{"../../etc/s.avsc": text}); between(before, after) != want {
+			t.Errorf("with %s: got %q", text, between(before, after))
+		}
+	}
+}
+
+func TestMovedFolderMovesADatabaseFile(t *testing.T) {
+	const url, moved = "postgres://db.test/d", "~ integration db: url: a relative path starts from /b, not /a"
+	for with, want := range map[string]string{url: "", "sqlite:/d.db": "", "sqlite:d.db": moved, "sqlite:${D}/d.db": moved, "${URL}": moved} {
+		if got := between(side(t, "/a", true, url, with), side(t, "/b", true, url, with)); got != want {
+			t.Errorf("with %s: got %s", with, cmp.Or(got, "no change"))
+		}
+	}
+}
+
 func TestMovedFolderMattersOnlyForRelativePaths(t *testing.T) {
-	const moved = "~ bolt out: path: starts from /b, not /a"
+	const moved = "~ bolt out: path: a relative path starts from /b, not /a"
 	for path, want := range map[string]string{
 		"/out": "", `"-"`: "", `"${D:-/d}/out"`: "", `"/d/${NAME}"`: "",
 		"out": moved, `"${D:-d}/out"`: moved, `"${D}/out"`: moved, `"d/${NAME}"`: moved,

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/galestream/gale/internal/excerpt"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -71,7 +72,7 @@ func differ(pattern, got value.Value) (lines []string) {
 				fmt.Fprintf(&place, ".%q", name)
 			}
 		}
-		want, have := showApart(pattern, got)
+		want, have := excerpt.Apart(pattern.JSON(), got.JSON(), mostShown)
 		if missing {
 			have = "nothing"
 		}
@@ -84,31 +85,7 @@ func differ(pattern, got value.Value) (lines []string) {
 // mostShown is how many characters of a value a message has.
 const mostShown = 400
 
-func show(v value.Value) string { return excerpt([]rune(v.JSON()), 0) }
-
-// showApart shows two values from shortly before their first difference, if that would be cut off.
-func showApart(a, b value.Value) (string, string) {
-	x, y, same := []rune(a.JSON()), []rune(b.JSON()), 0
-	for same < min(len(x), len(y)) && x[same] == y[same] {
-		same++
-	}
-	from := 0
-	if same > mostShown/2 {
-		from = same - 40
-	}
-	return excerpt(x, from), excerpt(y, from)
-}
-
-func excerpt(text []rune, from int) string {
-	shown := string(text[from:min(len(text), from+mostShown)])
-	if from > 0 {
-		shown = "…" + shown
-	}
-	if len(text) > from+mostShown {
-		shown += "…"
-	}
-	return shown
-}
+func show(v value.Value) string { return excerpt.Of(v.JSON(), mostShown) }
 
 // pair gives as many patterns as it can a value each that they match, and returns the
 // indexes of those that are left. A loose pattern gives way to one that has no other value.

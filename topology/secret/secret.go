@@ -7,6 +7,7 @@ import (
 	"html"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,28 +19,32 @@ const Shortest = 6
 // as in a URL, a quoted string or HTML. Scrub a text before cutting it short, since
 // half a secret is not recognized.
 func Scrub(text string, secrets []string) string {
-	var hidden []bool
-	var forms []string
-	for _, secret := range secrets {
-		if secret != "" && len(secret) <= len(text) {
-			forms = appendBase64(append(forms, secret), secret)
+	return Replace(text, secrets, func(string) string { return "[secret]" })
+}
+
+// Replace is [Scrub] with a label for each secret. Where secrets overlap, the earlier one counts.
+func Replace(text string, secrets []string, label func(secret string) string) string {
+	var all []reading
+	var hidden []int32 // for each byte, its secret's index plus one
+	for n, secret := range slices.Backward(secrets) {
+		if secret == "" || len(secret) > len(text) {
+			continue
+		} else if all == nil {
+			all = readings(text)
 		}
-	}
-	if len(forms) == 0 {
-		return text
-	}
-	for _, r := range readings(text) {
-		for _, form := range forms {
-			for end := 0; ; {
-				at := strings.Index(r.text[end:], form)
-				if at < 0 {
-					break
-				}
-				if end += at + len(form); hidden == nil {
-					hidden = make([]bool, len(text))
-				}
-				for i := r.source(end - len(form)); i < r.source(end); i++ {
-					hidden[i] = true
+		for _, form := range appendBase64([]string{secret}, secret) {
+			for _, r := range all {
+				for end := 0; ; {
+					at := strings.Index(r.text[end:], form)
+					if at < 0 {
+						break
+					}
+					if end += at + len(form); hidden == nil {
+						hidden = make([]int32, len(text))
+					}
+					for i := r.source(end - len(form)); i < r.source(end); i++ {
+						hidden[i] = int32(n + 1)
+					}
 				}
 			}
 		}
@@ -48,11 +53,14 @@ func Scrub(text string, secrets []string) string {
 		return text
 	}
 	var out strings.Builder
-	for i := range len(text) {
-		if !hidden[i] {
+	last := ""
+	for i, n := range hidden {
+		if n == 0 {
+			last = ""
 			out.WriteByte(text[i])
-		} else if i == 0 || !hidden[i-1] {
-			out.WriteString("[secret]")
+		} else if name := label(secrets[n-1]); name != last {
+			last = name
+			out.WriteString(name)
 		}
 	}
 	return out.String()

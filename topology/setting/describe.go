@@ -14,6 +14,8 @@ type Field struct {
 	Enum              []string
 	// Required, Secret, URL, Path and Code are the options of the gale tag.
 	Required, Secret, URL, Path, Code bool
+	// PathAfter is a prefix, such as sqlite:, that makes the rest a path.
+	PathAfter string
 }
 
 // Type describes the values that a setting takes.
@@ -44,7 +46,7 @@ func describeFields(t reflect.Type, around []reflect.Type) []Field {
 		fields = append(fields, Field{
 			Name: f.name, Doc: f.doc, Type: describeType(f.typ, append(around, t)),
 			Default: f.fallback, Min: f.min, Max: f.max, Enum: f.enum,
-			Required: f.required, Secret: f.secret, URL: f.url, Path: f.path, Code: f.code,
+			Required: f.required, Secret: f.secret, URL: f.url, Path: f.path, Code: f.code, PathAfter: f.pathAfter,
 		})
 	}
 	return fields

@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/galestream/gale/internal/console/secret"
+	"github.com/galestream/gale/internal/secret"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -117,7 +117,7 @@ func (r *recorder) conceal(secrets []string) {
 func (r *recorder) expanded(name, text string) {
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	for _, form := range secret.Forms(text) {
+	for _, form := range secret.Parts(text) {
 		r.variables[form] = name
 	}
 	if u, err := url.Parse(text); err == nil && len(u.Host) >= shortestHost { // which the network's errors quote
@@ -126,7 +126,7 @@ func (r *recorder) expanded(name, text string) {
 }
 
 // scrubber returns what writes [secret] for each secret that is known so far, and ${VAR}
-// for the value of any other variable. The longest goes first, since one may hold another.
+// for the value of any other variable.
 func (r *recorder) scrubber() func(string) string {
 	r.lock.Lock()
 	defer r.lock.Unlock()
@@ -137,13 +137,7 @@ func (r *recorder) scrubber() func(string) string {
 	for _, text := range r.secrets {
 		with[text] = "[secret]"
 	}
-	all := secret.List(slices.SortedFunc(maps.Keys(with), func(a, b string) int { return cmp.Compare(len(b), len(a)) }))
-	var pairs []string
-	for _, text := range all {
-		pairs = append(pairs, text, with[text])
-	}
-	replacer := strings.NewReplacer(pairs...)
-	return func(text string) string { return all.Scrub(replacer.Replace(text)) }
+	return secret.Labeller(with)
 }
 
 var jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`)

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/galestream/gale/internal/console/secret"
+	"github.com/galestream/gale/internal/secret"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/topology/value"
@@ -217,7 +217,7 @@ func (s sampled) Streams() []topology.Stream { return s.streams }
 func (s sampled) Open(context.Context, *topology.Task) (topology.Bolt, error) {
 	return topology.BoltFunc(func(_ context.Context, t *topology.Tuple, out topology.Emitter) error {
 		for _, row := range s.rows {
-			if !t.IsTick() {
+			if !t.IsTick() && len(s.streams) > 0 {
 				out.Emit(s.streams[0].Name, row)
 			}
 		}

@@ -17,13 +17,21 @@ const secretWords = `(?i:passw(?:or)?d|pwd|passphrase|secret|token|(?:api|access
 var (
 	secretName      = regexp.MustCompile(secretWords + `$`)
 	secretParameter = regexp.MustCompile(`(?:^|[?&])[\w.-]*` + secretWords + `=((?:\$\{[^{}]*\}|[^\s&#"'{}` + "`" + `])*)`)
+	secretMember    = regexp.MustCompile(`"[\w.-]*` + secretWords + `"\s*:\s*"([^"\\]+)"`)
 	webPath         = regexp.MustCompile(`(?:(?i:https?)://[^\s/?#]*|(?:^|[\s"'])\$\{\w+\})(/[^\s?#"']*)`)
 	urlQuery        = regexp.MustCompile(`(?:://|\$\{)[^\s?"']*(\?[^\s"']+)`)
 	notSegment      = regexp.MustCompile(`\$\{\w+(:-)?|[/},]`)
 )
 
 // namedSecret reports whether the path within an entry gives its value a secret's name.
-func namedSecret(path []string) bool {
+// Within a free-form value, so does the name of a map around it.
+func namedSecret(path []string, t setting.Type) bool {
+	for t.Elem != nil {
+		t = *t.Elem
+	}
+	if last := path[len(path)-1]; t.Name == "value" && last != "jq" && last != "js" {
+		return slices.ContainsFunc(path, secretName.MatchString)
+	}
 	if path[0] == "streams" || path[0] == "parameters" && len(path) == 2 { // which declare names
 		return false
 	}
@@ -45,7 +53,7 @@ func isLiteral(t setting.Type, text string) bool {
 }
 
 // credentials returns the passwords of the URLs in any text, and the values of their
-// parameters that have a secret's name.
+// parameters, and of JSON's members, that have a secret's name.
 func credentials(text string) []string {
 	found := passwords(text)
 	for _, match := range secretParameter.FindAllStringSubmatch(text, -1) {
@@ -54,6 +62,11 @@ func credentials(text string) []string {
 		case len(v) < shortestInComment: // which by itself would also be found in ordinary words
 			found = append(found, strings.TrimLeft(match[0], "?&"))
 		default:
+			found = append(found, v)
+		}
+	}
+	for _, v := range literals(secretMember, text) {
+		if len(v) >= shortestInComment && !strings.Contains(v, "{{") {
 			found = append(found, v)
 		}
 	}
@@ -66,16 +79,4 @@ func keySegments(text string) (found []string) {
 		found = append(found, notSegment.Split(path, -1)...)
 	}
 	return slices.DeleteFunc(found, func(segment string) bool { return !secret.IsKey(segment) })
-}
-
-// inComment returns what would be secret in a comment's URLs if they were settings.
-// A query is one secret, as its values may be too short to replace by themselves.
-func inComment(comment string) []string {
-	found := append(credentials(comment), keySegments(comment)...)
-	for _, query := range literals(urlQuery, comment) {
-		if len(literals(parameter, query)) > 0 {
-			found = append(found, query[1:])
-		}
-	}
-	return found
 }

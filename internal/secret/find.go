@@ -131,7 +131,7 @@ func (c catalog) judgeSetting(t setting.Type, path []string, text string) verdic
 		return certain
 	case f.Name == "headers" && len(path) == 2 && credentialHeader.MatchString(last) && !strings.Contains(text, "{{"):
 		return certain
-	case f.URL && len(keySegments(text)) > 0, namedSecret(path) && isLiteral(f.Type, text):
+	case f.URL && len(keySegments(text)) > 0, namedSecret(path, f.Type) && isLiteral(f.Type, text):
 		return certain
 	case known && t.Fields != nil:
 		return shown

@@ -1,6 +1,6 @@
-// Package secret keeps the secrets that are written in a topology file from the
-// console's page. It puts a stand-in in the place of each, and swaps it back in any
-// text that returns.
+// Package secret finds the secrets that are written in a topology file. For the console's
+// page, a [Vault] puts a stand-in in the place of each, and swaps it back in any text that
+// returns. A [Screen] keeps them out of the difference between revisions.
 package secret
 
 import (
@@ -135,14 +135,10 @@ func (v *Vault) Hide(file, text string) (string, error) {
 		}
 	}
 	repeated = newList(known, shortestInComment)
-	for _, span := range layout.Comments {
+	for i, secrets := range v.catalog.inComments(text, layout) {
+		span := layout.Comments[i]
 		comment := text[span.Start:span.End]
-		found := slices.Concat(inComment(comment), repeated.within(comment), standIn.FindAllString(comment, -1))
-		for _, match := range commentedOut.FindAllStringSubmatch(comment, -1) {
-			if v.catalog.isSecretName(match[1]) && !bare.MatchString(strings.Trim(match[2], `"'`)) {
-				found = append(found, match[2])
-			}
-		}
+		found := slices.Concat(secrets, repeated.within(comment), standIn.FindAllString(comment, -1))
 		edits[span.Start] = edit{span.End, v.hideEach(comment, found)}
 	}
 	hidden := apply(text, edits)
@@ -151,9 +147,6 @@ func (v *Vault) Hide(file, text string) (string, error) {
 	}
 	return hidden, nil
 }
-
-// commentedOut matches a setting at the start of a comment, or within { }.
-var commentedOut = regexp.MustCompile(`(?:^[#\s-]+|[{,]\s*)([\w-]+): +("[^"]*"|'[^']*'|\$\{[^}]*\}|[^\s{][^,]*)`)
 
 // isStructure reports whether the page needs a setting to draw the graph.
 func isStructure(path []string) bool {
@@ -243,9 +236,12 @@ func (v *Vault) Reveal(file, text string) (string, error) {
 	return "", topology.Errors{{File: file, Message: "a hidden secret cannot be put back where its stand-in is now; type it again, or use a ${VAR}"}}
 }
 
-// Secrets returns those of a revealed text, and those that the vault has met.
-func (v *Vault) Secrets(text string) List {
+// Secrets returns those of a revealed text and of its files, and those that the vault has met.
+func (v *Vault) Secrets(text string, files map[string]string) List {
 	found := append(v.certain(), credentials(text)...)
+	for _, file := range files {
+		found = append(found, credentials(file)...)
+	}
 	layout, _ := topology.ReadLayout("", text) // what does not parse is not quoted
 	for i, verdict := range v.catalog.judge(layout.Scalars) {
 		if verdict != shown {

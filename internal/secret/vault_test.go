@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/galestream/gale/cmd"
-	"github.com/galestream/gale/internal/console/secret"
+	"github.com/galestream/gale/internal/secret"
 	"github.com/galestream/gale/topology"
 )
 
@@ -64,12 +64,18 @@ func TestWhatIsHidden(t *testing.T) {
 		in + `{type: http, url: "https://a-long-name-of-a-host.example/v1/${THE_KEY_OF_THE_WEBHOOK}"}`,
 		in + `{type: sql, url: "sqlite:data/a-long-name-of-a-file.db"}`,
 		in + `{type: http, url: "http://h", auth: {oauth2: {token_url: "http://h/t", params: {password: «pw», audience: a}}}}`,
-		"# url: postgres://h/x?«password=pw»\n# or http://h/?«v=1&k=2» or http://h/?k=${K}\n# https://h/«0123456789abcdef»\n# - passwd: «pw»\nname: t",
+		"# url: «postgres://h/x?password=pw»\n# or http://h/?«v=1&k=2» or http://h/?k=${K}\n# https://h/«0123456789abcdef»\n# - passwd: «pw»\nname: t",
 		"bolts:\n  a: {type: http, query: {api_key: «k», page: 1, accessToken: [«k»]}, body: {user: {password: «1234»}, max_tokens: 5, has_token: true}}",
 		"bolts:\n  a: {type: http, query: {api_key: '${K}', token: '{{ .t }}'}, body: {password: {jq: .pw}, secret: {js: row.s}}}",
 		"bolts:\n  a: {type: http, path: '/x?api_key=«long-k3y»&«pwd=x»&token={{ .t }}', parameters: {token: {type: string, default: «t»}}}",
 		"bolts:\n  a: {type: script, streams: {token: [n]}, script: 'f(`/x?token=${row.t}`, \"?token=\" + t, a&&token==b)'}",
 		"bolts:\n  a:\n    type: script\n    script: |\n      const a = 'https://u:«pw»@host', b = 'http://host:80/a@b'\n",
+		"# password: «a,bcd»\n# \"token\": «\"t\\\"t\"»\n# old password: «'it''s'»\n# secret: «${A}pw»\n# api_key: [«one», «two»]\nname: t",
+		"# was «password=pw»\n# url: «u:pw@tcp(h)/db»\n# url: http://h/\n# auth: none\n# auth: {bearer: '${T}'}\n# token: '{{ .t }}'\nname: t",
+		"# The old one:\n# headers:\n#   X-Key: «k1»\n# password: |\n#   «first»\n#   «second»\n# username: me\nname: t",
+		"spouts:\n  a:\n    type: http\n    auth:\n      # github: «old»\n      bearer: ${T}\n      # stripe: «older»\n    path: /\n    # listen: h:1\n",
+		smtp + "#«pw»\n    username: #me\n",
+		"bolts:\n  a: {type: http, body: {credentials: {id: «i», key: «k», now: {jq: .k}}, text: '{\"password\": \"«long-pw»\", \"token\": \"${T}\"}'}}",
 		`{"name": "t", "integrations": {"a": {"type": "smtp", "password": «"pw"»}}}`,
 		"%YAML 1.2\n---\n# «secret-hidden-0123456789ab»\n" + smtp + "«secret-hidden-0123456789ab»\n...\n",
 	} {
@@ -82,7 +88,7 @@ func TestWhatIsHidden(t *testing.T) {
 }
 
 func TestTheExamplesAreShownAsTheyAre(t *testing.T) {
-	files, _ := filepath.Glob("../../../examples/*/*.yaml")
+	files, _ := filepath.Glob("../../examples/*/*.yaml")
 	if len(files) == 0 {
 		t.Fatal("no examples")
 	}
