@@ -86,10 +86,7 @@ func (a *Auth) DecodeSetting(v value.Value, expand setting.Expander) error {
 			if member.Kind() >= value.KindArray {
 				a.problems.Addf("auth."+name, "must be the secret itself, as text")
 			} else if !member.IsNull() {
-				var err error
-				if a.secret, err = expand(member.Plain()); err != nil {
-					return err
-				}
+				a.secret = member.Plain()
 			}
 		case "tolerance":
 			if a.tolerance, _ = setting.ParseDuration(member.Plain()); a.tolerance <= 0 {
@@ -101,8 +98,11 @@ func (a *Auth) DecodeSetting(v value.Value, expand setting.Expander) error {
 	}
 	if schemes != 1 || others > 0 {
 		a.problems.Addf("auth", "must be one of none, {bearer: TOKEN}, {github: SECRET} and {stripe: SECRET, tolerance: 5m}")
+		return nil // with a ${VAR} met here, validation would put that problem off until it is set
 	}
-	return nil
+	var err error
+	a.secret, err = expand(a.secret)
+	return err
 }
 
 // EncodeSetting implements setting.Custom.
