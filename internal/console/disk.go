@@ -23,7 +23,7 @@ type diskFile struct {
 	path     string
 	data     []byte
 	text     string
-	mode     fs.FileMode
+	info     fs.FileInfo
 	exists   bool
 	encoding encoding.Encoding
 	// written is the text with the line ends that it has on the disk.
@@ -57,7 +57,7 @@ func readDisk(path string) (*diskFile, error) {
 	} else if len(f.data) > maxFile {
 		return nil, refusef(http.StatusUnprocessableEntity, "%s is larger than %d MiB", path, maxFile>>20)
 	}
-	f.exists, f.mode = true, info.Mode().Perm()
+	f.exists, f.info = true, info
 	for mark, e := range marked {
 		if bytes.HasPrefix(f.data, []byte(mark)) {
 			f.encoding = e
@@ -81,16 +81,16 @@ func (f *diskFile) write(text string) (err error) {
 		return err
 	} else if len(data) > maxFile {
 		return refusef(http.StatusRequestEntityTooLarge, "the text is larger than %d MiB", maxFile>>20)
-	} else if f.exists && f.mode&0o200 == 0 {
+	} else if f.exists && f.info.Mode()&0o200 == 0 {
 		return refusef(http.StatusForbidden, "%s is read-only", f.path)
 	}
 	target, err := follow(f.path)
 	if err != nil {
 		return err
 	}
-	mode := f.mode
-	if !f.exists {
-		mode = 0o666 // less the umask
+	mode := fs.FileMode(0o666) // less the umask
+	if f.exists {
+		mode = f.info.Mode().Perm()
 	}
 	temporary := fmt.Sprintf("%s.%d.saving", target, os.Getpid())
 	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
@@ -98,6 +98,7 @@ func (f *diskFile) write(text string) (err error) {
 		return fmt.Errorf("saving %s: %w", f.path, err)
 	}
 	if _, err = file.Write(data); err == nil && f.exists {
+		keepOwner(file, f.info)
 		err = file.Chmod(mode)
 	}
 	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {

@@ -139,7 +139,7 @@ func (v *Vault) Hide(file, text string) (string, error) {
 		span := layout.Comments[i]
 		comment := text[span.Start:span.End]
 		found := slices.Concat(secrets, repeated.within(comment), standIn.FindAllString(comment, -1))
-		edits[span.Start] = edit{span.End, v.hideEach(comment, found)}
+		edits[span.Start] = edit{span.End, "#" + v.hideEach(comment[1:], found)}
 	}
 	hidden := apply(text, edits)
 	if back, err := v.Reveal(file, hidden); err != nil || back != text {

@@ -74,6 +74,7 @@ func TestWhatIsHidden(t *testing.T) {
 		"# was «password=pw»\n# url: «u:pw@tcp(h)/db»\n# url: http://h/\n# auth: none\n# auth: {bearer: '${T}'}\n# token: '{{ .t }}'\nname: t",
 		"# The old one:\n# headers:\n#   X-Key: «k1»\n# password: |\n#   «first»\n#   «second»\n# username: me\nname: t",
 		"spouts:\n  a:\n    type: http\n    auth:\n      # github: «old»\n      bearer: ${T}\n      # stripe: «older»\n    path: /\n    # listen: h:1\n",
+		"# password: «#»\nname: t",
 		smtp + "#«pw»\n    username: #me\n",
 		"bolts:\n  a: {type: http, body: {credentials: {id: «i», key: «k», now: {jq: .k}}, text: '{\"password\": \"«long-pw»\", \"token\": \"${T}\"}'}}",
 		`{"name": "t", "integrations": {"a": {"type": "smtp", "password": «"pw"»}}}`,
