@@ -16,11 +16,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/galestream/gale/internal/beacon"
-	"github.com/galestream/gale/internal/beat"
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/lease"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // MinLease is the shortest lease that a fleet's workers watch often enough for.

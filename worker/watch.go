@@ -8,10 +8,10 @@ import (
 
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/beacon"
-	"github.com/galestream/gale/internal/beat"
 	"github.com/galestream/gale/internal/progress"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // watchEvery is in real time, as the stores are. The times in reports are the clock's.

@@ -15,11 +15,11 @@ import (
 	"time"
 
 	"github.com/galestream/gale/internal/beacon"
-	"github.com/galestream/gale/internal/beat"
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // LogName names the log of a bolt's input.

@@ -10,10 +10,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/galestream/gale/internal/beacon"
-	"github.com/galestream/gale/internal/beat"
 	"github.com/galestream/gale/internal/lease"
 	"github.com/galestream/gale/internal/runstate"
 	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // Candidate is one worker's part in leading the fleet. The leader's lease is its

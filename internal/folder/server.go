@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"go.uber.org/zap"
 
-	"github.com/galestream/gale/internal/beat"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // The ballast is a file that is deleted when others have filled the disk, so that

@@ -14,8 +14,8 @@ import (
 
 	"github.com/nats-io/nuid"
 
-	"github.com/galestream/gale/internal/beat"
 	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/topology/beat"
 )
 
 var (

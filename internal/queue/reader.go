@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/galestream/gale/internal/beacon"
-	"github.com/galestream/gale/internal/beat"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // A ref is a record's sequence number and then a tuple's index in it.

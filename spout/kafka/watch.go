@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/galestream/gale/integration/kafka"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // The pause between looks at the cluster is short while the task is waiting for the group.
@@ -41,7 +42,7 @@ func (s *session) watch() {
 			idle = err == nil && !s.tracked && !s.task.UntilCaughtUp && len(w.reached) == 0 && maps.Equal(before, s.layout)
 		})
 		if w.settled && idle {
-			pause = time.Until(time.Now().Truncate(idlePause).Add(idlePause)) // with every other idle spout
+			pause = beat.Until(time.Now(), idlePause)
 		} else if w.settled && !waiting {
 			pause = longPause
 		}

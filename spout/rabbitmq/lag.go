@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/galestream/gale/integration/rabbitmq"
+	"github.com/galestream/gale/topology/beat"
 )
 
 const (
@@ -17,10 +18,9 @@ const (
 	lagLimit = 15 * time.Second
 )
 
-// beat fires at the next multiple of a period, so that all idle spouts wake the process at once.
+// beat is [beat.Next] by the task's clock.
 func (s *spout) beat(period time.Duration) <-chan time.Time {
-	now := s.task.Clock.Now()
-	return s.task.Clock.After(now.Truncate(period).Add(period).Sub(now))
+	return s.task.Clock.After(beat.Until(s.task.Clock.Now(), period))
 }
 
 // reportLag reports the queue's ready messages until the spout is closed. It has a

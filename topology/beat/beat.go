@@ -1,0 +1,19 @@
+// Package beat times the looks that a process takes now and then. Waking costs an idle
+// process far more than looking does, so all fall on the same moments.
+package beat
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+// phase keeps the processes of a fleet from all asking a server at once.
+var phase = rand.N(time.Minute)
+
+// Until returns the time from now to the next beat of a period, which is at most that long.
+func Until(now time.Time, period time.Duration) time.Duration {
+	return now.Add(phase).Truncate(period).Add(period - phase).Sub(now)
+}
+
+// Next is time.After for the next beat of a period.
+func Next(period time.Duration) <-chan time.Time { return time.After(Until(time.Now(), period)) }
