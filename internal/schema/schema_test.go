@@ -150,7 +150,7 @@ func TestRefusesMistakes(t *testing.T) {
 			`path: in`, `type: File, path: in`, `type: file`, `type: file, path: null`, `type: file, path: [in]`, `type: file, path: in, format: xml`,
 			`type: file, path: in, parallelism: 2`, `type: start, inputs: [a]`, `type: start, max_pending: 0`, `type: cron, schedule: "@daily", until: {caught_up: true}`,
 			`type: rabbitmq, queue: q`, `type: http, auth: open`, `type: http, auth: {bearer: a, github: b}`, `type: http, max_body: 1 lot`,
-			`type: http, auth: {bearer: "${A}", github: "${B}"}`, `type: http, auth: {stripe: "${S}", tolerence: 1m}`,
+			`type: http, auth: {bearer: "${A}", github: "${B}"}`, `type: http, auth: {stripe: "${S}", within: 1m}`,
 		},
 		"bolts": {
 			`type: log, input: [a]`, `type: log, path: out`, `type: log, inputs: {from: a}`, `type: log, inputs: [{stream: s}]`, `type: log, inputs: [a/end]`,
