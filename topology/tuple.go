@@ -71,6 +71,9 @@ type Tuple struct {
 	// failed. It goes to the script alone. Parent is the bolt's own stream, and
 	// Source has its input.
 	Row bool
+	// Written is set for a tuple that was parked after its bolt's write, and before
+	// the script was done. It too goes to the script alone.
+	Written *Written
 }
 
 // Get returns a field or a part of one: t.Get("body", "customer"). What is

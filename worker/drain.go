@@ -9,6 +9,7 @@ import (
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/resume"
 	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology/script"
 )
 
 // However short the drain, cancelled tuples get this long to return and parking
@@ -144,6 +145,7 @@ func (t *boltTask) store(entries []backlog.Entry) bool {
 	isStale := stale(in.spoutTracks()) // once parked, it could no longer be told
 	for _, e := range entries {
 		if int(e.Edge.Source) >= len(in.sources) || !isStale(&e) {
+			e.Written = script.Written(t.bolt, &e.Tuple)
 			tuples = append(tuples, wire.Stored{Tuple: e.Tuple, Task: t.index, Time: time.UnixMilli(e.Born)})
 		}
 	}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -160,7 +161,21 @@ func (x *executor) execute(entries []backlog.Entry) invocation {
 		x.batch.Forward(0, x.tuples[0].Parent.Stream)
 		return invocation{}
 	}
+	if written := x.tuples[0].Written; written != nil && c.Bolt.Script == nil { // an update removed the script
+		bolt = doneWrite{written}
+	}
 	return c.invoke(c.in.work, bolt, &x.batch, x.tuples, host, spill)
+}
+
+// doneWrite stands in for a bolt that has done its write for the batch's one tuple.
+type doneWrite struct{ *topology.Written }
+
+func (w doneWrite) Execute(_ context.Context, b *topology.Batch) error {
+	w.Redo(b, 0)
+	for _, e := range w.Rows {
+		b.Add(e)
+	}
+	return nil
 }
 
 // givesUp is the host's.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
 	"github.com/galestream/gale/worker"
 )
 
@@ -88,4 +89,39 @@ func TestWindowWhoseScriptGivesUpLeavesItsWholeRowAsTheDeadLetter(t *testing.T) 
 	mended.Store(true)
 	r.replayAll(b)
 	out.wantColumn(t, "ids", want)
+}
+
+func TestStopWhileAScriptWaitsDoesNotWriteAgain(t *testing.T) {
+	for name, scriptStays := range map[string]bool{"restart": true, "update that removes the script": false} {
+		t.Run(name, func(t *testing.T) {
+			var writes atomic.Int64
+			r, source, out := newRig(t, worker.Options{}), &broker{total: 3}, &sink{}
+			build := func() (*topology.Builder, *topology.BoltDeclarer) {
+				b, _ := newTopology(source)
+				b.SetBolt("out", out.config()).ShuffleGrouping("write")
+				return b, b.SetBolt("write", writing{topology.Func(func(_ context.Context, t *topology.Tuple, e topology.Emitter) error {
+					writes.Add(1)
+					for _, n := range []int{number(t), number(t) + 3} {
+						e.Emit(topology.DefaultStream, value.Object(value.Field("n", value.Int(int64(n)))))
+					}
+					return nil
+				}, anyFields)}).ShuffleGrouping("in")
+			}
+			b, write := build()
+			mended := withFailingLookup(b, write, topology.Unavailable(errors.New("refused")), 0)
+			for range 2 { // the second run parks what the first did
+				stop := r.start(b)
+				out.await(t, 4)
+				r.awaitStatus("write", "has retried", func(c worker.ComponentStatus) bool { return c.Retried > 0 })
+				stop()
+			}
+			if mended.Store(true); !scriptStays {
+				b, _ = build()
+			}
+			r.run(b)
+			if out.wantOnce(t, 6); writes.Load() != 3 {
+				t.Errorf("3 tuples were written %d times", writes.Load())
+			}
+		})
+	}
 }

@@ -36,12 +36,12 @@ func (c *component) mayStore() bool {
 }
 
 // findStored looks for rows that an earlier try left. It reports false if such a
-// tuple, or a replayed row, shares its turn with others.
+// tuple, or one that is only for the script, shares its turn with others.
 func (x *executor) findStored() (ok bool) {
 	x.storing = storing{number: x.task.c.numbering()}
 	stores := x.task.c.mayStore()
 	for i := range x.turn.Entries {
-		if x.turn.Entries[i].Row && len(x.turn.Entries) > 1 {
+		if e := &x.turn.Entries[i]; (e.Row || e.Written != nil) && len(x.turn.Entries) > 1 {
 			return false
 		} else if !stores {
 			continue

@@ -88,7 +88,8 @@ func (r *Reader) Text() string { return r.Take(r.Uvarint()) }
 // ID reads what [AppendID] wrote.
 func (r *Reader) ID() topology.ID { return topology.ID{Hi: r.Uint64(), Lo: r.Uint64()} }
 
-// Flags of a tuple. The lowest means one thing at rest and another on a link.
+// Flags of a tuple. The lowest means one thing at rest and another on a link. None is
+// left for Written, so an empty text in the place of the source announces that.
 const (
 	flagUndecoded = 1
 	flagNewParent = 1
@@ -105,7 +106,7 @@ func tupleFlags(t *topology.Tuple) (flags byte) {
 	if t.Row {
 		flags |= flagRow
 	}
-	if !t.Source.IsNull() {
+	if !t.Source.IsNull() || t.Written != nil {
 		flags |= flagSource
 	}
 	if t.Origin.Executors != "" {
@@ -127,7 +128,10 @@ func tupleFlags(t *topology.Tuple) (flags byte) {
 }
 
 func appendContent(dst []byte, t *topology.Tuple) []byte {
-	if dst = appendText(dst, t.Fields.JSON()); !t.Source.IsNull() {
+	if dst = appendText(dst, t.Fields.JSON()); t.Written != nil {
+		dst = appendWritten(appendText(dst, ""), t.Written)
+	}
+	if !t.Source.IsNull() || t.Written != nil {
 		dst = appendText(dst, t.Source.JSON())
 	}
 	if t.Origin.Executors != "" {
@@ -146,8 +150,12 @@ func appendContent(dst []byte, t *topology.Tuple) []byte {
 }
 
 func (r *Reader) content(flags byte, t *topology.Tuple) {
-	if t.Row, t.Fields = flags&flagRow != 0, value.Trusted(r.Text()); flags&flagSource != 0 {
-		t.Source = value.Trusted(r.Text())
+	if t.Row, t.Fields = flags&flagRow != 0, r.value(); flags&flagSource != 0 {
+		source := r.Text()
+		if source == "" {
+			t.Written, source = r.written(), r.Text()
+		}
+		t.Source = value.Trusted(source)
 	}
 	if flags&flagExecutors != 0 {
 		t.Origin.Executors = r.Text()

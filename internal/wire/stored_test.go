@@ -2,7 +2,9 @@ package wire_test
 
 import (
 	"encoding/hex"
+	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,4 +52,13 @@ func TestCutRecordIsRefused(t *testing.T) {
 }
 
 // Queues, parked tuples, stored rows and dead letters all hold these records.
-func FuzzDecodeStored(f *testing.F) { roundTrips(f, wire.EncodeStored, wire.DecodeStored, sample, nil) }
+func FuzzDecodeStored(f *testing.F) {
+	row := value.MustParse(`{"n":1.10}`)
+	parked := slices.Clone(sample)
+	parked[0].Written = &topology.Written{
+		Rows:    []topology.Emission{{Stream: "a", Task: -1, Fields: row}, {Component: "b", Stream: "c", Task: 2, Fields: row, Err: errors.New("why")}},
+		Changes: []topology.Change{{Key: &topology.StateKey{Value: value.Int(1)}, Part: 2, Value: row, Due: -3}},
+	}
+	parked[1].Written, parked[1].Source = parked[0].Written, row
+	roundTrips(f, wire.EncodeStored, wire.DecodeStored, sample, parked, nil)
+}

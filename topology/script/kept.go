@@ -28,8 +28,7 @@ type keeper struct {
 }
 
 type kept struct {
-	rows    []topology.Emission
-	changes []topology.Change
+	topology.Written
 	bytes   int
 	expires time.Time
 }
@@ -42,14 +41,17 @@ func weigh(emissions []topology.Emission) (bytes int) {
 	return bytes
 }
 
-// rows returns what is kept for a tuple, or nil, and the changes to state that came with it.
-func (k *keeper) rows(id topology.ID) ([]topology.Emission, []topology.Change) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if known := k.byID[id]; known != nil {
-		return known.rows, known.changes
+// Written returns what a bolt from [Wrap] has written for a tuple whose script is yet to
+// succeed, or nil. Parked with the tuple, it spares the next run that write.
+func Written(b topology.Bolt, t *topology.Tuple) *topology.Written {
+	if w, wrapped := b.(*bolt); wrapped && w.kept != nil {
+		w.kept.mu.Lock()
+		defer w.kept.mu.Unlock()
+		if known := w.kept.byID[t.ID]; known != nil {
+			return &known.Written
+		}
 	}
-	return nil, nil
+	return t.Written
 }
 
 // keep reports whether there is room for the rows. A call may never be retried, so its
@@ -64,14 +66,14 @@ func (k *keeper) keep(id topology.ID, rows []topology.Emission, changes []topolo
 		for _, c := range changes {
 			// The key is in the batch, which the next one reuses.
 			c.Key, c.Value = &topology.StateKey{Value: c.Key.Value.Clone()}, c.Value.Clone()
-			entry.changes, entry.bytes = append(entry.changes, c), entry.bytes+c.Key.Value.Size()+c.Value.Size()
+			entry.Changes, entry.bytes = append(entry.Changes, c), entry.bytes+c.Key.Value.Size()+c.Value.Size()
 		}
 		if !k.reserve(entry.bytes, now) {
 			return false
 		}
-		entry.rows, k.byID[id] = slices.Clone(rows), entry
+		entry.Rows, k.byID[id] = slices.Clone(rows), entry
 		for i := range rows {
-			entry.rows[i].Fields = rows[i].Fields.Clone()
+			entry.Rows[i].Fields = rows[i].Fields.Clone()
 		}
 	}
 	if !called {

@@ -85,11 +85,11 @@ func (r *rows) replay(t *topology.Tuple) {
 }
 
 func (r *rows) produce(t *topology.Tuple, scratch *topology.Batch) {
-	if r.written = r.kept != nil; r.written {
-		r.held, r.changes = r.kept.rows(t.ID)
-		r.redo()
-	}
-	if r.held == nil {
+	r.written = r.kept != nil
+	if earlier := Written(r.bolt, t); earlier != nil {
+		r.held, r.changes = earlier.Rows, earlier.Changes
+		earlier.Redo(r.outer, r.input)
+	} else {
 		r.execute(t, scratch)
 	}
 	if r.failure == nil {
@@ -125,13 +125,6 @@ func (r *rows) execute(t *topology.Tuple, scratch *topology.Batch) {
 	}
 	if r.failure == nil {
 		r.accept(emissions)
-	}
-}
-
-// redo makes the changes again that inner made in an earlier try.
-func (r *rows) redo() {
-	for _, c := range r.changes {
-		r.outer.StateOf(r.input, c.Key.Value).Part(c.Part).SetUntil(c.Value, c.Due)
 	}
 }
 

@@ -1,0 +1,42 @@
+package wire
+
+import (
+	"errors"
+
+	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
+)
+
+func appendWritten(dst []byte, w *topology.Written) []byte {
+	dst = appendNumbers(dst, uint64(len(w.Rows)), uint64(len(w.Changes)))
+	for _, e := range w.Rows {
+		var reason string
+		if e.Err != nil {
+			reason = e.Err.Error()
+		}
+		dst = appendText(appendText(appendNumbers(dst, uint64(e.Task+1)), e.Component), e.Stream)
+		dst = appendText(appendText(dst, e.Fields.JSON()), reason)
+	}
+	for _, c := range w.Changes {
+		dst = appendNumbers(appendText(appendText(dst, c.Key.Value.JSON()), c.Value.JSON()), c.Part, uint64(c.Due))
+	}
+	return dst
+}
+
+func (r *Reader) written() *topology.Written {
+	var w topology.Written
+	rows, changes := r.Uvarint(), r.Uvarint()
+	for ; rows > 0 && r.Err == nil; rows-- {
+		e := topology.Emission{Task: int(r.uint32()) - 1, Component: r.Text(), Stream: r.Text(), Fields: r.value()}
+		if reason := r.Text(); reason != "" {
+			e.Err = errors.New(reason)
+		}
+		w.Rows = append(w.Rows, e)
+	}
+	for ; changes > 0 && r.Err == nil; changes-- {
+		w.Changes = append(w.Changes, topology.Change{Key: &topology.StateKey{Value: r.value()}, Value: r.value(), Part: r.Uvarint(), Due: int64(r.Uvarint())})
+	}
+	return &w
+}
+
+func (r *Reader) value() value.Value { return value.Trusted(r.Text()) }
