@@ -12,7 +12,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nuid"
-	"github.com/zeebo/xxh3"
 )
 
 // A record that NATS cannot carry is stored as parts, followed by an empty
@@ -76,12 +75,11 @@ func (l *Log) Append(ctx context.Context, topic string, data []byte) (place Plac
 	if err := l.store.take(ctx, rank, len(data)); err != nil {
 		return place, err
 	}
-	key, id := recordKey{topic, xxh3.Hash128(data)}, nuid.Next()
-	earlier, retry := l.stream.doubtful.LoadAndDelete(key)
-	if retry {
-		id = earlier.(string)
+	id, retry := l.stream.doubts.take(topic, data)
+	if !retry {
+		id = nuid.Next()
 	}
-	header := nats.Header{jetstream.MsgIDHeader: {id}}
+	header, body := nats.Header{jetstream.MsgIDHeader: {id}}, data
 	if most := int(min(l.store.nc.MaxPayload(), 1<<20) / 2); most > 0 && len(data) > most {
 		if place.parts = id; !retry {
 			if err := l.appendParts(ctx, rank, id, data, most); err != nil {
@@ -90,21 +88,16 @@ func (l *Log) Append(ctx context.Context, topic string, data []byte) (place Plac
 		}
 		header.Set(partsHeader, id)
 		header.Set(sizeHeader, strconv.Itoa(len(data)))
-		data = nil
+		body = nil
 	}
-	if place.Seq, err = l.stream.publish(ctx, rank, recordSubject+topic, header, data); err != nil {
+	if place.Seq, err = l.stream.publish(ctx, rank, recordSubject+topic, header, body); err != nil {
 		if retry || unanswered(err) || ctx.Err() != nil {
-			l.stream.doubtful.Store(key, id)
+			l.stream.doubts.add(topic, data, id)
 		}
 		return place, err
 	}
 	l.Bell.Ring()
 	return place, nil
-}
-
-type recordKey struct {
-	topic string
-	data  xxh3.Uint128
 }
 
 func (l *Log) appendParts(ctx context.Context, rank Rank, name string, data []byte, size int) error {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
@@ -22,8 +21,7 @@ type stream struct {
 	config   jetstream.StreamConfig
 	handle   atomic.Pointer[jetstream.Stream]
 	makeRoom func(context.Context, Rank) (again bool)
-	// doubtful has the message id of each record that was sent and not answered, by its recordKey.
-	doubtful sync.Map
+	doubts   doubts
 }
 
 // use calls f, patiently, unless the stream does not exist.
