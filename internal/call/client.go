@@ -62,7 +62,8 @@ func (c Client) call(whole context.Context, call topology.Call, from Context) *t
 		request.Key = call.ID.String()
 	}
 	var p page
-	err := ask(ctx, c.Conn, boltSubject(c.Store, name, ref), &p, func() any {
+	to := c.line(name, call.Mode)
+	err := ask(ctx, to, boltSubject(c.Store, name, ref), &p, func() any {
 		// The callee should give up first, since it knows why.
 		deadline, _ := ctx.Deadline()
 		left := time.Until(deadline)
@@ -70,7 +71,7 @@ func (c Client) call(whole context.Context, call topology.Call, from Context) *t
 		return &request
 	}, func() bool { return p.Moving })
 	if err == nil {
-		err = c.gather(whole, &p)
+		err = c.gather(whole, to, &p)
 	}
 	if err != nil {
 		return unanswered(name+"/"+ref, err)
@@ -87,7 +88,7 @@ func (c Client) call(whole context.Context, call topology.Call, from Context) *t
 }
 
 // gather adds all further pages to the first.
-func (c Client) gather(ctx context.Context, first *page) error {
+func (c Client) gather(ctx context.Context, to line, first *page) error {
 	var row []byte
 	for p := *first; ; {
 		if row = append(row, p.Fragment...); p.FragmentEnd {
@@ -105,7 +106,7 @@ func (c Client) gather(ctx context.Context, first *page) error {
 			return nil
 		}
 		request, cancel := c.limit(ctx)
-		reply, err := c.Conn.RequestWithContext(request, p.Next, nil)
+		reply, err := to.request(request, p.Next, nil)
 		cancel()
 		if p = (page{}); err == nil {
 			err = json.Unmarshal(reply.Data, &p)
@@ -122,16 +123,13 @@ func (c Client) gather(ctx context.Context, first *page) error {
 }
 
 // ask makes a request, and repeats it while it is known not to have been acted on.
-func ask[R any](ctx context.Context, nc *nats.Conn, subject string, into *R, request func() any, again func() bool) error {
+func ask[R any](ctx context.Context, to line, subject string, into *R, request func() any, again func() bool) error {
 	for heard := time.Now(); ; {
 		data, err := encode(request())
 		if err != nil {
 			return err
 		}
-		var reply *nats.Msg
-		if err = nats.ErrReconnectBufExceeded; !nc.IsReconnecting() { // the client never forgets a request that it could not send
-			reply, err = nc.RequestWithContext(ctx, subject, data)
-		}
+		reply, err := to.request(ctx, subject, data)
 		if err == nil {
 			*into, heard = *new(R), time.Now()
 			if err := json.Unmarshal(reply.Data, into); err != nil || !again() {
@@ -179,7 +177,7 @@ func (c Client) resolve(ctx context.Context, bolt string) (name, ref string, fai
 	case c.Plan != nil && name == c.Plan.Name:
 		l = find(c.Plan, within)
 	default:
-		err := ask(ctx, c.Conn, lookupSubject(c.Store, name), &l, func() any { return lookup{Name: within} }, func() bool { return false })
+		err := ask(ctx, c.line(name, topology.CallRead), lookupSubject(c.Store, name), &l, func() any { return lookup{Name: within} }, func() bool { return false })
 		if errors.Is(err, nats.ErrNoResponders) {
 			return "", "", c.absent(ctx, name, bolt)
 		} else if err != nil {

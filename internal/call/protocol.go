@@ -72,6 +72,7 @@ type lookup struct {
 
 func boltSubject(s *store.Store, name, ref string) string { return s.Subject("call", name, ref) }
 func lookupSubject(s *store.Store, name string) string    { return s.Subject("bolts", name) }
+func probeSubject(s *store.Store, name string) string     { return s.Subject("running", name) }
 
 func encode(v any) ([]byte, error) {
 	var data bytes.Buffer

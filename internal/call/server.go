@@ -40,31 +40,33 @@ type Server struct {
 	service micro.Service
 	subs    []*nats.Subscription
 
-	mu      sync.Mutex
-	unsent  map[string]*unsent // by subject
-	count   int
-	kept    int // bytes in unsent
-	closed  bool
-	running sync.WaitGroup
+	mu        sync.Mutex
+	unsent    map[string]*unsent // by subject
+	count     int
+	answering map[string]bool // the ids of the requests that are yet to get their first page
+	kept      int             // bytes in unsent
+	closed    bool
+	running   sync.WaitGroup
 }
 
 // Serve registers a handler for each bolt, by reference, with the NATS services
 // API. The calls end with ctx.
 func Serve(ctx context.Context, nc *nats.Conn, st *store.Store, plan *topology.Plan, handlers map[string]Handler) (*Server, error) {
-	s := &Server{ctx: ctx, nc: nc, pages: st.Subject("page", nuid.Next(), ""), unsent: map[string]*unsent{}}
+	s := &Server{ctx: ctx, nc: nc, pages: st.Subject("page", nuid.Next(), ""), unsent: map[string]*unsent{}, answering: map[string]bool{}}
 	pages, pagesErr := nc.Subscribe(s.pages+"*", s.nextPage)
 	lookups, lookupErr := nc.QueueSubscribe(lookupSubject(st, plan.Name), queueGroup, func(msg *nats.Msg) { answerLookup(plan, msg) })
-	s.subs = []*nats.Subscription{pages, lookups}
+	probes, probesErr := nc.Subscribe(probeSubject(st, plan.Name), s.answerProbe)
+	s.subs = []*nats.Subscription{pages, lookups, probes}
 	var err error
 	s.service, err = micro.AddService(nc, micro.Config{
 		Name: "gale", Version: "1.0.0", Description: "Calls to the bolts of " + plan.Name, QueueGroup: queueGroup,
 		Metadata: map[string]string{"topology": plan.Name},
 	})
-	if err := errors.Join(pagesErr, lookupErr, err); err != nil {
+	if err := errors.Join(pagesErr, lookupErr, probesErr, err); err != nil {
 		return nil, err
 	}
 	for ref, handle := range handlers {
-		accept := func(r micro.Request) { s.accept(plan.Name+"/"+ref, handle, r.Data(), r.Reply()) }
+		accept := func(r micro.Request) { s.accept(plan.Name+"/"+ref, handle, r) }
 		if err := s.service.AddEndpoint(ref, micro.HandlerFunc(accept), micro.WithEndpointSubject(boltSubject(st, plan.Name, ref))); err != nil {
 			return nil, errors.Join(err, s.service.Stop())
 		}
@@ -123,7 +125,8 @@ func (s *Server) Close() {
 	}
 }
 
-func (s *Server) accept(bolt string, handle Handler, data []byte, reply string) {
+func (s *Server) accept(bolt string, handle Handler, r micro.Request) {
+	reply, id := r.Reply(), r.Headers().Get(idHeader)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || s.count == maxCalls || s.kept > maxKeptBytes {
@@ -131,11 +134,13 @@ func (s *Server) accept(bolt string, handle Handler, data []byte, reply string) 
 		return
 	}
 	s.count++
+	s.answering[id] = true
 	s.running.Go(func() {
-		s.send(reply, &unsent{Answer: s.run(bolt, handle, data)})
+		s.send(reply, &unsent{Answer: s.run(bolt, handle, r.Data())})
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.count--
+		delete(s.answering, id)
 	})
 }
 
@@ -286,5 +291,5 @@ func (s *Server) publish(reply string, p page) {
 	if err != nil {
 		data, _ = encode(topology.Failed("a bolt", topology.ErrorFailed, "its rows cannot be sent: "+err.Error()))
 	}
-	_ = s.nc.Publish(reply, data) // the caller times out
+	_ = s.nc.Publish(reply, data) // the caller finds it lost
 }
