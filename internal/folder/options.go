@@ -138,8 +138,8 @@ func (o ServerOptions) nats(dir string) (*server.Options, error) {
 // server and a cluster's keep their streams differently, so a folder stays one or
 // the other.
 //
-// NATS gives a lost server's replicas only to one of the same name, so the default
-// must come out the same for an empty folder in the same place.
+// NATS gives a lost server's replicas at once to one of the same name, so the default
+// comes out the same for an empty folder in the same place.
 func (o ServerOptions) nodeName(dir, host string, port int) (string, error) {
 	file, clustered := filepath.Join(dir, "node"), len(o.Peers) > 0
 	name, err := os.ReadFile(file)

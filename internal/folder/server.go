@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -30,6 +31,8 @@ type embedded struct {
 	log  *serverLog
 	// address is where this machine reaches the server.
 	address string
+	// systemToken logs in to the system account of a cluster, and never leaves the process.
+	systemToken string
 
 	server   *server.Server                // belongs to the watcher while that runs
 	ready    atomic.Pointer[server.Server] // the same, for dial
@@ -38,7 +41,8 @@ type embedded struct {
 }
 
 func startEmbedded(dir string, opts ServerOptions, log *zap.Logger) (*embedded, error) {
-	e := &embedded{dir: dir, opts: opts, log: &serverLog{log: log.Named("nats").Sugar()}, quit: make(chan struct{})}
+	e := &embedded{dir: dir, opts: opts, log: &serverLog{log: log.Named("nats").Sugar()}, quit: make(chan struct{}), systemToken: rand.Text()}
+	_, fresh := os.Stat(filepath.Join(dir, server.JetStreamStoreDir))
 	e.balance()
 	if err := e.start(); err != nil {
 		return nil, err
@@ -49,6 +53,9 @@ func startEmbedded(dir string, opts ServerOptions, log *zap.Logger) (*embedded, 
 	}
 	e.address = address.String()
 	e.watching.Go(e.watch)
+	if fresh != nil && len(opts.Peers) > 0 {
+		e.watching.Go(e.takeOver)
+	}
 	return e, nil
 }
 
@@ -56,6 +63,9 @@ func (e *embedded) start() error {
 	opts, err := e.opts.nats(e.dir)
 	if err != nil {
 		return err
+	}
+	if len(e.opts.Peers) > 0 {
+		opts.CustomClientAuthentication = e
 	}
 	s, err := server.NewServer(opts)
 	if err != nil {
