@@ -46,6 +46,9 @@ const (
 // MaxStateBytes is the most that one value of state may take as JSON.
 const MaxStateBytes = 8 << 20
 
+// MaxKeptEmitBytes is the most that a bolt with state or a tick may emit for one tuple.
+const MaxKeptEmitBytes = 64 << 20
+
 // State is one value that a bolt keeps for a key. Changes are stored together with
 // what their tuple emits, and only if it does not fail. It lasts until Execute returns.
 type State struct {

@@ -131,8 +131,8 @@ func (s *keeping) spill(emissions []topology.Emission) error {
 	for i := range emissions {
 		s.spilledBytes += emissions[i].Fields.Size()
 	}
-	if s.spilled = append(s.spilled, emissions...); s.spilledBytes > maxPendingBytes {
-		return fmt.Errorf("it emitted more than %d MiB for one tuple, which is the limit for a bolt with state or a tick", maxPendingBytes>>20)
+	if s.spilled = append(s.spilled, emissions...); s.spilledBytes > topology.MaxKeptEmitBytes {
+		return fmt.Errorf("it emitted more than %d MiB for one tuple, which is the limit for a bolt with state or a tick", topology.MaxKeptEmitBytes>>20)
 	}
 	return nil
 }

@@ -125,3 +125,22 @@ func TestStopWhileAScriptWaitsDoesNotWriteAgain(t *testing.T) {
 		})
 	}
 }
+
+func TestWindowWhoseScriptEmitsTooMuchLeavesNothingInItsState(t *testing.T) {
+	r, source := newRig(t, worker.Options{}), newPartitions(1)
+	for id := range 200 {
+		source.add(0, yesterday.UnixMilli(), `{"id":%d}`, id)
+	}
+	b, _ := source.topology()
+	b.SetBolt("w", windowOf(t, `"size":"1m","aggregate":{"ids":{"collect":".id"}}`)).ShuffleGrouping("in").
+		Script(`function processRow(rowNo, row, context) {
+			row.text = "x".repeat(1 << 20)
+			for (let i = 0; i < 70; i++) context.emit("default", row)
+		}`)
+	if keys := r.run(b).Status.Component("w").StateKeys; keys != 0 {
+		t.Errorf("%d values are left in the state", keys)
+	}
+	if dead := r.dead(); len(dead) != 1 || dead[0].Tuple.Get("ids", "199").JSON() != "199" || !strings.Contains(dead[0].Reason, "64 MiB") {
+		t.Errorf("of %d dead letters, the first is not the whole row with its reason", len(dead))
+	}
+}

@@ -33,10 +33,14 @@ type kept struct {
 	expires time.Time
 }
 
-func weigh(emissions []topology.Emission) (bytes int) {
+func weigh(emissions []topology.Emission) int {
 	const overhead = 256
+	return size(emissions) + len(emissions)*overhead
+}
+
+func size(emissions []topology.Emission) (bytes int) {
 	for i := range emissions {
-		bytes += emissions[i].Fields.Size() + overhead
+		bytes += emissions[i].Fields.Size()
 	}
 	return bytes
 }

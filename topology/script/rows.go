@@ -41,11 +41,12 @@ type rows struct {
 	input int
 	// lanes has a batch in the making for each route, so that what process
 	// returns has one place to go.
-	lanes   []*lane
-	count   int64
-	results int
-	dropped bool
-	failure error // of the input
+	lanes     []*lane
+	count     int64
+	results   int
+	sentBytes int // counted only for an expired value
+	dropped   bool
+	failure   error // of the input
 	// alone says that the input is the one row, and fails with it.
 	alone bool
 	// written says that inner wrote, and so must not run again. A retry then
@@ -170,6 +171,9 @@ func (r *rows) take(it item) {
 		r.calls.mark()
 		return r.processRow(r.count-1, &it)
 	})
+	if err == nil && !r.batches {
+		err = r.fit([]item{it}, []topology.Emission{{Fields: it.row}})
+	}
 	switch {
 	case err != nil:
 		r.fail([]item{it}, err)
@@ -199,7 +203,28 @@ func (r *rows) finish() {
 }
 
 func (r *rows) succeed(items []item, sent []topology.Emission) {
+	if err := r.fit(items, sent); err != nil {
+		r.fail(items, err)
+		return
+	}
 	r.results += r.sendBatch(items, sent)
+}
+
+// fit refuses what the script made of some rows of an expired value, if that is too much.
+// The worker would fail the value itself, and its other parts would stay in the state.
+func (r *rows) fit(items []item, sent []topology.Emission) error {
+	if !r.outer.Tuple(r.input).Expired() {
+		return nil
+	}
+	bytes := r.sentBytes + size(sent)
+	for i := range items {
+		bytes += size(items[i].sent)
+	}
+	if bytes > topology.MaxKeptEmitBytes {
+		return fmt.Errorf("the script emitted more than %d MiB, which is the limit for a bolt with state", topology.MaxKeptEmitBytes>>20)
+	}
+	r.sentBytes = bytes
+	return nil
 }
 
 var errGaveUp = errors.New("gave up")
