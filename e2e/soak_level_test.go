@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -31,13 +30,8 @@ var soakGauges = [...]struct {
 	{"server's heap KiB", 16 << 10}, {"server's goroutines", 6}, {"server's descriptors", 12},
 	// Each log of state swings between its live size and its next snapshot.
 	{"stored KiB", 1536}, {"streams", 0},
-	{"ids that the steady topology remembers", 100},
-	// State keeps the id of a parked tuple for a day. What those take is left out of the heap and the store.
-	{"ids that the churned topology remembers", math.Inf(1)},
+	{"ids that the steady topology remembers", 100}, {"ids that the churned topology remembers", 100},
 }
-
-// The bytes of an id in memory, and in a log that is due for a snapshot.
-const idInHeap, idInStore = 100, 60
 
 type soakLevel [len(soakGauges)]float64
 
@@ -103,7 +97,6 @@ func (s *soak) level() (l soakLevel) {
 			l[8+i] += float64(c.StateIDs)
 		}
 	}
-	l[0], l[6] = l[0]-l[9]*idInHeap/1024, l[6]-l[9]*idInStore/1024
 	return l
 }
 

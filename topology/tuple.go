@@ -39,19 +39,24 @@ func (p Port) String() string { return p.Component + "." + p.Stream }
 type Origin struct {
 	// ID is the same for every tuple derived from that message.
 	ID ID
-	// Track and Position are its place in its source; see [Track]. Both are zero for
-	// a tuple that was parked or replayed.
+	// Track and Position are its place in its source; see [Track]. Track is zero for
+	// a replayed dead letter.
 	Track, Position uint64
 	// Time is the event time that its source gave it, in Unix milliseconds, or zero.
 	// At a bolt that goes by event time, it is the tuple's.
 	Time int64
 	// Named says that its id comes from its content, and so may come again at any position.
 	Named bool
+	// Parked says that a stop stored it, and so its source let go of it before it was done.
+	Parked bool
 	// Rows tells which row it descends from at each fork that a join goes by; see [Origin.Row].
 	Rows string
 	// Executors are the bolts whose executed rows it descends from, separated by spaces.
 	Executors string
 }
+
+// OnTrack reports whether the floor of its track tells if the message is done.
+func (o *Origin) OnTrack() bool { return o.Track != 0 && !o.Parked }
 
 // Tuple is one event on its way to one bolt.
 type Tuple struct {

@@ -104,8 +104,11 @@ func (g *gauge) restore(watermark, latest int64) {
 func (g *gauge) observe(origins []topology.Origin) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for i := range origins {
-		g.gauge.Observe(origins[i].Track, origins[i].Position, origins[i].Time)
+	for _, o := range origins {
+		if !o.OnTrack() {
+			o.Track = 0
+		}
+		g.gauge.Observe(o.Track, o.Position, o.Time)
 	}
 }
 

@@ -54,6 +54,7 @@ func (in *instance) open() error {
 		if err := t.open(); err != nil {
 			return t.c.blame(err)
 		}
+		t.tracker.open()
 	}
 	if in.resumer != nil {
 		err = in.resumer.open()

@@ -70,8 +70,10 @@ func (r *resumer) toBolt(c *component, items []queue.Item, edges []ack.Edge) {
 	}
 	for i, item := range items {
 		e, task := backlog.Entry{Tuple: item.Tuple, Edge: edges[i]}, item.Task%c.Parallelism
-		// Its source has let go of it, so the floor may have passed it.
-		e.Origin.Track, e.Born = 0, cmp.Or(item.Time, now).UnixMilli()
+		if e.Born = cmp.Or(item.Time, now).UnixMilli(); item.Reason != "" {
+			e.Origin.Track = 0 // a dead letter is replayed long after the floor has passed it
+		}
+		e.Origin.Parked = e.Origin.Track != 0
 		if joining != nil && e.Source.IsNull() && !e.Expired() { // it has yet to be joined
 			task, _ = c.joinPlacer()(&e.Tuple)
 			joining.add(task, &e)

@@ -84,7 +84,8 @@ func (r *resumer) count(done []uint64, allSent bool) {
 			news = true
 		}
 	}
-	if r.allSent = r.allSent || allSent; news && r.allSent {
+	// Once parking has begun, a tuple that seems done may only be parked again.
+	if r.allSent = r.allSent || allSent; news && r.allSent && !r.in.watch.parking.Load() {
 		if r.in.chargeParked(r.parked); r.in.peers != nil {
 			r.in.peers.broadcast(wire.Control{Parked: r.parked})
 		}

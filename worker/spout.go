@@ -44,7 +44,7 @@ func newSpoutTask(c *component, index int, number uint32) *spoutTask {
 		source: newSource(c.in, number, c.Spout.MaxPending, c.Spout.Info.Positional),
 	}
 	t.source.quick, t.source.unhurried = c.Spout.QuickPending, c.Spout.Info.Positional || c.Spout.Info.Listens
-	t.tracker.t, t.tracker.id, t.source.latency = t, newTrackID(), &c.latency
+	t.tracker.t, t.tracker.line, t.source.latency = t, runstate.NewLine(), &c.latency
 	t.tracker.scope = topology.ID{}.Named(c.Ref).Lo
 	return t
 }
@@ -126,6 +126,9 @@ func (t *spoutTask) run() {
 	if err := t.close(); err != nil {
 		in.fail(err)
 		return
+	}
+	if settled {
+		t.tracker.close()
 	}
 	t.ended.Store(ended && settled && c.awaitParkedBelow(0) && t.tracker.reach(progress.Drained) &&
 		(c.span == nil || t.fireEnd()) && t.tracker.reach(progress.Ended))
@@ -218,7 +221,7 @@ func (t *spoutTask) emit(messages []topology.Message) {
 	} else if len(t.c.station.readers) > 0 {
 		taken, _ := t.source.counts()
 		for i := range messages {
-			messages[i].Track, messages[i].Position = t.tracker.id, taken+uint64(i)+1
+			messages[i].Track, messages[i].Position = t.tracker.line.Track, t.tracker.line.Floor+taken+uint64(i)+1
 		}
 	}
 	t.edges = t.source.track(t.edges[:0], len(messages), func(i int) (uint64, int) {

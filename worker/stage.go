@@ -70,7 +70,7 @@ func newStage(s *station, index int, role stageRole) *stage {
 	number := s.first + uint32(index)
 	role.options.Task, role.options.Tasks = index, s.tasks
 	return &stage{
-		station: s, c: s.c, index: index, stageRole: role, track: newTrackID(), sending: newPhase(s.c.in.sending),
+		station: s, c: s.c, index: index, stageRole: role, track: progress.NewStageTrack(), sending: newPhase(s.c.in.sending),
 		source: newSource(s.c.in, number, s.window, false), loaded: make(chan struct{}), broken: make(chan struct{}), wake: make(chan struct{}, 1),
 		viewed: s.c.in.opts.Clock.Now(), own: progress.Report{Source: number, Settled: true, Watermark: topology.Beginning},
 	}
@@ -200,8 +200,8 @@ func (s *stage) send() {
 			for i := range unsent {
 				o := &unsent[i]
 				parent := backlog.Entry{Tuple: o.Tuple, Edge: edges[i], Born: o.Time.UnixMilli()}
-				if parent.Origin.Track == 0 {
-					parent.Origin.Track, parent.Origin.Position = s.track, o.Ref
+				if !parent.Origin.OnTrack() {
+					parent.Origin.Track, parent.Origin.Position, parent.Origin.Parked = s.track, o.Ref, false
 				}
 				s.route(out, &parent, &o.Stored)
 				out.done(&parent)

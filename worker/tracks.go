@@ -1,19 +1,24 @@
 package worker
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
 
 	"github.com/galestream/gale/internal/progress"
+	"github.com/galestream/gale/internal/runstate"
 	"github.com/galestream/gale/topology"
 )
 
 // tracker reports a spout task's progress. Unless the spout has tracks of its own,
-// its messages are one track, which begins anew at each start.
+// its messages are one track, which goes on after a clean stop and begins anew after a crash.
 type tracker struct {
-	t  *spoutTask
-	id uint64
+	t    *spoutTask
+	line *runstate.Line
 	// scope is the same in all tasks of the spout, and in every run.
 	scope uint64
 	// reading says that the source is being read, and asking that Next has not returned.
@@ -29,14 +34,36 @@ type tracker struct {
 	}
 }
 
-func newTrackID() uint64 { return max(topology.NewID().Lo, 1) }
+// open takes up the task's track, if a store downstream goes by it.
+func (k *tracker) open() {
+	t, in := k.t, k.t.c.in
+	if _, tracked := t.spout.(topology.Tracked); !tracked && !t.listens && len(t.c.station.readers) > 0 {
+		k.handOver(func(ctx context.Context) error { return k.line.Take(ctx, in.store, in.plan.Name, t.c.Ref, t.index) })
+	}
+}
+
+// close leaves the track to the next start. No message of it may come again.
+func (k *tracker) close() {
+	_, floor := k.t.source.counts()
+	k.handOver(func(ctx context.Context) error { return k.line.Leave(ctx, floor) })
+}
+
+// handOver is not worth waiting for: without it, stores only remember some ids for longer.
+func (k *tracker) handOver(step func(context.Context) error) {
+	c := k.t.c
+	ctx, cancel := context.WithTimeout(c.in.life, 5*time.Second)
+	defer cancel()
+	if err := step(ctx); err != nil {
+		c.in.log.Debug("the spout's track begins anew", c.field(), zap.Error(err))
+	}
+}
 
 // scoped returns a Tracked spout's id for a track as one that no other spout has.
 func (k *tracker) scoped(id uint64) uint64 {
 	if id == 0 {
 		return 0
 	}
-	return max(id^k.scope, 1)
+	return progress.SpoutTrack(id ^ k.scope)
 }
 
 // tell reports the task's floors.
@@ -82,7 +109,7 @@ func (k *tracker) own(now int64) topology.Track {
 	if k.probe.at == 0 && answers && k.reading.Load() && (!t.c.Spout.Info.Positional || k.asking.Load() && floor == taken) {
 		k.probe.at, k.probe.taken = now, taken
 	}
-	return topology.Track{ID: k.id, Floor: floor, Through: k.through}
+	return topology.Track{ID: k.line.Track, Floor: k.line.Floor + floor, Through: k.through}
 }
 
 // reach reports a level, and waits until all that the task's messages have left in

@@ -75,3 +75,27 @@ func TestRunLastsUntilItsOwnFinish(t *testing.T) {
 		t.Errorf("the names are %q, %v", names, err)
 	}
 }
+
+func TestLineGoesToOneSuccessorAndOnlyAfterACleanStop(t *testing.T) {
+	s, ctx := storetest.New(t), t.Context()
+	take := func() *runstate.Line {
+		line := runstate.NewLine()
+		if err := line.Take(ctx, s, "t", "in", 0); err != nil {
+			t.Fatal(err)
+		}
+		return line
+	}
+	first := take()
+	if err := first.Leave(ctx, 7); err != nil {
+		t.Fatal(err)
+	}
+	if second := take(); second.Track != first.Track || second.Floor != 7 {
+		t.Errorf("after %+v came %+v", first, second)
+	}
+	if first.Leave(ctx, 7) == nil {
+		t.Error("a line was left twice")
+	}
+	if third := take(); third.Track == first.Track || third.Floor != 0 {
+		t.Errorf("after a crash came %+v", third)
+	}
+}

@@ -1,6 +1,11 @@
 package state
 
-import "github.com/galestream/gale/topology"
+import (
+	"math"
+
+	"github.com/galestream/gale/internal/progress"
+	"github.com/galestream/gale/topology"
+)
 
 const (
 	// idLife is how long an id is kept that no floor can release, in live milliseconds.
@@ -39,10 +44,10 @@ type track struct {
 	live  bool // within Follow
 }
 
-// Seen reports whether a tuple was consumed already: its id is known, or it is not
-// Named and lies at or below a floor that [Table.Follow] gave.
+// Seen reports whether a tuple was consumed already: its id is known, or it is neither
+// Named nor Parked and lies at or below a floor that [Table.Follow] gave.
 func (t *Table) Seen(group int, tuple *topology.Tuple) bool {
-	if _, ok := t.group(group).ids[tuple.ID]; ok || !tracked(&tuple.Origin) {
+	if _, ok := t.group(group).ids[tuple.ID]; ok || !tracked(&tuple.Origin) || tuple.Origin.Parked {
 		return ok
 	}
 	k := t.tracks[tuple.Origin.Track]
@@ -69,7 +74,9 @@ func (t *Table) Consume(group int, tuple *topology.Tuple) {
 }
 
 // Follow takes new floors, and forgets the ids that they have passed. With all, these
-// are all the live tracks: the ids of any other are kept for a day of live time from now.
+// are all the live tracks. The ids of any other go at once if it was a stage's, since a
+// stage reports only when all that it had at its start is done. A spout may give its
+// messages again, so their ids are kept for a day of live time from now.
 func (t *Table) Follow(tracks []topology.Track, all bool) {
 	for _, given := range tracks {
 		k := t.track(given.ID)
@@ -84,6 +91,12 @@ func (t *Table) Follow(tracks []topology.Track, all bool) {
 	for id, k := range t.tracks {
 		if k.live {
 			k.live = false
+			continue
+		}
+		if progress.OfStage(id) {
+			t.floors[id] = math.MaxUint64
+			t.forget(&k.ids, math.MaxUint64)
+			delete(t.tracks, id)
 			continue
 		}
 		for _, q := range k.ids {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/internal/progress"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/internal/store/storetest"
 	"github.com/galestream/gale/topology"
@@ -242,4 +243,19 @@ func TestDescribeLeavesTheWriterAlone(t *testing.T) {
 	equal(t, "error", err, nil)
 	equal(t, "stats", stats.Stats, k.Stats())
 	k.commit(t)
+}
+
+func TestIDsOfAStagesEarlierStartGoForGoodOnceAllHaveReported(t *testing.T) {
+	s, earlier, now := storetest.New(t), progress.NewStageTrack(), []topology.Track{{ID: progress.NewStageTrack()}}
+	k := open(t, s, whole, Run{Round: 1})
+	k.Consume(0, tupleAt(earlier, 5))
+	k.commit(t)
+	k = open(t, s, whole, Run{Round: 2})
+	k.Follow(now, false)
+	equal(t, "while some have not", k.Seen(0, tupleAt(earlier, 5)), true)
+	k.Follow(now, true)
+	k.Consume(0, tupleAt(now[0].ID, 1))
+	k.commit(t)
+	k = open(t, s, whole, Run{Round: 3})
+	equal(t, "ids, and which", fmt.Sprint(k.Stats().IDs, k.Seen(0, tupleAt(now[0].ID, 1))), "1 true")
 }

@@ -119,6 +119,17 @@ func TestIDsGoByFloorOrAfterADay(t *testing.T) {
 	equal(t, "tracks", len(table.tracks), 0)
 }
 
+func TestParkedTupleIsKnownByItsIDAlone(t *testing.T) {
+	table, parked := NewTable(whole), tupleAt(1, 5)
+	parked.Origin.Parked = true
+	table.Follow([]topology.Track{{ID: 1, Floor: 9}}, true)
+	equal(t, "below the floor", table.Seen(0, parked), false)
+	table.Consume(0, parked)
+	equal(t, "once consumed", table.Seen(0, parked), true)
+	table.Follow([]topology.Track{{ID: 1, Floor: 9}}, true)
+	equal(t, "ids after the next report", table.Stats().IDs, 0)
+}
+
 func TestOutputsWaitForTheirRecords(t *testing.T) {
 	table := NewTable(whole)
 	table.Emit(0, outputOf(1))

@@ -141,6 +141,9 @@ func appendContent(dst []byte, t *topology.Tuple) []byte {
 		dst = appendText(dst, t.Origin.Rows)
 	}
 	if t.Origin.Track != 0 {
+		if t.Origin.Parked { // no track is zero, so that can mark it
+			dst = binary.LittleEndian.AppendUint64(dst, 0)
+		}
 		dst = binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, t.Origin.Track), t.Origin.Position)
 	}
 	if t.Origin.Time != 0 {
@@ -164,7 +167,10 @@ func (r *Reader) content(flags byte, t *topology.Tuple) {
 		t.Origin.Rows = r.Text()
 	}
 	if flags&flagTrack != 0 {
-		if t.Origin.Track, t.Origin.Position = r.Uint64(), r.Uvarint(); t.Origin.Track == 0 {
+		if t.Origin.Track = r.Uint64(); t.Origin.Track == 0 {
+			t.Origin.Parked, t.Origin.Track = true, r.Uint64()
+		}
+		if t.Origin.Position = r.Uvarint(); t.Origin.Track == 0 {
 			r.Fail(ErrDamaged)
 		}
 	}

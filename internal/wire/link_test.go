@@ -25,7 +25,7 @@ var (
 			ID: topology.ID{Hi: 1, Lo: 2}, Origin: topology.Origin{ID: topology.ID{Hi: 3, Lo: 4}, Track: 5, Position: 6, Time: 12, Named: true},
 			Key: 7, Parent: port, Fields: value.MustParse(`{"n":1.10}`),
 		}, Edge: ack.Edge{Source: 8, Root: 9, Share: 10}, Born: 11},
-		{Tuple: topology.Tuple{Parent: port, Origin: topology.Origin{Track: most64, Position: most64, Time: -1, Rows: "r"}}, Born: -1},
+		{Tuple: topology.Tuple{Parent: port, Origin: topology.Origin{Track: most64, Position: most64, Time: -1, Rows: "r", Parked: true}}, Born: -1},
 		{Tuple: topology.Tuple{Parent: &topology.Port{Component: "c"}, Fields: value.MustParse(`"é"`)}},
 	}
 	packets = []wire.Packet{
