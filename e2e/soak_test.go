@@ -33,7 +33,7 @@ bolts:
   fail: {AT_B type: jq, inputs: [route.bad], query: 'error("bad")'}
   price: {AT_A type: jq, query: '{cents: (.k * 10)}'}
   quote:
-    {AT_B type: script, parallelism: 2, inputs: [route.good], timeout: 3s, retry: {attempts: 100}, script: "function processRow(n, row) {
+    {AT_B type: script, parallelism: 2, inputs: [route.good], script: "function processRow(n, row) {
       const price = bolt.withName('price').withParameter('k', row.k).mono();
       if (!price.ok) throw price.error;
       return {n: row.n, cents: price.result.cents} }"}
