@@ -49,6 +49,9 @@ type Origin struct {
 	Named bool
 	// Parked says that a stop stored it, and so its source let go of it before it was done.
 	Parked bool
+	// Recovered says that a store has had it since an earlier start. After an update, the
+	// floor of its track may go around that store.
+	Recovered bool
 	// Rows tells which row it descends from at each fork that a join goes by; see [Origin.Row].
 	Rows string
 	// Executors are the bolts whose executed rows it descends from, separated by spaces.
@@ -57,6 +60,9 @@ type Origin struct {
 
 // OnTrack reports whether the floor of its track tells if the message is done.
 func (o *Origin) OnTrack() bool { return o.Track != 0 && !o.Parked }
+
+// Behind reports whether a floor of its track shows the tuple to be a copy of one that is done.
+func (o *Origin) Behind(floor uint64) bool { return o.OnTrack() && !o.Recovered && o.Position <= floor }
 
 // Tuple is one event on its way to one bolt.
 type Tuple struct {

@@ -29,6 +29,8 @@ type queueTask struct {
 	opened  chan struct{}
 	wake    chan struct{}
 	taken   beacon.Beacon
+	// recovered is the queue's mark when it was opened.
+	recovered uint64
 
 	mu      sync.Mutex
 	arrived []backlog.Entry
@@ -79,6 +81,7 @@ func (t *queueTask) keep() {
 	}) {
 		return
 	}
+	t.recovered = q.Mark()
 	t.queue.Store(q)
 	close(t.opened)
 	defer q.Close() // only after a crash is there anything to save, and that may repeat
@@ -169,6 +172,7 @@ func (t *queueTask) send() {
 			edges = t.source.track(edges[:0], len(items), func(i int) (uint64, int) { return items[i].Ref, items[i].Fields.Size() })
 			for i, item := range items {
 				e := backlog.Entry{Tuple: item.Tuple, Edge: edges[i], Born: item.Time.UnixMilli()}
+				e.Origin.Recovered = e.Origin.Recovered || item.Record() <= t.recovered
 				out.child = e
 				out.deliver(&onward, &out.child, &e.Edge, -1)
 				out.done(&e)

@@ -128,7 +128,7 @@ func (t *spoutTask) run() {
 		return
 	}
 	if settled {
-		t.tracker.close()
+		defer t.tracker.close() // the end tuple takes a position too
 	}
 	t.ended.Store(ended && settled && c.awaitParkedBelow(0) && t.tracker.reach(progress.Drained) &&
 		(c.span == nil || t.fireEnd()) && t.tracker.reach(progress.Ended))

@@ -43,6 +43,7 @@ type stage struct {
 
 	mu            sync.Mutex
 	table         *state.Table  // nil until loaded
+	recovered     uint64        // its last output then
 	shares        []ack.Edge    // of the inputs in the next record
 	cuts, durable uint64        // records
 	unsaved       time.Duration // live time that no record has
@@ -100,7 +101,7 @@ func (s *stage) load() (log *state.Log) {
 		return nil
 	}
 	s.mu.Lock()
-	s.table = table
+	s.table, s.recovered = table, table.LastRef()
 	s.mu.Unlock()
 	close(s.loaded)
 	return log
@@ -200,7 +201,8 @@ func (s *stage) send() {
 			for i := range unsent {
 				o := &unsent[i]
 				parent := backlog.Entry{Tuple: o.Tuple, Edge: edges[i], Born: o.Time.UnixMilli()}
-				if !parent.Origin.OnTrack() {
+				parent.Origin.Recovered = parent.Origin.Recovered || o.Ref <= s.recovered
+				if parent.Origin.Track == 0 {
 					parent.Origin.Track, parent.Origin.Position, parent.Origin.Parked = s.track, o.Ref, false
 				}
 				s.route(out, &parent, &o.Stored)

@@ -96,7 +96,7 @@ func stale(tracks []topology.Track) func(*backlog.Entry) bool {
 	for _, t := range tracks {
 		floors[t.ID] = max(floors[t.ID], t.Floor)
 	}
-	return func(e *backlog.Entry) bool { return e.Origin.OnTrack() && e.Origin.Position <= floors[e.Origin.Track] }
+	return func(e *backlog.Entry) bool { return e.Origin.Behind(floors[e.Origin.Track]) }
 }
 
 // spoutTracks returns what the spouts have last said, which is true of their own trees.

@@ -11,6 +11,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/galestream/gale/bolt/window"
+	"github.com/galestream/gale/internal/await"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/topologytest"
 	"github.com/galestream/gale/worker"
@@ -256,4 +257,25 @@ func TestSecondWindowWithItsOwnTimeWaitsForTheFirst(t *testing.T) {
 			late.wantColumn(t, "n", "")
 		})
 	}
+}
+
+func TestWindowOfAParkedTupleClosesBehindStateThoughNothingFollows(t *testing.T) {
+	clock, source, gate, out := clockwork.NewFakeClockAt(today), newPartitions(1), shutValve(), &sink{}
+	source.endless = true
+	source.add(0, yesterday.UnixMilli(), `{"k":0}`)
+	b, _ := source.topology()
+	b.SetBolt("gate", gate.config()).Retry(quickRetry).ShuffleGrouping("in")
+	b.SetBolt("step", relay()).State(0).FieldsGrouping("gate", byK)
+	b.SetBolt("minutes", windowOf(t, `"size":"1m","aggregate":{"n":{"count":"."}}`)).ShuffleGrouping("step")
+	b.SetBolt("out", out.config()).ShuffleGrouping("minutes")
+	r := newRig(t, worker.Options{Clock: clock})
+	stop := r.start(b)
+	r.awaitStatus("gate", "waits", func(c worker.ComponentStatus) bool { return c.Unhealthy != "" })
+	stop()
+
+	r.start(b)
+	source.awaitReports(t) // or the window would take the tuple's time for a stored one
+	gate.shut.Store(false)
+	await.Until(t, "the window closes", func() bool { clock.Advance(5 * time.Second); return len(out.all()) > 0 })
+	out.wantColumn(t, "n", "1")
 }

@@ -129,7 +129,8 @@ func (j *Join) combine(key *topology.StateKey, last *topology.Tuple) topology.Tu
 		ID: id, Parent: first.Parent, Key: first.Key, Fields: fields, Source: fields,
 		Origin: topology.Origin{
 			ID: first.Origin.ID, Executors: first.Origin.Executors, Rows: first.Origin.Rows,
-			Track: last.Origin.Track, Position: last.Origin.Position, Parked: last.Origin.Parked, Time: last.Origin.Time,
+			Track: last.Origin.Track, Position: last.Origin.Position, Time: last.Origin.Time,
+			Parked: last.Origin.Parked, Recovered: last.Origin.Recovered,
 		},
 	}
 	if j.plan.Key.IsSet() {

@@ -44,14 +44,14 @@ type track struct {
 	live  bool // within Follow
 }
 
-// Seen reports whether a tuple was consumed already: its id is known, or it is neither
-// Named nor Parked and lies at or below a floor that [Table.Follow] gave.
+// Seen reports whether a tuple was consumed already: its id is known, or it is not
+// Named and lies [topology.Origin.Behind] a floor that [Table.Follow] gave.
 func (t *Table) Seen(group int, tuple *topology.Tuple) bool {
-	if _, ok := t.group(group).ids[tuple.ID]; ok || !tracked(&tuple.Origin) || tuple.Origin.Parked {
+	if _, ok := t.group(group).ids[tuple.ID]; ok || !tracked(&tuple.Origin) {
 		return ok
 	}
 	k := t.tracks[tuple.Origin.Track]
-	return k != nil && tuple.Origin.Position <= k.floor
+	return k != nil && tuple.Origin.Behind(k.floor)
 }
 
 func tracked(o *topology.Origin) bool { return o.Track != 0 && o.Position != 0 && !o.Named }

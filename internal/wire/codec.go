@@ -141,8 +141,10 @@ func appendContent(dst []byte, t *topology.Tuple) []byte {
 		dst = appendText(dst, t.Origin.Rows)
 	}
 	if t.Origin.Track != 0 {
-		if t.Origin.Parked { // no track is zero, so that can mark it
-			dst = binary.LittleEndian.AppendUint64(dst, 0)
+		if t.Origin.Parked || t.Origin.Recovered { // no track is zero, so once or twice that marks it
+			if dst = binary.LittleEndian.AppendUint64(dst, 0); !t.Origin.Parked {
+				dst = binary.LittleEndian.AppendUint64(dst, 0)
+			}
 		}
 		dst = binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, t.Origin.Track), t.Origin.Position)
 	}
@@ -168,7 +170,9 @@ func (r *Reader) content(flags byte, t *topology.Tuple) {
 	}
 	if flags&flagTrack != 0 {
 		if t.Origin.Track = r.Uint64(); t.Origin.Track == 0 {
-			t.Origin.Parked, t.Origin.Track = true, r.Uint64()
+			if t.Origin.Parked, t.Origin.Track = true, r.Uint64(); t.Origin.Track == 0 {
+				t.Origin.Parked, t.Origin.Recovered, t.Origin.Track = false, true, r.Uint64()
+			}
 		}
 		if t.Origin.Position = r.Uvarint(); t.Origin.Track == 0 {
 			r.Fail(ErrDamaged)

@@ -26,7 +26,7 @@ var (
 			Key: 7, Parent: port, Fields: value.MustParse(`{"n":1.10}`),
 		}, Edge: ack.Edge{Source: 8, Root: 9, Share: 10}, Born: 11},
 		{Tuple: topology.Tuple{Parent: port, Origin: topology.Origin{Track: most64, Position: most64, Time: -1, Rows: "r", Parked: true}}, Born: -1},
-		{Tuple: topology.Tuple{Parent: &topology.Port{Component: "c"}, Fields: value.MustParse(`"é"`)}},
+		{Tuple: topology.Tuple{Parent: &topology.Port{Component: "c"}, Origin: topology.Origin{Track: 1, Recovered: true}, Fields: value.MustParse(`"é"`)}},
 	}
 	packets = []wire.Packet{
 		{From: 2, Channel: 300, Frame: link.Frame{Seq: 7, More: true, Payload: []byte("hi")}},
