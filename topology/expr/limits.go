@@ -14,9 +14,14 @@ type watchdog struct {
 	limits.Meter
 	verdict error
 	steps   int
+	wary    int // the step until which each is checked
 }
 
-const stepsPerCheck = 16
+const (
+	stepsPerCheck = 16
+	// A value can double several times between checks, so after a slow step this many are all checked.
+	warySteps = 256
+)
 
 var closed = func() chan struct{} {
 	c := make(chan struct{})
@@ -25,11 +30,14 @@ var closed = func() chan struct{} {
 }()
 
 func (w *watchdog) Done() <-chan struct{} {
-	if w.steps++; w.steps%stepsPerCheck != 0 {
+	if w.steps++; w.steps%stepsPerCheck != 0 && w.steps > w.wary {
 		return nil
 	}
 	if w.verdict = w.Check(); w.Err() != nil {
 		return closed
+	}
+	if w.Slow() {
+		w.wary = w.steps + warySteps
 	}
 	return nil
 }

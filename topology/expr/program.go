@@ -8,13 +8,12 @@ import (
 	"slices"
 
 	"github.com/itchyny/gojq"
-
-	"github.com/galestream/gale/topology/internal/limits"
 )
 
 // program is a query, or the end of one, as gojq runs it.
 type program struct {
-	tree *gojq.Query
+	// tree is as it was written, and guarded is what is compiled.
+	tree, guarded *gojq.Query
 	// code is nil if a regular expression may come from the tuple. gojq keeps
 	// every one that a Code has seen, so such a program gets a new Code each run.
 	code *gojq.Code
@@ -35,10 +34,6 @@ var regexpFlagsAt = map[string]int{
 }
 
 var undefinedName = regexp.MustCompile(`^function not defined: (\w+)/0$`)
-
-// boundedToNumber stands in for tonumber, which no limit could interrupt.
-var boundedToNumber, _ = gojq.Parse(fmt.Sprintf(`def _tonumber: tonumber;
-	def tonumber: if type == "string" and utf8bytelength > %d then error(%q) else _tonumber end; .`, limits.Digits, limits.ErrTooLong))
 
 func compileProgram(tree *gojq.Query) (*program, error) {
 	if len(tree.Imports) > 0 {
@@ -61,10 +56,7 @@ func compileProgram(tree *gojq.Query) (*program, error) {
 			return nil, fmt.Errorf("%s is not available: a query sees only its tuple, and gives only results", call.Name)
 		}
 	}
-	p := &program{tree: tree}
-	if slices.ContainsFunc(calls, func(call *gojq.Func) bool { return call.Name == "tonumber" }) {
-		p.tree = &gojq.Query{FuncDefs: boundedToNumber.FuncDefs, Term: &gojq.Term{Type: gojq.TermTypeQuery, Query: tree}}
-	}
+	p := &program{tree: tree, guarded: guard(tree)}
 	if slices.ContainsFunc(calls, func(call *gojq.Func) bool { return call.Name == sourceVariable }) {
 		p.variables = []string{sourceVariable}
 	}
@@ -85,7 +77,7 @@ func (p *program) load() (*gojq.Code, error) {
 	if p.code != nil {
 		return p.code, nil
 	}
-	return gojq.Compile(p.tree, gojq.WithVariables(p.variables))
+	return gojq.Compile(p.guarded, append(slices.Clip(checks), gojq.WithVariables(p.variables))...)
 }
 
 func computesRegexp(call *gojq.Func) bool {

@@ -1,9 +1,7 @@
 package js
 
 import (
-	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
-	"github.com/dop251/goja/parser"
 )
 
 // Naming is a place where a script writes out the name of a bolt or an integration.
@@ -16,7 +14,7 @@ type Naming struct {
 
 // Namings returns the calls of bolt.withName and of sourceIntegration that are given a literal.
 func Namings(source string) (found []Naming) {
-	tree, err := goja.Parse("", source, parser.WithDisableSourceMaps)
+	tree, err := parse("", source)
 	if err != nil {
 		return nil
 	}

@@ -8,9 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
-	"github.com/dop251/goja/parser"
 )
 
 // Chain is a run of members that code writes out, such as row.items[0].sku. A
@@ -39,7 +37,7 @@ func ScriptRowChains(source string) []Chain { return chains(source, "context", P
 // Callees returns the names that a script writes out in bolt.withName(...), and whether
 // it also gives any other thing to a withName.
 func Callees(source string) (names []string, computed bool) {
-	tree, err := goja.Parse("", source, parser.WithDisableSourceMaps)
+	tree, err := parse("", source)
 	if err != nil {
 		return nil, false
 	}
@@ -82,7 +80,7 @@ type chainFinder struct {
 }
 
 func chains(source string, roots ...string) []Chain {
-	tree, err := goja.Parse("", source, parser.WithDisableSourceMaps)
+	tree, err := parse("", source)
 	if err != nil {
 		return nil
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/file"
-	"github.com/dop251/goja/parser"
 )
 
 // The functions that a script may define.
@@ -52,10 +51,11 @@ func Compile(file string, line int, source string) (*Script, error) {
 }
 
 func compile(file, source string, strict bool) (*ast.Program, *goja.Program, error) {
-	tree, err := goja.Parse(file, source, parser.WithDisableSourceMaps)
+	tree, err := parse(file, source)
 	if err != nil {
 		return nil, nil, err
 	}
+	addChecks(tree)
 	code, err := goja.CompileAST(tree, strict)
 	return tree, code, err
 }

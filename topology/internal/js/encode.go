@@ -42,7 +42,9 @@ func (r *Runtime) Encode(v goja.Value) (value.Value, error) {
 
 // Show returns any value as text for people, cut short if it is long.
 func (r *Runtime) Show(v goja.Value) string {
-	if text, ok := v.(goja.String); ok {
+	if text, ok := v.(goja.String); ok && text.Length() > limits.TextBytes {
+		return fmt.Sprintf("<a string of length %d>", text.Length()) // whose parts may be shared
+	} else if ok {
 		return shorten(text.String(), maxShown)
 	}
 	if o, ok := v.(*goja.Object); ok && o.ClassName() == "Error" {

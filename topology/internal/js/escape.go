@@ -5,7 +5,6 @@ import (
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
-	"github.com/dop251/goja/parser"
 )
 
 // OnlyReads reports whether a function is sure to keep no hold of its argument at an
@@ -15,7 +14,7 @@ func (r *Runtime) OnlyReads(fn goja.Value, index int, members []string) bool {
 	if err != nil {
 		return false
 	}
-	tree, err := goja.Parse("", "("+source.String()+"\n)", parser.WithDisableSourceMaps)
+	tree, err := parse("", "("+source.String()+"\n)")
 	if err != nil { // as for a bound function, whose source is not given
 		return false
 	}

@@ -1,5 +1,5 @@
 // Replaces the built-in functions that would damage a value, refuse a row, or
-// recurse or allocate where no limit reaches.
+// recurse where no limit reaches.
 (function (parse, exact, lock, longest) {
   const {stringify, rawJSON} = JSON
   const {isArray} = Array
@@ -38,8 +38,13 @@
     },
     stringify(v, replacer, space) {
       if (isArray(replacer)) replacer = only(replacer)
+      let length = 0
       return stringify(v, function (key, v) {
         if (typeof replacer === "function") v = replacer.call(this, key, v)
+        if (typeof v === "string") {
+          if ((length += v.length) > longest) throw new RangeError(`stringify would need a length above ${longest}`)
+          return v
+        }
         if (typeof v === "bigint") return rawJSON(v)
         const digits = typeof v === "number" && exact(v)
         return digits ? rawJSON(digits) : v
@@ -57,20 +62,6 @@
   }
 
   replace(Array.prototype, {flat(depth = 1) { return flatten([], Object(this), depth) }})
-
-  // One call of these runs to its end, whatever it takes. length gives that of its result.
-  function bound(owner, name, length) {
-    const plain = owner[name]
-    replace(owner, {[name](...args) {
-      if (length(this, args[0]) > longest) throw new RangeError(`${name} would give a length above ${longest}`)
-      return plain.apply(this, args)
-    }})
-  }
-
-  bound(String.prototype, "repeat", (s, n) => `${s}`.length * n)
-  for (const name of ["padStart", "padEnd"]) bound(String.prototype, name, (_, n) => n)
-  for (const name of ["fill", "join"]) bound(Array.prototype, name, a => a.length)
-  bound(Array, "from", (_, a) => a?.length)
 
   // lock(v, level) raises a row's level and returns it, or else returns undefined.
   ;[["preventExtensions", "isExtensible"], ["seal", "isSealed"], ["freeze", "isFrozen"]].forEach(([set, ask], i) => {

@@ -62,7 +62,8 @@ func New(file string) *Runtime {
 	r.isArray, _ = goja.AssertFunction(vm.Get("Array").ToObject(vm).Get("isArray"))
 	r.sourceOf, _ = goja.AssertFunction(vm.Get("Array").ToObject(vm).Get("toString"))
 	install, _ := goja.AssertFunction(must(vm.RunProgram(prelude)))
-	must(install(nil, vm.ToValue(r.parseJSON), vm.ToValue(r.exactNumber), vm.ToValue(lock), vm.ToValue(limits.Length)))
+	must(install(nil, vm.ToValue(r.parseJSON), vm.ToValue(r.exactNumber), vm.ToValue(lock), vm.ToValue(limits.TextBytes)))
+	r.boundBuiltins()
 	return r
 }
 

@@ -112,10 +112,10 @@ func TestUnfitResults(t *testing.T) {
 		`Array(1e9)`:                             "larger than 16 MiB",
 		`row.n`:                                  "more than 10000 digits",
 		statements(`row.self = row; return row`): ".self is a value that holds itself",
-		statements(`let a = 1; for (let i = 0; i < 2001; i++) a = [a]; return a`): "more than 2000 levels",
-		statements(`let s = "x"; for (let i = 0; i < 40; i++) s += s; return s`):  "larger than 16 MiB",
-		statements(`const a = []; a.push(a); return a.flat(Infinity)`):            "endless recursion",
-		statements(`const a = []; a.push(a); return JSON.stringify(a)`):           "circular",
+		statements(`let a = 1; for (let i = 0; i < 2001; i++) a = [a]; return a`):             "more than 2000 levels",
+		statements(`const o = {s: "x"}; for (let i = 0; i < 40; i++) o.s += o.s; return o.s`): "larger than 16 MiB",
+		statements(`const a = []; a.push(a); return a.flat(Infinity)`):                        "endless recursion",
+		statements(`const a = []; a.push(a); return JSON.stringify(a)`):                       "circular",
 	} {
 		_, err := evaluate(t, expression, `{"n":`+strings.Repeat("7", 10_001)+`}`)
 		if err == nil || !strings.Contains(err.Error(), want) {

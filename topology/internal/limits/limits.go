@@ -18,9 +18,11 @@ const (
 	TotalBytes  = 64 << 20
 	// Digits bounds an integer that is computed with. Reading one takes quadratic time.
 	Digits = 10_000
-	// Length bounds a string or an array that one call of a built-in function of JavaScript makes.
+	// Length bounds a string or an array that one call of a built-in function makes from a number.
 	Length = 1 << 24
-	Depth  = 2 * value.MaxDepth
+	// TextBytes bounds what one call makes by putting other values together.
+	TextBytes = 64 << 20
+	Depth     = 2 * value.MaxDepth
 )
 
 // The limits of its work. Tests lower them.
@@ -52,9 +54,11 @@ func CheckResult(v value.Value) error {
 // Meter measures the time and memory of one evaluation. Call Resume first.
 type Meter struct {
 	last     time.Time     // of the latest account
+	gap      time.Duration // that it added
 	spent    time.Duration // in the evaluation
 	weighed  time.Duration // what spent was when the heap was last weighed
 	baseline int64         // the heap when it was first weighed
+	made     int64         // all that was ever allocated, at the latest weighing
 }
 
 const (
@@ -68,9 +72,12 @@ func (m *Meter) Resume() { m.last = time.Now() }
 
 // Account adds the time since the latest account to what was spent.
 func (m *Meter) Account() {
-	gap := time.Since(m.last)
-	m.spent, m.last = m.spent+min(gap, longestGap), m.last.Add(gap)
+	m.gap = time.Since(m.last)
+	m.spent, m.last = m.spent+min(m.gap, longestGap), m.last.Add(m.gap)
 }
+
+// Slow reports whether the latest account was long enough to have filled much memory.
+func (m *Meter) Slow() bool { return m.gap > weighEvery }
 
 // Check accounts, and says which limit is passed.
 func (m *Meter) Check() error {
@@ -85,24 +92,30 @@ func (m *Meter) Check() error {
 	return nil
 }
 
-// overweight reports whether the live heap has grown past the limit during this
-// run. Go does not tell whose memory is whose, so the limit is far above what
-// the rest of a worker adds in that time.
+// overweight reports whether the live heap has grown so far during this run that
+// another step like the last would pass the limit. That stops a value that doubles
+// one step sooner. Go does not tell whose memory is whose, so the limit is far above
+// what the rest of a worker adds in that time.
 func (m *Meter) overweight() bool {
-	heap := heapBytes()
+	heap, made := weigh()
 	// The first weight may include garbage, such as that of a script that was stopped.
 	if m.baseline == 0 || heap < m.baseline {
 		m.baseline = heap
 	}
-	if heap-m.baseline <= Memory {
+	step := made - m.made
+	m.made = made
+	over := func(heap int64) bool { return heap-m.baseline+min(step, heap-m.baseline) > Memory }
+	if !over(heap) {
 		return false
 	}
 	runtime.GC()
-	return heapBytes()-m.baseline > Memory
+	heap, _ = weigh()
+	return over(heap)
 }
 
-func heapBytes() int64 {
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(sample)
-	return int64(sample[0].Value.Uint64())
+// weigh returns the bytes on the heap, and all that were ever allocated.
+func weigh() (heap, made int64) {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
 }
