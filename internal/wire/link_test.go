@@ -60,7 +60,7 @@ func TestLinkFormat(t *testing.T) {
 		"01 02 03 02 06 05 04 09":             encodePacket(packets[1]),
 		"01 01 09 0b 01 02 03 04 01 05 06 07": wire.EncodeControl(controls[1]),
 		"01 71 0161 0162 0100000000000000 0200000000000000 0300000000000000 0400000000000000 0700000000000000 " +
-			"08 09 0a00000000000000 0b 0a7b226e223a312e31307d 0500000000000000 06 0c": wire.EncodeTuples(entries[:1]),
+			"08 09 0a00000000000000 0b 0a7b226e223a312e31307d 0500000000000000 06 0c 01": wire.EncodeTuples(entries[:1]),
 	} {
 		if got := hex.EncodeToString(data); got != strings.ReplaceAll(golden, " ", "") {
 			t.Errorf("got %s, want %s", got, golden)

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/galestream/gale/topology"
-	"github.com/galestream/gale/topology/value"
 )
 
 func appendWritten(dst []byte, w *topology.Written) []byte {
@@ -38,5 +37,3 @@ func (r *Reader) written() *topology.Written {
 	}
 	return &w
 }
-
-func (r *Reader) value() value.Value { return value.Trusted(r.Text()) }
