@@ -103,6 +103,10 @@ func (t *boltTask) open() (err error) {
 	if len(t.c.triggers) > 0 && t.c.mayStore() {
 		t.maxBatch = 1 // so that its rows can be stored
 	}
+	// While its script retries, a write's changes to the state are pending, and no tuple may pass it.
+	if c := t.c; c.Bolt.State != nil && c.Bolt.Script != nil && c.writes() && newKeyer(c).single() {
+		t.backlog.OneLane, t.maxBatch = true, 1
+	}
 	return nil
 }
 

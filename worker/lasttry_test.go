@@ -144,3 +144,19 @@ func TestWindowWhoseScriptEmitsTooMuchLeavesNothingInItsState(t *testing.T) {
 		t.Errorf("of %d dead letters, the first is not the whole row with its reason", len(dead))
 	}
 }
+
+func TestWriteWhoseScriptWaitsIsNotOvertakenInTheOnlyState(t *testing.T) {
+	r, source, out := newRig(t, worker.Options{}), &broker{total: 3, endless: true}, &sink{}
+	b, _ := newTopology(source)
+	b.SetBolt("out", out.config()).ShuffleGrouping("write")
+	write := b.SetBolt("write", writing{counter(nil)}).State(0).GlobalGrouping("in")
+	mended := withFailingLookup(b, write, topology.Unavailable(errors.New("refused")), 0)
+	stop := r.start(b)
+	r.awaitStatus("write", "has retried", func(c worker.ComponentStatus) bool { return c.Retried > 2 })
+	mended.Store(true)
+	out.await(t, 3)
+	stop()
+	source.total, source.endless = 4, false
+	r.run(b)
+	out.wantColumn(t, "count", "1 2 3 4")
+}

@@ -60,6 +60,8 @@ func (t *Turn) Isolate() {
 
 // Backlog is the tuples of one task.
 type Backlog struct {
+	// OneLane, which is set before the first Take, treats all tuples as having one key.
+	OneLane    bool
 	concurrent bool
 
 	queued   fifo
@@ -161,10 +163,10 @@ func (b *Backlog) next(now time.Time, first bool) (e Entry, ok bool) {
 			break
 		}
 		b.queuedBytes -= e.Fields.Size()
-		if e.Key == 0 {
+		if b.key(&e) == 0 {
 			return e, true
 		}
-		lane, busy := b.lanes[e.Key]
+		lane, busy := b.lanes[b.key(&e)]
 		if !busy {
 			if b.concurrent {
 				b.lead(&e)
@@ -173,7 +175,7 @@ func (b *Backlog) next(now time.Time, first bool) (e Entry, ok bool) {
 		}
 		if lane == nil {
 			lane = new(deque.Deque[Entry])
-			b.lanes[e.Key] = lane
+			b.lanes[b.key(&e)] = lane
 		}
 		b.hold(&e)
 		lane.PushBack(e)
@@ -181,7 +183,14 @@ func (b *Backlog) next(now time.Time, first bool) (e Entry, ok bool) {
 	return e, false
 }
 
-func (b *Backlog) lead(e *Entry) { b.lanes[e.Key], e.leads = nil, true }
+func (b *Backlog) key(e *Entry) uint64 {
+	if b.OneLane {
+		return 1
+	}
+	return e.Key
+}
+
+func (b *Backlog) lead(e *Entry) { b.lanes[b.key(e)], e.leads = nil, true }
 
 func (b *Backlog) hold(e *Entry) {
 	b.held++
@@ -213,7 +222,7 @@ func (b *Backlog) Settle(now time.Time, turn *Turn, results []topology.Result) (
 			if result.Err = b.failures.failed(now, e, try, result.Err); result.Err != nil {
 				continue
 			}
-			if e.Key != 0 && !e.leads {
+			if b.key(e) != 0 && !e.leads {
 				b.lead(e)
 			}
 			b.hold(e)
@@ -228,7 +237,7 @@ func (b *Backlog) Settle(now time.Time, turn *Turn, results []topology.Result) (
 
 // behindAnother reports whether an earlier tuple of e's turn and key has just failed.
 func (b *Backlog) behindAnother(e *Entry) bool {
-	_, busy := b.lanes[e.Key]
+	_, busy := b.lanes[b.key(e)]
 	return busy && !e.leads
 }
 
@@ -265,7 +274,7 @@ func (b *Backlog) Release(turn *Turn, results []topology.Result) {
 		if !e.leads || !results[i].Reached {
 			continue
 		}
-		lane := b.lanes[e.Key]
+		lane := b.lanes[b.key(e)]
 		if b.concurrent && lane != nil && lane.Len() > 0 {
 			next := lane.PopFront()
 			next.leads = true
@@ -273,7 +282,7 @@ func (b *Backlog) Release(turn *Turn, results []topology.Result) {
 			continue
 		}
 		// One turn at a time keeps order without a lane, and lets the key share batches again.
-		delete(b.lanes, e.Key)
+		delete(b.lanes, b.key(e))
 		for lane != nil && lane.Len() > 0 {
 			follower := lane.PopBack()
 			b.unhold(&follower)
