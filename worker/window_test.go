@@ -1,10 +1,13 @@
 package worker_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,6 +15,7 @@ import (
 
 	"github.com/galestream/gale/bolt/window"
 	"github.com/galestream/gale/internal/await"
+	"github.com/galestream/gale/internal/deadletter"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/topologytest"
 	"github.com/galestream/gale/worker"
@@ -276,6 +280,33 @@ func TestWindowOfAParkedTupleClosesBehindStateThoughNothingFollows(t *testing.T)
 	r.start(b)
 	source.awaitReports(t) // or the window would take the tuple's time for a stored one
 	gate.shut.Store(false)
+	await.Until(t, "the window closes", func() bool { clock.Advance(5 * time.Second); return len(out.all()) > 0 })
+	out.wantColumn(t, "n", "1")
+}
+
+func TestWindowOfAReplayedTupleClosesBehindStateThoughNothingFollows(t *testing.T) {
+	clock, source, out := clockwork.NewFakeClockAt(today), newPartitions(1), &sink{}
+	source.endless = true
+	source.add(0, yesterday.UnixMilli(), `{"k":0}`)
+	var mended atomic.Bool
+	b, _ := source.topology()
+	b.SetBolt("step", topology.Func(func(_ context.Context, _ *topology.Tuple, e topology.Emitter) error {
+		if e.Forward(topology.DefaultStream); !mended.Load() {
+			return errors.New("bad")
+		}
+		return nil
+	}, anyFields)).State(0).FieldsGrouping("in", byK)
+	b.SetBolt("minutes", windowOf(t, `"size":"1m","aggregate":{"n":{"count":"."}}`)).ShuffleGrouping("step")
+	b.SetBolt("out", out.config()).ShuffleGrouping("minutes")
+	r := newRig(t, worker.Options{Clock: clock})
+	r.start(b)
+	source.awaitCommitted(t, 0)
+	source.awaitReports(t)
+	mended.Store(true)
+	if _, err := r.box().Replay(t.Context(), func(deadletter.Letter) bool { return true }); err != nil {
+		t.Fatal(err)
+	}
+	r.awaitStatus("minutes", "has it", func(c worker.ComponentStatus) bool { return c.Acked > 0 })
 	await.Until(t, "the window closes", func() bool { clock.Advance(5 * time.Second); return len(out.all()) > 0 })
 	out.wantColumn(t, "n", "1")
 }

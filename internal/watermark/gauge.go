@@ -122,6 +122,12 @@ func (g *Gauge) Follow(now int64, reports []*progress.Report) []byte {
 		if s := g.sources[r.Source]; s != nil {
 			s.report = r
 			s.claims = s.claims || !g.ownTime && r.Watermark != topology.Beginning
+			continue
+		}
+		for _, listed := range r.Tracks { // a stage on the way puts loose tuples on its own track
+			if t := g.tracks[listed.ID]; t != nil && progress.OfStage(t.id) {
+				t.loose = true
+			}
 		}
 	}
 	r := reading{head: head{Version: version, Settled: true}}

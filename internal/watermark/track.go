@@ -31,7 +31,8 @@ type sighting struct {
 
 // track is what this member knows of one track.
 type track struct {
-	id uint64
+	id    uint64
+	loose bool // it counts as that track does
 	// time is the greatest that has counted.
 	time int64
 	// pending wait for the floor. They rise in both position and time.
@@ -60,7 +61,7 @@ type place struct {
 }
 
 func newTrack(id uint64) *track {
-	return &track{id: id, time: topology.Beginning, stirred: true, holdTo: topology.Beginning}
+	return &track{id: id, loose: id == loose, time: topology.Beginning, stirred: true, holdTo: topology.Beginning}
 }
 
 func (t *track) observe(s sighting, now int64) {
@@ -160,7 +161,7 @@ func (t *track) follow(now int64, settled bool) (e entry, counts bool) {
 		return entry{Track: t.id, Time: t.time, Quiet: quiet}, true
 	case now < t.holdTo:
 		return entry{Track: t.id, Time: t.time}, true
-	case len(t.places) > 0 || t.id == loose:
+	case len(t.places) > 0 || t.loose:
 		// No report tells of its quiet, and there is nothing that it could have overtaken.
 		t.count(math.MaxUint64)
 		return entry{Track: t.id, Time: t.time, Quiet: max(now-t.stirAt, 0), Out: true}, true
