@@ -100,19 +100,6 @@ func (s *soak) level() (l soakLevel) {
 	return l
 }
 
-// forgetGuests deletes the two streams that a purge leaves of a topology: its history, and its queue for replays.
-func (s *soak) forgetGuests() {
-	s.withJetStream(func(js jetstream.JetStream) {
-		for ; s.lastRest < s.rounds; s.lastRest++ {
-			for _, log := range []string{"revisions", "resume"} {
-				name, err := js.StreamNameBySubject(s.t.Context(), fmt.Sprintf("gale.default.log.guest%d.%s.>", s.lastRest+1, log))
-				check(s.t, err)
-				check(s.t, js.DeleteStream(s.t.Context(), name))
-			}
-		}
-	})
-}
-
 func soakMetrics(t *testing.T, p *process) map[string]float64 {
 	request, err := http.NewRequest(http.MethodGet, p.logged(`/readyz \{"url": "(.*?)"`)+"/metrics", nil)
 	check(t, err)

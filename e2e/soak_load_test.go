@@ -23,7 +23,7 @@ import (
 )
 
 // Each source of each topology gets soakBatch messages a beat, unless too many are on their way.
-const soakBeat, soakBatch = 200 * time.Millisecond, 10
+const soakBeat, soakBatch, soakInFlight = 200 * time.Millisecond, 10, 1000
 
 // soakLoad feeds the topologies' sources with numbered messages, and is their HTTP sink.
 type soakLoad struct {
@@ -34,6 +34,7 @@ type soakLoad struct {
 	sink   string            // a queue and a topic
 	urls   map[string]string // of the http spouts, by the name of their topology's queue and topic
 
+	batch   int // set while nothing is sent
 	down    atomic.Bool
 	refused atomic.Int64
 
@@ -72,7 +73,7 @@ func (l *soakLoad) feed(source, url string) {
 func (l *soakLoad) next() (messages []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for len(messages) < soakBatch && len(l.awaited) < soakScale(100, 1000) {
+	for len(messages) < l.batch && len(l.awaited) < soakScale(100, soakInFlight) {
 		l.sent++
 		bad := l.sent%97 == 0
 		if !bad {

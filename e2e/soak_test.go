@@ -59,11 +59,10 @@ bolts:
 // soak is a fleet under load.
 type soak struct {
 	*fleet
-	load     *soakLoad
-	churned  string
-	proxies  []*chaosProxy
-	rounds   int
-	lastRest int // the rounds whose guests are cleared away
+	load    *soakLoad
+	churned string
+	proxies []*chaosProxy
+	rounds  int
 }
 
 // soakScale picks a size for the default run, or for a real soak.
@@ -79,7 +78,13 @@ func TestSoak(t *testing.T) {
 	length, err := time.ParseDuration(cmp.Or(os.Getenv("GALE_SOAK"), "1s"))
 	check(t, err)
 	s := newSoak(t)
-	s.churn(length / 10)
+	// Tasks keep their buffers for reuse, so bursts bring those to the size that a backlog can.
+	s.load.batch = soakScale(soakBatch, soakInFlight)
+	s.churn(length / 20)
+	s.load.batch = soakBatch
+	if length >= time.Minute {
+		s.churn(length / 20)
+	}
 	before, began, rounds, sent := s.lowestLevel(), time.Now(), s.rounds, s.load.sent
 	t.Log("after the warm-up:", before)
 	for left := length; left > 0; left = length - time.Since(began) {
@@ -179,7 +184,6 @@ func (s *soak) rest() {
 	}
 	s.submit(s.churned) // or its buffers would be as large as the last round's luck has made them
 	s.awaitStatus("churned", "is at rest again", atRest)
-	s.forgetGuests()
 	s.load.api.CloseClientConnections() // idle ones would be closed at a time of their own
 }
 
