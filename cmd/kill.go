@@ -24,7 +24,7 @@ func (a *app) killCommand() *cobra.Command {
 		Short: "Drain a topology and take it off the fleet",
 		Long: "Drain a topology and take it off the fleet. Its state, backlogs, dead letters, parked tuples,\n" +
 			"stored requests and place in its input stay, so a later submit or run of the same name resumes.\n" +
-			"With --purge only its dead letters and history stay. That also works on a topology that is\n" +
+			"With --purge only its dead letters stay. That also works on a topology that is\n" +
 			"killed already, or that was run by `run` and has stopped.",
 	}, []string{"NAME"}, func(command *cobra.Command, client *fleet.Client, args []string) error {
 		ctx, name, out := command.Context(), args[0], command.OutOrStdout()
@@ -42,12 +42,12 @@ func (a *app) killCommand() *cobra.Command {
 			fmt.Fprintln(out, name, "is killed")
 		}
 		if purge {
-			return whileStopped(ctx, client.Store, name, func() error { return purgeStored(ctx, out, client.Store, name) })
+			return whileStopped(ctx, client.Store, name, func() error { return purgeStored(ctx, out, client, name) })
 		}
 		return a.sayWhatStays(ctx, out, client.Store, name)
 	})
 	addWaitFlag(command.Flags(), &wait)
-	command.Flags().BoolVar(&purge, "purge", false, "also delete its state, backlogs, parked tuples and stored requests, so that it starts afresh")
+	command.Flags().BoolVar(&purge, "purge", false, "also delete its state, backlogs, parked tuples, stored requests and history, so that it starts afresh")
 	return command
 }
 
@@ -60,8 +60,11 @@ func kill(ctx context.Context, client *fleet.Client, name string, wait time.Dura
 	return steer.Within(ctx, wait, name+" has not stopped", func(ctx context.Context) error { return client.AwaitKilled(ctx, name) })
 }
 
-func purgeStored(ctx context.Context, out io.Writer, s *store.Store, name string) error {
-	err := orphan.Purge(ctx, s, name, func(what string) { fmt.Fprintln(out, "deleted", what) })
+func purgeStored(ctx context.Context, out io.Writer, client *fleet.Client, name string) error {
+	err := orphan.Purge(ctx, client.Store, name, func(what string) { fmt.Fprintln(out, "deleted", what) })
+	if err == nil {
+		err = client.DropHistory(ctx, name)
+	}
 	if err != nil {
 		return fmt.Errorf("%s is not wholly purged, so repeat this command: %w", name, err)
 	}

@@ -70,9 +70,9 @@ type watch struct {
 	meter  *inspect.Meter
 	last   live
 	at     time.Time
-	// plan is that of the revision with this seq, if it is not zero.
-	plan *topology.Plan
-	seq  uint64
+	// plan is that of the revision with this number, if it is not zero.
+	plan     *topology.Plan
+	revision int
 }
 
 func newWatch(s *store.Store, name string) *watch {
@@ -146,14 +146,14 @@ func (c *Console) findPlan(ctx context.Context, w *watch) error {
 		return nil
 	}
 	if w.client.Active(w.name) {
-		seq := w.client.Topologies[w.name].Running(w.client.Assignments[w.name]).Seq
-		if seq == w.seq {
+		running := w.client.Topologies[w.name].Running(w.client.Assignments[w.name])
+		if running.Number == w.revision {
 			return nil
 		}
-		revision, err := fleet.LoadRevision(ctx, w.store, w.name, seq)
+		revision, err := fleet.LoadRevision(ctx, w.store, w.name, running.Seq)
 		if err == nil {
 			w.plan, _ = c.config.Types.Adopt(revision.Spec, revision.Declared)
-			w.seq = seq
+			w.revision = running.Number
 		}
 		return err
 	}
@@ -161,7 +161,7 @@ func (c *Console) findPlan(ctx context.Context, w *watch) error {
 	if err != nil {
 		return err
 	}
-	w.plan, w.seq = nil, 0
+	w.plan, w.revision = nil, 0
 	if builder, ok := c.config.Types.(*topology.Builder); ok {
 		w.plan, _ = builder.Build()
 	} else if spec, err := topology.Load(run.File); err == nil { // `gale run` stores only its file's name

@@ -32,8 +32,11 @@ type Box struct {
 
 // Open returns a topology's box.
 func Open(s *store.Store, name string) *Box {
-	return &Box{store: s, name: name, log: s.Log(name, "dead"), resume: resume.Log(s, name)}
+	return &Box{store: s, name: name, log: Log(s, name), resume: resume.Log(s, name)}
 }
+
+// Log returns the log of a topology's dead letters.
+func Log(s *store.Store, name string) *store.Log { return s.Log(name, "dead") }
 
 // Put stores failures of one component in the run of that epoch, and returns how
 // many are durable.

@@ -172,6 +172,19 @@ func (c *Client) prune(ctx context.Context, t *Topology) error {
 	}
 }
 
+// DropHistory deletes the revisions of a topology that is killed and gone. Their numbers
+// are not used again, since a worker may still know a revision by its number.
+func (c *Client) DropHistory(ctx context.Context, name string) error {
+	t := c.Topologies[name]
+	if t == nil {
+		return nil
+	}
+	if err := c.swap(ctx, &Topology{Name: name, Last: t.Last, Killed: true}); err != nil {
+		return err
+	}
+	return revisionLog(c.Store, name).Drop(ctx)
+}
+
 // Await syncs the view until done returns true or an error.
 func (c *Client) Await(ctx context.Context, done func() (bool, error)) error {
 	var news beacon.Beacon

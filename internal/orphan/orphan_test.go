@@ -233,4 +233,9 @@ func TestPurge(t *testing.T) {
 	if r.begin() == epoch {
 		t.Error("the next run resumes")
 	}
+	for _, at := range [][2]string{{"dead", "b"}, {"resume", resume.ReplayTopic("b")}} {
+		must(t, r.s.Log(name, at[0]).Purge(ctx, at[1]))
+	}
+	must(t, orphan.Purge(ctx, r.s, name, nil))
+	r.expectLogs("revisions")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/galestream/gale/internal/deadletter"
 	"github.com/galestream/gale/internal/queue"
 	"github.com/galestream/gale/internal/resume"
 	"github.com/galestream/gale/internal/runstate"
@@ -43,7 +44,20 @@ func Purge(ctx context.Context, s *store.Store, name string, deleted func(what s
 			deleted(what)
 		}
 	}
-	return purgeParked(ctx, resume.Log(s, name), deleted)
+	if err := purgeParked(ctx, resume.Log(s, name), deleted); err != nil {
+		return err
+	}
+	// A replay moves letters from the first to the second, so none can slip past in this order.
+	for _, log := range []*store.Log{deadletter.Log(s, name), resume.Log(s, name)} {
+		size, err := log.Size(ctx)
+		if err == nil && size == 0 {
+			err = log.Drop(ctx)
+		}
+		if err != nil || size > 0 {
+			return err
+		}
+	}
+	return nil
 }
 
 // contents says whether a purge drops a log, and describes it unless it is empty.
