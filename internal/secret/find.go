@@ -129,7 +129,7 @@ func (c catalog) judgeSetting(t setting.Type, path []string, text string) verdic
 		return shown
 	case f.Secret, f.URL && len(urlSecrets(text)) > 0, !strings.ContainsAny(text, " \n") && len(passwords(text)) > 0:
 		return certain
-	case f.Name == "headers" && len(path) == 2 && credentialHeader.MatchString(last) && !strings.Contains(text, "{{"):
+	case f.Name == "headers" && len(path) == 2 && credentialHeader.MatchString(last) && hasFixedPart(text):
 		return certain
 	case f.URL && len(keySegments(text)) > 0, namedSecret(path, f.Type) && isLiteral(f.Type, text):
 		return certain
@@ -178,7 +178,7 @@ var fallback = regexp.MustCompile(`\$\{\w+:-([^{}]*)\}`)
 
 // parts returns what is secret within a scalar that is certain.
 func parts(text string) []string {
-	found := slices.Concat([]string{text}, credentials(text), keySegments(text))
+	found := slices.Concat([]string{text}, credentials(text), keySegments(text), besideTemplates(text))
 	found = append(found, literals(fallback, text)...)
 	if token, ok := strings.CutPrefix(text, "Bearer "); ok {
 		found = append(found, token)

@@ -21,6 +21,8 @@ var (
 	webPath         = regexp.MustCompile(`(?:(?i:https?)://[^\s/?#]*|(?:^|[\s"'])\$\{\w+\})(/[^\s?#"']*)`)
 	urlQuery        = regexp.MustCompile(`(?:://|\$\{)[^\s?"']*(\?[^\s"']+)`)
 	notSegment      = regexp.MustCompile(`\$\{\w+(:-)?|[/},]`)
+	notWritten      = regexp.MustCompile(`(?s)^[A-Za-z-]+ |\{\{.*?\}\}|\$\{\w+(:-)?`)
+	itemSeparator   = regexp.MustCompile(`[\s;,&]+`)
 )
 
 // namedSecret reports whether the path within an entry gives its value a secret's name.
@@ -49,7 +51,27 @@ func isLiteral(t setting.Type, text string) bool {
 		t = *t.Elem
 	}
 	selects := t.Kind == setting.KindCustom && t.Name != "value" && strings.IndexAny(text, ".$([{") == 0 && !strings.HasPrefix(text, "${")
-	return !selects && !strings.Contains(text, "{{") && !slices.Contains([]string{"true", "false", "null"}, text)
+	return !selects && hasFixedPart(text) && !slices.Contains([]string{"true", "false", "null"}, text)
+}
+
+// hasFixedPart reports whether a text is no template, or one with a value written beside its holes.
+func hasFixedPart(text string) bool {
+	return !strings.Contains(text, "{{") || len(besideTemplates(text)) > 0
+}
+
+// besideTemplates returns the values that are written out in a template, such as the first
+// in "session=k3y-k3y; user={{ .id }}". A scheme, the names and short joints are none.
+func besideTemplates(text string) (found []string) {
+	if !strings.Contains(text, "{{") {
+		return nil
+	}
+	for _, item := range itemSeparator.Split(notWritten.ReplaceAllString(text, "}"), -1) {
+		if _, v, _ := strings.Cut(item, "="); strings.Trim(v, "=") != "" { // base64 ends in them
+			item = v
+		}
+		found = append(found, strings.FieldsFunc(item, func(r rune) bool { return strings.ContainsRune(`}"'`, r) })...)
+	}
+	return newList(found, shortestInComment)
 }
 
 // credentials returns the passwords of the URLs in any text, and the values of their
