@@ -43,7 +43,7 @@ type Item struct {
 // Record returns the sequence number of the item's record.
 func (i Item) Record() uint64 { return i.Ref >> indexBits }
 
-// Reader reads a queue. Ack may run beside its other methods.
+// Reader reads a queue. Ack and Close may run beside its other methods.
 type Reader struct {
 	log         *store.Log
 	window, lag int
@@ -62,7 +62,7 @@ type Reader struct {
 	mu   sync.Mutex
 	open map[uint64]*openRecord
 	// A crash would repeat the tuples that were read and are not acknowledged,
-	// and those whose marks are not saved.
+	// and those whose marks are not saved. Changing unsaved takes acking too.
 	unacked, unsaved int
 	marked           int // of the open records
 }
@@ -205,9 +205,14 @@ func (r *Reader) Ack(ctx context.Context, refs []uint64) error {
 		r.mu.Unlock()
 		finished = finished[n:]
 	}
-	if r.unsaved < r.lag { // only Ack changes it
+	if r.unsaved < r.lag {
 		return nil
 	}
+	return r.save(ctx)
+}
+
+// save is called with acking held.
+func (r *Reader) save(ctx context.Context) error {
 	if err := r.marks.Save(ctx); err != nil {
 		return err
 	}
@@ -300,8 +305,7 @@ func (r *Reader) Close() error {
 	if r.unsaved == 0 { // as it is unless reading stopped within a record
 		return nil
 	}
-	r.unsaved = 0
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	return r.marks.Save(ctx)
+	return r.save(ctx)
 }

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"sync"
 	"testing"
 	"time"
 
@@ -44,6 +45,40 @@ func TestReadingWaitsWhileTooManyRecordsArePartlyDone(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+	}
+}
+
+// An abort closes a reader that is still reading and acknowledging.
+func TestClosingBesideAReadSavesWhatIsDone(t *testing.T) {
+	ctx, log := t.Context(), storetest.New(t).Log("t", "l")
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	tuple := wire.Stored{Tuple: topology.Tuple{Parent: &topology.Port{}, Fields: value.Object()}}
+	_, err := Write(ctx, log, "a", []wire.Stored{tuple, tuple})
+	must(err)
+	r, err := NewReader(log, 100, 100)
+	must(err)
+	items, err := r.Read(ctx, 2, false)
+	must(err)
+	must(r.Ack(ctx, []uint64{items[0].Ref}))
+
+	var closing sync.WaitGroup
+	closing.Go(func() { _ = r.Close() }) // the next reader shows whether it saved
+	r.hasRoom()
+	closing.Wait()
+
+	next, err := NewReader(log, 100, 100)
+	must(err)
+	defer next.Close()
+	if left, err := next.Read(ctx, 2, false); len(left) != 1 || left[0].Ref != items[1].Ref {
+		t.Errorf("the next reader got %d tuples, not the unfinished one: %v", len(left), err)
+	}
+	if must(r.Ack(ctx, []uint64{items[1].Ref})); r.unsaved != 0 {
+		t.Errorf("%d marks count as unsaved, with no record open", r.unsaved)
 	}
 }
 
