@@ -133,16 +133,19 @@ func (p *process) sample() (running bool) {
 
 // used returns what it has taken so far.
 func (p *process) used() (u usage) {
-	select {
-	case <-p.exited:
+	p.sample()
+	var stat procfs.ProcStat
+	proc, err := procfs.NewProc(p.command.Process.Pid)
+	if err == nil {
+		stat, err = proc.Stat()
+	}
+	if u.cpu = time.Duration(stat.CPUTime() * float64(time.Second)); err != nil { // it has exited, perhaps just now
+		select {
+		case <-p.exited:
+		case <-time.After(patience):
+			p.t.Fatal(err)
+		}
 		u.cpu = p.command.ProcessState.UserTime() + p.command.ProcessState.SystemTime()
-	default:
-		p.sample()
-		proc, err := procfs.NewProc(p.command.Process.Pid)
-		check(p.t, err)
-		stat, err := proc.Stat()
-		check(p.t, err)
-		u.cpu = time.Duration(stat.CPUTime() * float64(time.Second))
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
