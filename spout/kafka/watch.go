@@ -44,7 +44,7 @@ func (s *session) watch() {
 		if w.settled && idle {
 			pause = beat.Until(time.Now(), idlePause)
 		} else if w.settled && !waiting {
-			pause = longPause
+			pause = beat.Until(time.Now(), longPause)
 		}
 		if s.awaitWithin(s.life, pause, func() bool { return !waiting && s.waitsForOthers() }) {
 			pause = shortPause
