@@ -113,6 +113,7 @@ func (o ServerOptions) nats(dir string) (*server.Options, error) {
 		JetStreamMaxStore: math.MaxInt64 / 4, // by default it is fixed at the start; see limitToDisk
 		SyncAlways:        true,              // by default a write is acknowledged minutes before it is synced
 		NoSigs:            true,              // by default it exits the process on SIGTERM, in the middle of the drain
+		MaxClosedClients:  1,                 // by default it keeps 10,000, for a monitoring page that is not served
 	}
 	if o.Cert != "" {
 		if opts.TLSConfig, err = o.tls(); err != nil {
