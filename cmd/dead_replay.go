@@ -15,6 +15,7 @@ import (
 	"github.com/galestream/gale/internal/admin/inspect"
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/stored/deadletter"
+	"github.com/galestream/gale/topology/beat"
 	"github.com/galestream/gale/worker"
 )
 
@@ -149,12 +150,7 @@ func (r *replay) deliverHere(ctx context.Context) error {
 }
 
 func (r *replay) awaitLongOutage(ctx context.Context, w *worker.Worker) {
-	for healthy := time.Now(); time.Since(healthy) < r.wait; {
-		select {
-		case <-time.After(50 * time.Millisecond):
-		case <-ctx.Done():
-			return
-		}
+	for healthy := time.Now(); time.Since(healthy) < r.wait && beat.Sleep(ctx, 50*time.Millisecond); {
 		if all := w.Status(); len(all) == 0 || !slices.ContainsFunc(all[0].Components, func(c worker.ComponentStatus) bool { return c.Unhealthy != "" }) {
 			healthy = time.Now()
 		}

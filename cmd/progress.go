@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/galestream/gale/internal/authoring/excerpt"
+	"github.com/galestream/gale/topology/beat"
 	"github.com/galestream/gale/worker"
 )
 
@@ -61,14 +62,7 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 // showProgress draws how far the finite inputs are until ctx ends.
 func (s *screen) showProgress(ctx context.Context, status func() []worker.Status) {
 	defer s.draw("")
-	ticker := time.NewTicker(250 * time.Millisecond)
-	defer ticker.Stop()
-	for start := time.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for start := time.Now(); beat.Sleep(ctx, 250*time.Millisecond); {
 		line := progressLine(status(), time.Since(start))
 		if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 2 {
 			line = excerpt.Of(line, width-2)

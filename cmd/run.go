@@ -13,6 +13,7 @@ import (
 
 	"github.com/galestream/gale/internal/admin/steer"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/beat"
 	"github.com/galestream/gale/worker"
 )
 
@@ -108,20 +109,18 @@ func (a *app) runGuarded(ctx context.Context, w *worker.Worker, plan *topology.P
 
 	var swept bool
 	var sweeping sync.WaitGroup
-	over := make(chan struct{})
+	running, over := context.WithCancel(calm)
 	sweeping.Go(func() {
 		for len(w.Status()) == 0 {
-			select {
-			case <-over:
+			if !beat.Sleep(running, 20*time.Millisecond) {
 				return
-			case <-time.After(20 * time.Millisecond):
 			}
 		}
 		a.voice().Sweep(calm, update)
 		swept = true
 	})
 	result, err := w.Run(ctx, plan)
-	close(over)
+	over()
 	sweeping.Wait()
 	if err == nil && !swept { // the run was too short to be seen
 		if err := steer.WhileStopped(calm, session.Store, plan.Name, func() error { a.voice().Sweep(calm, update); return nil }); err != nil {

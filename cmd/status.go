@@ -23,6 +23,7 @@ import (
 	"github.com/galestream/gale/internal/natsconn"
 	"github.com/galestream/gale/internal/stored/deadletter"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/beat"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -56,12 +57,7 @@ func (a *app) statusCommand() *cobra.Command {
 // watchStatus outlasts an outage of the store, which is when it is most wanted.
 func (a *app) watchStatus(ctx context.Context, client *fleet.Client, name string, dead *deadletter.Index, every time.Duration) error {
 	t, read := inspect.Topology{Name: name}, time.Now()
-	for pause := time.Duration(0); ; pause = every {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return nil
-		}
+	for pause := time.Duration(0); beat.Sleep(ctx, pause); pause = every {
 		prompt, cancel := context.WithTimeout(ctx, time.Second)
 		_, syncErr := client.Sync(prompt, client.Store)
 		cancel()
@@ -92,6 +88,7 @@ func (a *app) watchStatus(ctx context.Context, client *fleet.Client, name string
 			return err
 		}
 	}
+	return nil
 }
 
 // drawFrame draws over the last frame on a terminal, and anywhere else below it.

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/galestream/gale/internal/natsconn"
+	"github.com/galestream/gale/topology/beat"
 	"github.com/galestream/gale/worker"
 )
 
@@ -69,9 +70,7 @@ func (a *app) awaitWorker(ctx context.Context) (*worker.Worker, error) {
 		if first {
 			a.logs.logger().Warn("waiting for NATS", zap.Error(err))
 		}
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
+		if !beat.Sleep(ctx, 250*time.Millisecond) {
 			return nil, nil
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/galestream/gale/topology/beat"
 )
 
 // regular appends to a file that others may append to, rotate or delete.
@@ -195,10 +197,8 @@ func (r *regular) lock(ctx context.Context) error {
 		if time.Since(start) > patience {
 			return fmt.Errorf("another process holds a lock on %s", r.path)
 		}
-		select {
-		case <-ctx.Done():
+		if !beat.Sleep(ctx, pause) {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 	return nil

@@ -19,6 +19,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
+
+	"github.com/galestream/gale/topology/beat"
 )
 
 // ErrClaimed says that another process holds a claim.
@@ -86,9 +88,7 @@ func (f *Folder) Connect(ctx context.Context, opts ...nats.Option) (*nats.Conn, 
 		if time.Now().After(giveUp) {
 			return nil, fmt.Errorf("another process holds the data folder %s, but its server does not answer: %w", f.dir, err)
 		}
-		select {
-		case <-time.After(25 * time.Millisecond):
-		case <-ctx.Done():
+		if !beat.Sleep(ctx, 25*time.Millisecond) {
 			return nil, ctx.Err()
 		}
 	}

@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"context"
 	"crypto/subtle"
 	"encoding/json"
 	"errors"
@@ -20,14 +21,9 @@ const secondsToMeet = 3
 // takeOver has a server that is new to its cluster take the place of members that it
 // never meets, if --peers leaves no room for them. NATS would keep their replicas and
 // their votes for them, so that the cluster could not outlive another loss.
-func (e *embedded) takeOver() {
+func (e *embedded) takeOver(ctx context.Context) {
 	met := map[string]bool{}
-	for waited := 0; ; {
-		select {
-		case <-beat.Next(time.Second):
-		case <-e.quit:
-			return
-		}
+	for waited := 0; beat.Await(ctx, time.Second); {
 		s, others := e.ready.Load(), []*server.PeerInfo(nil)
 		if s != nil {
 			if info, err := s.Jsz(nil); err == nil && info.Meta != nil && info.Meta.Leader != "" {

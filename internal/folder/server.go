@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/nats-io/nats-server/v2/server"
 	"go.uber.org/zap"
 
@@ -22,7 +24,15 @@ import (
 // the server can still start, and delete.
 const ballastSize = 1 << 20
 
-const plenty = 1 << 50
+// freeSpace returns the bytes that dir can still take, or plenty if that is not known.
+func freeSpace(dir string) int64 {
+	const plenty = 1 << 50
+	usage, err := vfs.Default.GetDiskUsage(dir)
+	if err != nil || usage.TotalBytes == 0 {
+		return plenty
+	}
+	return int64(min(usage.AvailBytes, plenty))
+}
 
 // embedded is a NATS server with JetStream, kept working through a full disk.
 type embedded struct {
@@ -36,12 +46,12 @@ type embedded struct {
 
 	server   *server.Server                // belongs to the watcher while that runs
 	ready    atomic.Pointer[server.Server] // the same, for dial
-	quit     chan struct{}
+	quit     context.CancelFunc
 	watching sync.WaitGroup
 }
 
 func startEmbedded(dir string, opts ServerOptions, log *zap.Logger) (*embedded, error) {
-	e := &embedded{dir: dir, opts: opts, log: &serverLog{log: log.Named("nats").Sugar()}, quit: make(chan struct{}), systemToken: rand.Text()}
+	e := &embedded{dir: dir, opts: opts, log: &serverLog{log: log.Named("nats").Sugar()}, systemToken: rand.Text()}
 	_, fresh := os.Stat(filepath.Join(dir, server.JetStreamStoreDir))
 	e.balance()
 	if err := e.start(); err != nil {
@@ -53,9 +63,11 @@ func startEmbedded(dir string, opts ServerOptions, log *zap.Logger) (*embedded, 
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
 	e.address = address.String()
-	e.watching.Go(e.watch)
+	ctx, quit := context.WithCancel(context.Background())
+	e.quit = quit
+	e.watching.Go(func() { e.watch(ctx) })
 	if fresh != nil && len(opts.Peers) > 0 {
-		e.watching.Go(e.takeOver)
+		e.watching.Go(func() { e.takeOver(ctx) })
 	}
 	return e, nil
 }
@@ -98,13 +110,8 @@ func (e *embedded) dial() (net.Conn, error) {
 	return nil, errors.New("the embedded server is restarting")
 }
 
-func (e *embedded) watch() {
-	for {
-		select {
-		case <-beat.Next(time.Second):
-		case <-e.quit:
-			return
-		}
+func (e *embedded) watch(ctx context.Context) {
+	for beat.Await(ctx, time.Second) {
 		free := e.balance()
 		if e.server != nil && !e.log.broken.Load() {
 			e.limitToDisk()
@@ -165,7 +172,7 @@ func (e *embedded) shutDown() {
 }
 
 func (e *embedded) stop() {
-	close(e.quit)
+	e.quit()
 	e.watching.Wait()
 	e.shutDown()
 }

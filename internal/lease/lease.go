@@ -79,9 +79,7 @@ func AwaitFree[V any](ctx context.Context, s *store.Store, key string, dead func
 		if watch.Expired(time.Now(), revision, current.TTL) {
 			return revision, nil
 		}
-		select {
-		case <-time.After(100 * time.Millisecond):
-		case <-ctx.Done():
+		if !beat.Sleep(ctx, 100*time.Millisecond) {
 			return 0, ctx.Err()
 		}
 	}
@@ -151,14 +149,10 @@ func Hold[V any](ctx context.Context, s *store.Store, key string, ttl time.Durat
 	renewing, stop := context.WithCancel(context.Background())
 	var owned sync.WaitGroup
 	owned.Go(func() {
-		for renewing.Err() == nil {
-			select {
-			case <-renewing.Done():
-			case <-beat.Next(ttl / 4):
-				if errors.Is(l.Renew(renewing, value), ErrLost) {
-					close(gone)
-					return
-				}
+		for beat.Await(renewing, ttl/4) {
+			if errors.Is(l.Renew(renewing, value), ErrLost) {
+				close(gone)
+				return
 			}
 		}
 	})

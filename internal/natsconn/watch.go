@@ -77,12 +77,7 @@ func (w *watch) connect(ctx context.Context, extra ...nats.Option) (*nats.Conn, 
 
 // follow checks a connection until ctx ends, and times its round trips while it is busy.
 func (w *watch) follow(ctx context.Context, nc *nats.Conn, d *dialer) {
-	for {
-		select {
-		case <-beat.Next(checkEvery):
-		case <-ctx.Done():
-			return
-		}
+	for beat.Await(ctx, checkEvery) {
 		busy, start := d.carried.Swap(0) >= busyBytes, time.Now()
 		if busy && nc.IsConnected() && nc.FlushTimeout(time.Hour) == nil { // a dead link ends the wait
 			w.notes.roundTrip(time.Since(start))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/beat"
 	"github.com/galestream/gale/topology/expr"
 	"github.com/galestream/gale/topology/value"
 )
@@ -189,10 +190,7 @@ func (s *Server) connect(points []*Point) {
 
 func (s *Server) run(ctx context.Context, inbox string, t *tap) {
 	for pause := round; ctx.Err() == nil; {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		beat.Sleep(ctx, pause)
 		start := time.Now()
 		news := s.look(t, start.Add(workInRound))
 		if len(news.Tuples) > 0 || news.Skipped+news.TooLarge+news.Failed > 0 {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/beat"
 	"github.com/galestream/gale/topology/textfile"
 )
 
@@ -72,10 +73,7 @@ func listen(ctx context.Context, c Config, handler http.Handler, task *topology.
 		l.log.Info("standing by, since the address is taken", zap.String("listen", c.Listen))
 		l.running.Go(func() {
 			for ctx.Err() == nil && l.bind(ctx) != nil {
-				select {
-				case <-time.After(standbyEvery):
-				case <-ctx.Done():
-				}
+				beat.Sleep(ctx, standbyEvery)
 			}
 			task.Standby(false)
 		})

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/galestream/gale/integration/rabbitmq"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // A quorum queue requeues the deliveries that are under way when their consumer is
@@ -50,9 +51,7 @@ func (s *session) regulate() error {
 			return err
 		}
 		s.releaseAcks()
-		select {
-		case <-time.After(time.Until(s.resumeAt)):
-		case <-s.closing.Done():
+		if !beat.Sleep(s.closing, time.Until(s.resumeAt)) {
 			return nil
 		}
 	}

@@ -3,6 +3,7 @@
 package beat
 
 import (
+	"context"
 	"math/rand/v2"
 	"time"
 )
@@ -17,3 +18,18 @@ func Until(now time.Time, period time.Duration) time.Duration {
 
 // Next is time.After for the next beat of a period.
 func Next(period time.Duration) <-chan time.Time { return time.After(Until(time.Now(), period)) }
+
+// Sleep waits for a time, and reports false if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Await is [Sleep] until the next beat of a period.
+func Await(ctx context.Context, period time.Duration) bool {
+	return Sleep(ctx, Until(time.Now(), period))
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/galestream/gale/internal/wire"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // A log knows how many records it has, but not how many messages are in them. So the records that
@@ -66,10 +67,7 @@ func (q *Spout) count(ctx context.Context) {
 			case <-ctx.Done():
 			}
 		}
-		select {
-		case <-time.After(countEvery):
-		case <-ctx.Done():
-		}
+		beat.Sleep(ctx, countEvery)
 	}
 }
 
