@@ -1,12 +1,16 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/galestream/gale/integration/sql/query"
 	"github.com/galestream/gale/integration/sql/session"
@@ -30,9 +34,8 @@ type DB struct {
 	dial    func(context.Context) (session.Session, error)
 	// written says that a query which writes has been prepared.
 	written atomic.Bool
-	// slots has an element for each connection in use, and writers one for each that
-	// writes. Each is nil if there is no limit.
-	slots, writers chan struct{}
+	// slots limits the connections in use, and writers those that write.
+	slots, writers *semaphore.Weighted
 
 	mu      sync.Mutex
 	idle    []connection
@@ -41,14 +44,11 @@ type DB struct {
 }
 
 func newDB(dialect query.Dialect, maxConnections int) *DB {
-	db := &DB{dialect: dialect}
-	if maxConnections > 0 {
-		db.slots = make(chan struct{}, maxConnections)
-	}
+	writers := int64(math.MaxInt64)
 	if dialect == query.SQLite {
-		db.writers = make(chan struct{}, 1) // its own wait for the lock is a poll, which starves some
+		writers = 1 // its own wait for the lock is a poll, which starves some
 	}
-	return db
+	return &DB{dialect: dialect, slots: semaphore.NewWeighted(cmp.Or(int64(maxConnections), math.MaxInt64)), writers: semaphore.NewWeighted(writers)}
 }
 
 // Prepare parses a query for this database, without connecting. With writes, it
@@ -105,8 +105,8 @@ func interrupted(ctx context.Context, err error) error {
 
 // begin returns a connection with a transaction begun, which the caller releases.
 func (db *DB) begin(ctx context.Context, q *query.Query, a session.Access) (connection, error) {
-	if err := take(ctx, db.slots); err != nil {
-		return connection{}, topology.Retry(fmt.Errorf("waiting for one of the max_connections: %w", err))
+	if !db.slots.TryAcquire(1) && db.slots.Acquire(ctx, 1) != nil {
+		return connection{}, topology.Retry(fmt.Errorf("waiting for one of the max_connections: %w", ctx.Err()))
 	}
 	for {
 		c, reused := db.takeIdle(q)
@@ -119,7 +119,7 @@ func (db *DB) begin(ctx context.Context, q *query.Query, a session.Access) (conn
 		}
 		// The server may have closed an idle connection, and be there for a new one.
 		if !reused || ctx.Err() != nil || topology.Classify(err).Kind != topology.KindUnavailable {
-			give(db.slots)
+			db.slots.Release(1)
 			return connection{}, err
 		}
 		db.dropIdle()
@@ -175,19 +175,19 @@ func (db *DB) release(c connection, reusable bool) {
 	if db.closed {
 		db.mu.Unlock()
 		c.Close()
-		give(db.slots)
+		db.slots.Release(1)
 		return
 	}
 	defer db.mu.Unlock()
 	if reusable {
 		db.idle = append(db.idle, c)
-		give(db.slots)
+		db.slots.Release(1)
 		return
 	}
 	// Stopping a query may take a server's answer, which the caller need not wait for.
 	db.closing.Go(func() {
 		c.Close()
-		give(db.slots)
+		db.slots.Release(1)
 	})
 }
 
@@ -199,22 +199,4 @@ func (db *DB) Close() error {
 	db.dropIdle()
 	db.closing.Wait()
 	return nil
-}
-
-func take(ctx context.Context, limit chan struct{}) error {
-	if limit == nil {
-		return nil
-	}
-	select {
-	case limit <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func give(limit chan struct{}) {
-	if limit != nil {
-		<-limit
-	}
 }

@@ -96,10 +96,10 @@ type outcome struct {
 }
 
 func (db *DB) transact(ctx context.Context, q *query.Query, writes []Write) outcome {
-	if err := take(ctx, db.writers); err != nil {
+	if err := db.writers.Acquire(ctx, 1); err != nil {
 		return outcome{err: interrupted(ctx, err), general: true}
 	}
-	defer give(db.writers)
+	defer db.writers.Release(1)
 	a := session.Writing
 	if !q.Plain && len(q.Statements) == 1 && db.dialect != query.MySQL { // where half a CALL would stay
 		a = session.Standalone

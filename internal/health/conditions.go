@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 )
 
@@ -189,6 +188,4 @@ func throttled(c *Component, all []Component) (worker, reason string) {
 
 func age(seconds float64) string { return (time.Duration(seconds) * time.Second).String() }
 
-func count(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
-}
+func count(n int64, noun string) string { return english.Plural(int(n), noun, "") }

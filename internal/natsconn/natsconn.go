@@ -108,35 +108,24 @@ func Borrow(ctx context.Context, data string, opts Options, log *zap.Logger) (*S
 	return openWith(ctx, folder.Borrow, data, opts, log)
 }
 
-func openWith(ctx context.Context, open func(string, *zap.Logger) (*folder.Folder, error), data string, opts Options, log *zap.Logger) (s *Session, err error) {
-	if err := opts.Check(); err != nil {
-		return nil, err
-	}
-	s = newSession(opts, log)
-	if opts.URL == "" {
-		if s.folder, err = open(data, log); err != nil {
-			return nil, err
-		}
-	}
-	return s.open(ctx)
-}
-
 // Visit is [Open] for a process that watches. It leaves the server of data to others,
 // and gives a silent server up within three seconds. If none runs the folder's, the
 // error is that of [folder.Folder.Absence].
 func Visit(ctx context.Context, data string, opts Options, log *zap.Logger) (*Session, error) {
+	visit := func(data string, log *zap.Logger) (*folder.Folder, error) { return folder.Visit(data, log), nil }
+	return openWith(ctx, visit, data, opts, log, nats.PingInterval(time.Second), nats.MaxPingsOutstanding(2))
+}
+
+func openWith(ctx context.Context, open func(string, *zap.Logger) (*folder.Folder, error), data string, opts Options, log *zap.Logger, extra ...nats.Option) (_ *Session, err error) {
 	if err := opts.Check(); err != nil {
 		return nil, err
 	}
 	s := newSession(opts, log)
 	if opts.URL == "" {
-		s.folder = folder.Visit(data, log)
+		if s.folder, err = open(data, log); err != nil {
+			return nil, err
+		}
 	}
-	return s.open(ctx, nats.PingInterval(time.Second), nats.MaxPingsOutstanding(2))
-}
-
-func (s *Session) open(ctx context.Context, extra ...nats.Option) (_ *Session, err error) {
-	log := s.log
 	s.connected.Store(newConnection())
 	s.Store, err = s.NewStore(ctx, append(extra,
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {

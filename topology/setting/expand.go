@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -117,8 +119,5 @@ func closingBrace(text string) int {
 
 func variablesAre(names []string) string {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	if len(names) == 1 {
-		return "the environment variable " + names[0] + " is"
-	}
-	return "the environment variables " + strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1] + " are"
+	return fmt.Sprintf(english.PluralWord(len(names), "the environment variable %s is", "the environment variables %s are"), english.WordSeries(names, "and"))
 }

@@ -42,14 +42,13 @@ type Runtime struct {
 	orders    orders
 	scratch   []byte
 
-	plain             *goja.Object // Object.prototype
 	isArray, sourceOf goja.Callable
 }
 
 // New returns a runtime whose errors name their line in file, unless that is empty.
 func New(file string) *Runtime {
 	vm := goja.New()
-	r := &Runtime{VM: vm, file: file, plain: vm.NewObject().Prototype()}
+	r := &Runtime{VM: vm, file: file}
 	r.watch.vm = vm
 	vm.SetParserOptions(parser.WithDisableSourceMaps)
 	vm.SetMaxCallStackSize(maxCallDepth)

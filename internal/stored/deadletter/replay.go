@@ -18,6 +18,7 @@ import (
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // Replay queues the letters that match for the components that failed them, and
@@ -139,9 +140,7 @@ func (r *Replay) Await(ctx context.Context, limit time.Duration) error {
 		if busy, err := r.box.Replaying(ctx); err != nil || !busy || time.Now().After(deadline) {
 			return err
 		}
-		select {
-		case <-time.After(50 * time.Millisecond):
-		case <-ctx.Done():
+		if !beat.Sleep(ctx, 50*time.Millisecond) {
 			return ctx.Err()
 		}
 	}
@@ -210,6 +209,4 @@ func (o Outcome) Troubles(advice func(gone string) string) (lines []string) {
 	return lines
 }
 
-func counted(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
-}
+func counted(n int, noun string) string { return english.Plural(n, noun, "") }

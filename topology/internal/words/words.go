@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/dustin/go-humanize/english"
 )
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
@@ -68,21 +69,13 @@ func List(names []string, conjunction string) string {
 	if len(names) > most {
 		parts = append(parts, fmt.Sprintf("%d more", len(names)-most))
 	}
-	if len(parts) < 2 {
-		return strings.Join(parts, "")
-	}
-	return strings.Join(parts[:len(parts)-1], ", ") + " " + conjunction + " " + parts[len(parts)-1]
+	return english.WordSeries(parts, conjunction)
 }
 
 // Quote quotes text for a one-line message, and cuts it short if it is long.
 func Quote(text string) string {
-	const most = 80
-	count := 0
-	for i := range text {
-		count++
-		if count > most {
-			return strconv.Quote(text[:i] + "…")
-		}
+	if start := fmt.Sprintf("%.80s", text); start != text {
+		text = start + "…"
 	}
 	return strconv.Quote(text)
 }
