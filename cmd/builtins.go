@@ -1,6 +1,8 @@
 package cmd
 
 import (
+	dedupebolt "github.com/galestream/gale/bolt/dedupe"
+	delaybolt "github.com/galestream/gale/bolt/delay"
 	discardbolt "github.com/galestream/gale/bolt/discard"
 	emailbolt "github.com/galestream/gale/bolt/email"
 	filebolt "github.com/galestream/gale/bolt/file"
@@ -9,10 +11,13 @@ import (
 	jqbolt "github.com/galestream/gale/bolt/jq"
 	kafkabolt "github.com/galestream/gale/bolt/kafka"
 	logbolt "github.com/galestream/gale/bolt/log"
+	matchbolt "github.com/galestream/gale/bolt/match"
 	rabbitmqbolt "github.com/galestream/gale/bolt/rabbitmq"
 	scriptbolt "github.com/galestream/gale/bolt/script"
 	smsbolt "github.com/galestream/gale/bolt/sms"
 	sqlbolt "github.com/galestream/gale/bolt/sql"
+	tablebolt "github.com/galestream/gale/bolt/table"
+	throttlebolt "github.com/galestream/gale/bolt/throttle"
 	windowbolt "github.com/galestream/gale/bolt/window"
 	"github.com/galestream/gale/integration/http"
 	"github.com/galestream/gale/integration/kafka"
@@ -41,7 +46,7 @@ func Builtins() *topology.Registry {
 	for _, config := range []topology.BoltConfig{
 		discardbolt.Config{}, emailbolt.Config{}, filebolt.Config{}, filterbolt.Config{}, httpbolt.Config{},
 		jqbolt.Config{}, kafkabolt.Config{}, logbolt.Config{}, rabbitmqbolt.Config{}, scriptbolt.Config{}, smsbolt.Config{}, sqlbolt.Config{},
-		windowbolt.Config{},
+		dedupebolt.Config{}, delaybolt.Config{}, matchbolt.Config{}, tablebolt.Config{}, throttlebolt.Config{}, windowbolt.Config{},
 	} {
 		r.AddBolt(config)
 	}

@@ -18,7 +18,7 @@ type Declaration struct {
 	Streams []Stream   `json:"streams,omitempty"`
 	Spout   *SpoutInfo `json:"spout,omitempty"`
 	Bolt    *BoltInfo  `json:"bolt,omitempty"`
-	// Keeping is set for a bolt that keeps state.
+	// Keeping is set for a type that is [Stateful].
 	Keeping *Keeping `json:"keeping,omitempty"`
 }
 
@@ -32,10 +32,7 @@ func (p *Plan) Declarations() map[string]Declaration {
 			d.Spout.Doc = ""
 		} else {
 			d.Bolt, d.Streams = new(c.Bolt.Info), c.own
-			d.Bolt.Doc = ""
-			if c.Bolt.State != nil {
-				d.Keeping = new(c.Bolt.State.Keeping)
-			}
+			d.Bolt.Doc, d.Keeping = "", c.keeping
 		}
 		all[c.Ref] = d
 	}

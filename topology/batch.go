@@ -42,10 +42,9 @@ func (b *Batch) All() iter.Seq2[int, *Tuple] {
 	return func(yield func(int, *Tuple) bool) {
 		for i := 0; b.ledger.Open() && i < len(b.tuples); i++ {
 			t := &b.tuples[i]
-			if b.ledger.Results[i].Skipped || len(b.stalled) > 0 && b.stalled[t.Key] {
+			if b.ledger.Results[i].Skipped || len(b.stalled) > 0 && b.stalled[t.Key] || !b.ledger.Reach(i) {
 				continue
 			}
-			b.ledger.Reach(i)
 			if !yield(i, t) {
 				break
 			}
@@ -58,6 +57,12 @@ func (b *Batch) All() iter.Seq2[int, *Tuple] {
 // when Execute returns, and only if that tuple did not fail.
 func (b *Batch) Emit(i int, stream string, fields value.Value) {
 	b.EmitDirect(i, -1, stream, fields)
+}
+
+// EmitAt is [Batch.Emit] for a bolt that goes by event time, with the result's own time in Unix
+// milliseconds. Without it, a result has the time of its tuple.
+func (b *Batch) EmitAt(i int, stream string, fields value.Value, millis int64) {
+	b.ledger.Add(turn.Emission{Input: i, Stream: stream, Fields: fields, Task: -1, Time: millis})
 }
 
 // EmitDirect is [Batch.Emit] to one task, counted from 0, of each bolt that

@@ -65,6 +65,11 @@ type BoltInfo struct {
 	Scripted bool
 	// Ticks marks a type whose Execute knows a tick; see [Tuple.IsTick].
 	Ticks bool
+	// Timers marks a type whose Execute knows a timer; see [Tuple.IsTimer].
+	Timers bool
+	// Pairs marks a type that takes exactly two inputs, and whose default stream has a field for
+	// each; see [PairFields].
+	Pairs bool
 	// NeverWaits marks a type whose Execute only computes. It may then be run by the
 	// goroutine that sends to it, which spares each tuple a queue.
 	NeverWaits bool

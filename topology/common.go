@@ -55,7 +55,7 @@ type boltSettings struct {
 	ReadOnly   bool                 `gale:"read_only" doc:"Says that a bolt which looks as if it writes does not, so that list and mono may call it."`
 
 	Join  *joinSetting  `gale:"join" doc:"Fires the bolt once every parent has a new event, where it would otherwise merge its inputs. In short, true."`
-	State *stateSetting `gale:"state" doc:"Gives the bolt state for each key of its inputs' fields grouping. In short, true. A script that uses context.state implies it."`
+	State *stateSetting `gale:"state" doc:"Gives the bolt state for each key of its inputs' fields grouping. In short, true. A script that uses context.state or context.timers implies it."`
 	Tick  time.Duration `gale:"tick" min:"10ms" doc:"How often each task calls the tick function of the bolt's script."`
 }
 
@@ -76,6 +76,10 @@ type joinSetting struct {
 
 type stateSetting struct {
 	TTL time.Duration `gale:"ttl" min:"1ms" doc:"How long a value lasts after it was last set. Without it, for ever."`
+
+	Time expr.Selector  `gale:"time" doc:"A tuple's event time, as epoch milliseconds or ISO 8601 with an offset. With it, timers go by the watermark instead of the clock."`
+	Lag  *time.Duration `gale:"lag" doc:"With time, how far out of order a partition's tuples may be. The default is 10s."`
+	Idle time.Duration  `gale:"idle" min:"1ms" doc:"With time, how long a partition must be caught up and quiet before timers fire without it. The default is 1m."`
 }
 
 type inputSetting struct {
@@ -89,7 +93,7 @@ type inputSetting struct {
 }
 
 // codeSettings are the common settings that hold code, in which ${ is no variable.
-var codeSettings = []string{"/id", "/script", "/checks", "/join/key"}
+var codeSettings = []string{"/id", "/script", "/checks", "/join/key", "/state/time"}
 
 // DefaultMaxBacklog is the max_backlog, in bytes, of a durable input that names none.
 const DefaultMaxBacklog = 1 << 30
@@ -138,8 +142,12 @@ func SpoutRules(info SpoutInfo) []SettingRule {
 // BoltRules returns the rules for a type of bolt. Some depend on the bolt's own settings,
 // and are left out if config is nil.
 func BoltRules(info BoltInfo, config BoltConfig) []SettingRule {
+	var keeping Keeping
 	stateful, keeps := config.(Stateful)
-	waits, sink, byEventTime := info.Concurrency > 0, config != nil && len(config.Streams()) == 0, keeps && stateful.Keeps().Time != nil
+	if keeps {
+		keeping = stateful.Keeps()
+	}
+	waits, sink, byEventTime := info.Concurrency > 0, config != nil && len(config.Streams()) == 0, keeping.Time != nil
 	const noService = ", which is for bolts that wait on a service; one of type %s scales with parallelism"
 	const noRows = "cannot have a script, because a bolt of type %s produces no rows; put a script bolt before it"
 	return holding(info.Integration, []SettingRule{
@@ -153,6 +161,8 @@ func BoltRules(info BoltInfo, config BoltConfig) []SettingRule {
 		{Setting: "tick", when: byEventTime, Refused: true, why: tickByEventTime},
 		{Setting: "tick", when: sink && !info.Ticks, Refused: true}, // node.tick refuses it for every bolt without a script
 		{Setting: "state.ttl", when: byEventTime, Refused: true, why: "cannot have a ttl, because a bolt of type %s lets its state expire by event time"},
+		{Setting: "state.ttl", when: keeping.TTL > 0 || keeping.Defers, Refused: true, why: "cannot have a ttl, because the settings of type %s say how long it keeps state"},
+		{Setting: "state.time", when: keeps, Refused: true, why: "cannot have state.time, which is for the timers of a script; the settings of type %s say how it goes by time"},
 	})
 }
 

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -170,7 +171,16 @@ func (d *BoltDeclarer) Join(key expr.Selector, within time.Duration) *BoltDeclar
 // State gives the bolt keyed state. A value lasts for ttl after it was last set, or
 // for ever if that is zero.
 func (d *BoltDeclarer) State(ttl time.Duration) *BoltDeclarer {
-	d.common.State = &stateSetting{TTL: ttl}
+	d.common.State = cmp.Or(d.common.State, new(stateSetting))
+	d.common.State.TTL = ttl
+	return d
+}
+
+// EventTime gives the bolt keyed state whose timers go by the watermark. of gives each tuple's
+// time, and lag is how far out of order a partition's tuples may be.
+func (d *BoltDeclarer) EventTime(of expr.Selector, lag time.Duration) *BoltDeclarer {
+	d.common.State = cmp.Or(d.common.State, new(stateSetting))
+	d.common.State.Time, d.common.State.Lag = of, &lag
 	return d
 }
 

@@ -13,6 +13,6 @@
 //   - on a bolt's config: [Writer], [Querier], [Stateful], [Enricher], [FieldUser], [Rehearser]
 //   - on a spout's config: [Redecoder], [Server]
 //   - on either config: [TextSource], [FileUser], [Packer]
-//   - on the opened component: [Batcher] for a bolt, [Tracked] and [Volatile] for a spout
+//   - on the opened component: [Batcher] and [StateReader] for a bolt, [Tracked] and [Volatile] for a spout
 //   - on a setting that holds code: [FieldUser], [ParentUser]
 package topology

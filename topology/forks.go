@@ -146,7 +146,7 @@ func (n *node) checkStrangers(join *JoinPlan) {
 				if other, met := spouts[spout]; !met {
 					spouts[spout] = f
 				} else if first := n.byRef[join.Parents[join.Families[other][0]]]; other != f && (parent.descent.windowed || first.descent.windowed) {
-					n.failf([]string{"join"}, `cannot pair %q with %q by message, because a window's rows come of many; give the join a key, such as "[.key, .start]" for two windows`, first.Name, parent.Name)
+					n.failf([]string{"join"}, `cannot pair %q with %q by message, because the rows of a window, a match or a delay are messages of their own; give the join a key, such as "[.key, .start]" for two windows`, first.Name, parent.Name)
 					return
 				}
 			}

@@ -16,7 +16,7 @@ type funcConfig struct {
 }
 
 func (funcConfig) BoltInfo() BoltInfo {
-	return BoltInfo{Type: "func", Doc: "Runs a Go function.", Ticks: true}
+	return BoltInfo{Type: "func", Doc: "Runs a Go function.", Ticks: true, Timers: true}
 }
 
 func (c funcConfig) Streams() []Stream { return c.streams }

@@ -1,6 +1,9 @@
 package topology
 
 import (
+	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/galestream/gale/grouping"
@@ -20,35 +23,72 @@ func (n *node) keep(written *stateSetting, r resolved[BoltConfig], script script
 	case written != nil:
 		at, keeps = []string{"state"}, "keeps state"
 	case script.state != "":
-		at, keeps = script.at, "uses context.state at "+script.state
+		at, keeps = script.at, "uses "+script.state
 	default:
 		return
 	}
 	if n.Settings.Get("state") == value.Bool(false) {
 		n.failf([]string{"state"}, "has state: false, but %s", keeps)
 	}
-	state := &StatePlan{TTL: given(written, stateSetting{}).TTL}
+	state := new(StatePlan)
 	if always {
-		state.Keeping = stateful.Keeps()
+		n.component.keeping = new(stateful.Keeps())
+		state.Keeping = *n.component.keeping
+		state.Expires, state.Private = state.Time != nil, state.Private || state.Time != nil
 	}
 	n.component.Bolt.State = state
-	if state.Time != nil && script.state != "" {
-		n.failf(script.at, "cannot use context.state at %s, because a bolt of type %s keeps its own state, by event time; put a script bolt after it", script.state, n.component.Type)
+	if state.Private && script.state != "" {
+		n.failf(script.at, "cannot use %s, because a bolt of type %s keeps its own state; put a script bolt after it", script.state, n.component.Type)
 	}
+	n.applyState(given(written, stateSetting{}))
 
-	var key value.Member
+	signature := []value.Member{value.Field("shape", value.String(state.Shape)), n.stateKey(at, keeps)}
+	if state.Time != nil && !state.Expires {
+		signature = append(signature, value.Field("timers", value.String("by event time")))
+	}
+	if n.component.Bolt.Info.Pairs {
+		signature = append(signature, value.Field("inputs", value.String(strings.Join(slices.Sorted(slices.Values(PairFields(n.ports()))), ", "))))
+	}
+	state.Signature = value.Object(signature...).JSON()
+}
+
+// applyState adds the setting state to what the bolt's type keeps.
+func (n *node) applyState(written stateSetting) {
+	state := n.component.Bolt.State
+	state.TTL = cmp.Or(state.TTL, written.TTL)
+	switch {
+	case !n.sound("state", "time"):
+	case written.Time.IsSet():
+		state.Time = &EventTime{Of: written.Time, Lag: given(written.Lag, 10*time.Second), Idle: cmp.Or(written.Idle, time.Minute)}
+	case written.Lag != nil || written.Idle != 0:
+		n.failf([]string{"state"}, "has a lag or an idle in its state, but no time for them to apply to")
+	}
+}
+
+// stateKey settles how the bolt's tuples get their keys, and returns that part of the signature.
+// keeps begins a message about the setting at a path.
+func (n *node) stateKey(at []string, keeps string) value.Member {
+	state := n.component.Bolt.State
+	grouped := slices.ContainsFunc(n.inputs, func(in input) bool {
+		return in.Grouping.Kind != grouping.Shuffle && in.Grouping.Kind != grouping.LocalOrShuffle
+	})
 	switch {
 	case len(n.inputs) == 0:
 		if n.inputsKnown() {
 			n.failf(at, "%s, but has no inputs to take its keys from; a call has no key", keeps)
 		}
+		return value.Member{}
 	case state.OwnKey:
 		n.checkOwnKey()
-		key = value.Field("key", state.Key.Code())
-	default:
-		key = n.groupedKey(keeps)
+	case grouped || state.Keyless == NeedsKey && !state.RefusesNull:
+		return n.groupedKey(keeps)
+	case state.Keyless == NeedsKey:
+		n.failf(nil, "needs a key, such as key: .body.customer, or fields on each of its inputs")
 	}
-	state.Signature = value.Object(value.Field("shape", value.String(state.Shape)), key).JSON()
+	if !state.OwnKey {
+		state.OwnKey, state.Spread = true, state.Keyless == AnyKey
+	}
+	return value.Field("key", state.Key.Code())
 }
 
 // checkOwnKey refuses the groupings that mean more than a choice of any one task.
@@ -93,6 +133,11 @@ func (c *Component) byEventTime() bool {
 	return c.Bolt != nil && c.Bolt.State != nil && c.Bolt.State.Time != nil
 }
 
+// makesMessages reports whether the bolt emits tuples that descend from none of its inputs alone.
+func (c *Component) makesMessages() bool {
+	return c.byEventTime() || c.Bolt != nil && c.Bolt.State != nil && c.Bolt.State.Defers
+}
+
 const tickByEventTime = "cannot have a tick, because a bolt of type %s goes by event time, and a tick by the clock; put a script bolt after it"
 
 // tick makes sure that a tick has something to call, and a tick function a tick.
@@ -102,6 +147,8 @@ func (n *node) tick(every time.Duration, script scriptNeeds) {
 	case !n.sound(at...):
 	case n.component.byEventTime() && script.ticks:
 		n.failf(script.at, tickByEventTime, bolt.Info.Type)
+	case n.component.byEventTime() && every > 0:
+		n.failf(at, tickByEventTime, bolt.Info.Type)
 	case every == 0 && script.ticks && !n.misspells("tick"):
 		n.failf(script.at, "has a script that defines tick, which would never run; say how often, such as tick: 10s")
 	case every == 0 || script.unknown || script.mayTick || bolt.Info.Ticks:

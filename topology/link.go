@@ -99,13 +99,23 @@ func (n *node) inputFields() []string {
 func (n *node) passOn() {
 	for i, stream := range n.component.Streams {
 		switch join := n.component.join(); {
+		case stream.Name == DefaultStream && n.pairs():
+			n.component.Streams[i].Fields = PairFields(n.ports())
 		case !stream.Passes:
+		case join != nil && stream.Name == UnmatchedStream && n.inputFields() != nil:
+			n.component.Streams[i].Fields = withFields(n.inputFields(), []string{UnmatchedParent})
 		case join != nil && stream.Name != UnmatchedStream && n.sound("inputs"):
 			n.component.Streams[i].Fields = join.Parents
 		default:
 			n.component.Streams[i].Fields = n.inputFields()
 		}
 	}
+}
+
+// pairs reports whether the bolt's default stream is known to have a field for each input.
+func (n *node) pairs() bool {
+	bolt := n.component.Bolt
+	return bolt != nil && bolt.Info.Pairs && bolt.Script == nil && len(n.inputs) == 2
 }
 
 // withFields appends those of more that fields lacks.

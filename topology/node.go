@@ -111,6 +111,7 @@ func (n *node) bolt() {
 		BatchSize:   given(common.BatchSize, DefaultBatchSize),
 	}
 	n.join(common.Join)
+	n.checkInputRoles(r.config)
 	n.keep(common.State, r, needs)
 	n.tick(common.Tick, needs)
 }

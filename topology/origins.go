@@ -8,7 +8,7 @@ import (
 // Origins returns, in order, the ports at which the tuples on a port began:
 //
 //   - {spout, ""} for a spout's messages and its failures, and {spout, "end"} for its end;
-//   - {bolt, ""} for what a bolt makes by event time, in a tick, or without inputs;
+//   - {bolt, ""} for what a bolt makes by event time, defers, or makes in a tick or without inputs;
 //   - {bolt, "unmatched"} for what its join gives up on.
 //
 // Any other stream has the origins of its bolt's inputs. A port that is not in the
@@ -28,7 +28,7 @@ type descent struct {
 	// fresh run, and continues one that does not.
 	rereads, continues bool
 	// messages has the spouts whose messages it gets anything of, and windowed says that
-	// some of that comes by way of a bolt that goes by event time.
+	// some of that comes by way of a bolt that makes messages of its own, as a window does.
 	messages []Port
 	windowed bool
 	// ancestors is by stream.
@@ -43,7 +43,7 @@ func (n *node) trace() {
 		n.descent.continues = !n.descent.rereads
 		n.descent.messages = []Port{{Component: c.Ref}}
 	}
-	n.descent.windowed = c.byEventTime()
+	n.descent.windowed = c.makesMessages()
 	var origins, roots []Port
 	byParent := map[string][]Port{}
 	for _, in := range n.inputs {
@@ -99,7 +99,7 @@ func (n *node) byStream(inherited []Port) map[string][]Port {
 	}
 	// A script changes the fields of a stream that passes, but not where its tuples began.
 	for _, stream := range c.own {
-		if c.byEventTime() && !stream.Passes {
+		if c.makesMessages() && (!stream.Passes || c.Bolt.State.Defers) {
 			all[stream.Name] = []Port{self}
 		}
 	}

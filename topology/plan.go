@@ -68,6 +68,8 @@ type Component struct {
 	unopened unopened
 	// own are a bolt's streams as its type declares them.
 	own []Stream
+	// keeping is that of a type that is [Stateful].
+	keeping *Keeping
 	// origins has the answers of [Plan.Origins] by stream.
 	origins map[string][]Port
 }
@@ -132,13 +134,16 @@ type BoltPlan struct {
 // have the fields grouping, with as many fields each, or all the global one. With a
 // join, only the first input counts.
 type StatePlan struct {
+	// Keeping is that of the bolt's type, with the setting state on top.
 	Keeping
-	// TTL is how long a value lasts after it was set. Zero means for ever.
-	TTL time.Duration
+	// Expires says that the type itself goes by event time, and so lets its values expire by it.
+	Expires bool
+	// Spread says that its tuples have [AnyKey].
+	Spread bool
 	// Afresh says that its spouts read their input again in a fresh run, which then
 	// begins without state.
 	Afresh bool
-	// Signature differs for state that has other keys, or another shape.
+	// Signature differs for state that has other keys, another shape, or timers by another time.
 	Signature string
 }
 
@@ -158,8 +163,9 @@ type JoinPlan struct {
 	Signature string
 }
 
-// UnmatchedStream carries the events that a bolt's join found no partners for.
-const UnmatchedStream = "unmatched"
+// UnmatchedStream carries the events that a bolt's join found no partners for. Each gains the
+// field UnmatchedParent, with the reference of its parent, unless it has a field of that name.
+const UnmatchedStream, UnmatchedParent = "unmatched", "parent"
 
 // Input is a bolt's subscription to one stream.
 type Input struct {

@@ -49,7 +49,7 @@ type scriptNeeds struct {
 	unknown bool
 	// at is the setting that gives it.
 	at []string
-	// state is the "file:line" at which it uses context.state, if it does.
+	// state says where it uses state or timers, if it does, as in "context.state at count.js:3".
 	state string
 	// ticks says that it defines the function tick, and mayTick something of that name.
 	ticks, mayTick bool
@@ -98,8 +98,15 @@ func (n *node) script(common boltSettings, info BoltInfo) (*Script, scriptNeeds)
 		}
 		n.bundles = code.Lines[js.Process] > 0
 		needs = scriptNeeds{at: at, ticks: code.Ticks, mayTick: code.Lines[js.Tick] > 0}
-		if line := js.StateLine(script.Source); line > 0 {
-			needs.state = fmt.Sprintf("%s:%d", script.File, max(script.Line, 1)+line-1)
+		for _, member := range []string{js.Timers, js.State} {
+			line := js.ContextLine(script.Source, member)
+			if line == 0 {
+				continue
+			}
+			needs.state = fmt.Sprintf("context.%s at %s:%d", member, script.File, max(script.Line, 1)+line-1)
+			if member == js.Timers && code.Lines[js.OnTimer] == 0 {
+				n.failf(at, "uses %s, but its script does not define onTimer(name, context)", needs.state)
+			}
 		}
 	}
 	// The script decides what the rows hold.

@@ -3,40 +3,10 @@ package topology
 import (
 	"iter"
 	"math"
-	"time"
 
 	"github.com/galestream/gale/internal/turn"
-	"github.com/galestream/gale/topology/expr"
 	"github.com/galestream/gale/topology/value"
 )
-
-// Stateful is a [BoltConfig] whose bolts always keep state. Any other bolt keeps
-// state if it has the setting state.
-type Stateful interface{ Keeps() Keeping }
-
-// Keeping says how a bolt keeps state.
-type Keeping struct {
-	// OwnKey says that Key gives each tuple's key, whatever the inputs' groupings
-	// are. If Key is not set, all tuples have the key null.
-	OwnKey bool          `json:"ownKey,omitempty"`
-	Key    expr.Selector `json:"key,omitzero"`
-	// Shape names the form of the values. State of another shape is not opened.
-	Shape string `json:"shape,omitempty"`
-	// Time is set for a bolt that goes by event time. It can then use
-	// [Batch.Watermark] and [State.SetUntil], and takes no ttl.
-	Time *EventTime `json:"time,omitempty"`
-}
-
-// EventTime says how a bolt's watermark advances.
-type EventTime struct {
-	// Of gives a tuple's time, as epoch milliseconds or ISO 8601. Without it, that
-	// is the time that its source gave it, or else its arrival.
-	Of expr.Selector `json:"of,omitzero"`
-	// Lag is how far the watermark stays behind the slowest partition, and Idle how
-	// long one must be caught up to be left out.
-	Lag  time.Duration `json:"lag"`
-	Idle time.Duration `json:"idle"`
-}
 
 // The watermark is Beginning until time has advanced, and Forever once the input has ended.
 const (
@@ -53,10 +23,17 @@ const MaxKeptEmitBytes = 64 << 20
 // State is one value that a bolt keeps for a key. Changes are stored together with
 // what their tuple emits, and only if it does not fail. It lasts until Execute returns.
 type State struct {
-	changes *turn.Changes
-	input   int
-	key     *turn.Key
-	part    uint64
+	batch *Batch
+	input int
+	key   *turn.Key
+	part  uint64
+}
+
+// StateReader is a [Bolt] that presents a key's state to a call, and to gale state. The state of
+// any other reads as its part 0.
+type StateReader interface {
+	// ReadState returns null if the key has none. It may run beside Execute, and its changes are discarded.
+	ReadState(state State) (value.Value, error)
 }
 
 // HasState reports whether the bolt keeps state. If not, its other methods on state panic.
@@ -65,16 +42,13 @@ func (b *Batch) HasState() bool { return b.ledger.State != nil }
 // State returns the state of tuple i's key. In a tick, there is one only under the
 // global grouping, which [State.Exists] tells.
 func (b *Batch) State(i int) State {
-	changes := b.changes()
-	i += b.ledger.Offset
-	return State{changes: changes, input: i, key: &changes.Keys[i]}
+	return State{batch: b, input: i, key: &b.changes().Keys[i+b.ledger.Offset]}
 }
 
 // StateOf returns the state of any key that this task has, as a tick needs. Its
 // changes are tuple i's. For a key of another task, [State.Exists] is false.
 func (b *Batch) StateOf(i int, key value.Value) State {
-	changes := b.changes()
-	return State{changes: changes, input: i + b.ledger.Offset, key: new(changes.Stored.Locate(key))}
+	return State{batch: b, input: i, key: new(b.changes().Stored.Locate(key))}
 }
 
 // StateKeys returns the keys for which this task had state when the batch began.
@@ -110,7 +84,7 @@ func (s State) Parts() iter.Seq2[uint64, value.Value] {
 	if !s.Exists() {
 		return func(func(uint64, value.Value) bool) {}
 	}
-	return s.changes.Parts(s.key, s.part)
+	return s.batch.ledger.State.Parts(s.key, s.part)
 }
 
 // Get returns the value, or null.
@@ -118,7 +92,7 @@ func (s State) Get() value.Value {
 	if !s.Exists() {
 		return value.Null
 	}
-	return s.changes.Get(s.key, s.part)
+	return s.batch.ledger.State.Get(s.key, s.part)
 }
 
 // Set replaces the value. Null deletes it. One above [MaxStateBytes] fails the tuple.
@@ -128,20 +102,22 @@ func (s State) Set(v value.Value) { s.SetUntil(v, 0) }
 func (s State) Delete() { s.Set(value.Null) }
 
 // SetUntil is Set for a value that expires when the watermark reaches due, which is
-// not zero. The bolt must then leave it alone: it comes as a tuple, which
-// [Tuple.Expired] tells from others, and is deleted when that is done. Values expire
-// in the order of their dues. On a bolt without [Keeping.Time], it fails the tuple.
+// not zero. Unless it is changed first, it is then deleted, and comes as a tuple, which
+// [Tuple.Expired] tells from others. Values expire in the order of their dues. On a
+// bolt without [Keeping.Time], SetUntil fails the tuple.
 func (s State) SetUntil(v value.Value, due int64) {
 	if !s.Exists() {
 		panic("there is no key here to keep state for")
 	}
-	s.changes.Add(turn.Change{Input: s.input, Key: s.key, Part: s.part, Value: v, Due: due})
+	ledger := s.batch.ledger
+	ledger.State.Add(turn.Change{Input: s.input + ledger.Offset, Key: s.key, Part: s.part, Value: v, Due: due})
 }
 
 // Tuples that the worker makes for a bolt come from these.
 var (
 	TickPort    = Port{Stream: "tick"}
 	ExpiredPort = Port{Stream: "expired"}
+	TimerPort   = Port{Stream: "timer"}
 )
 
 // IsTick reports whether the tuple is a tick of a bolt that has the setting tick. It

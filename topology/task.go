@@ -33,6 +33,8 @@ type Task struct {
 	Concurrency int
 	// ReadOnly says that the topology declares that the bolt changes nothing.
 	ReadOnly bool
+	// Inputs are the streams that the bolt reads, in written order.
+	Inputs []Port
 	// Unread has the bolt's streams that nothing subscribes to.
 	Unread []string
 

@@ -64,6 +64,8 @@ func (n *node) findText(stream string, path []string) *sourcedText {
 		return nil
 	case stream == UnmatchedStream && n.component.join() != nil:
 		return n.textFrom("", path)
+	case stream == DefaultStream && n.pairs():
+		return n.textFrom(path[0], path[1:])
 	case declared.Passes:
 		return n.textIn(path)
 	}

@@ -6,28 +6,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/zeebo/xxh3"
-
-	"github.com/galestream/gale/grouping"
 	"github.com/galestream/gale/topology/tupleid"
 	"github.com/galestream/gale/topology/value"
 )
-
-// Key is a key with its place in the store. The zero Key is no key.
-type Key struct {
-	Value value.Value
-	// ID is the same for equal keys alone, and Hash is what [grouping.Key] gives.
-	ID   tupleid.ID
-	Hash uint64
-}
-
-// NewKey makes a key of its value and the canonical forms of its fields.
-func NewKey(v value.Value, canonical []byte) Key {
-	return Key{v, tupleid.ID(xxh3.Hash128(canonical)), grouping.Hash(canonical)}
-}
-
-// Cell returns the id of one part of the key's state.
-func (k *Key) Cell(part uint64) tupleid.ID { return tupleid.ID{Hi: k.ID.Hi, Lo: k.ID.Lo + part} }
 
 // StoredState is a task's state as it was before a batch.
 type StoredState interface {
@@ -58,7 +39,11 @@ type Changes struct {
 	// OnDisk, which may be nil, says that a read of Stored can take long.
 	OnDisk *atomic.Bool
 	// Keys has the key of each tuple.
-	Keys      []Key
+	Keys []Key
+	// Due is empty, or has for each tuple the cell whose coming due it tells of, or nil.
+	Due []*Cell
+	// Timed says that the bolt goes by event time, and so has a Watermark.
+	Timed     bool
 	Watermark int64
 	// List is in order. It can have changes of tuples that failed after later
 	// ones had run.
@@ -71,8 +56,25 @@ type Changes struct {
 func (c *Changes) Reset() {
 	clear(c.List)
 	clear(c.Keys)
+	clear(c.Due)
 	clear(c.latest)
-	c.List, c.Keys = c.List[:0], c.Keys[:0]
+	c.List, c.Keys, c.Due = c.List[:0], c.Keys[:0], c.Due[:0]
+}
+
+// Claim is called when the bolt comes to a tuple. If that tells of a cell which has come due,
+// Claim deletes the cell. It returns false if an earlier tuple of the batch has changed the
+// cell, which is then no longer due.
+func (c *Changes) Claim(input int) bool {
+	if len(c.Due) == 0 || c.Due[input] == nil {
+		return true
+	}
+	cell := c.Due[input]
+	c.Due[input] = nil
+	if c.latest[cell.Key.Cell(cell.Part)] > 0 {
+		return false
+	}
+	c.Add(Change{Input: input, Key: &cell.Key, Part: cell.Part})
+	return true
 }
 
 // Get returns one part of a key's state, as the batch has left it so far.

@@ -83,6 +83,8 @@ type Emission struct {
 	Fields value.Value
 	// Task is the receiver of a direct emit, and otherwise -1.
 	Task int
+	// Time, unless it is zero, is its event time in Unix milliseconds.
+	Time int64
 	// Forwarded says that Fields are those of the input.
 	Forwarded bool
 	// Unheard says that it is only counted, and has no Fields.
@@ -142,10 +144,15 @@ func (l *Ledger) Open() bool {
 	return !l.spilled && !l.Halted()
 }
 
-// Reach notes that the bolt has come to tuple i.
-func (l *Ledger) Reach(i int) {
+// Reach notes that the bolt has come to tuple i. It returns false if the bolt is to pass over it.
+func (l *Ledger) Reach(i int) bool {
+	if l.State != nil && !l.State.Claim(l.Offset+i) {
+		l.Skip(i)
+		return false
+	}
 	l.Results[i].Reached, l.Running = true, i
 	l.reached++
+	return true
 }
 
 // Add records an emission.

@@ -41,7 +41,7 @@ type Past struct {
 // retries and stops, so that the write is not repeated.
 type Written struct {
 	Rows []Emission
-	// Changes are the bolt's to state. Of a Key they have only the Value.
+	// Changes are the bolt's to state. Of a Key they have only the Value and the Kind.
 	Changes []Change
 }
 
@@ -52,7 +52,7 @@ func (w *Written) Clone() *Written {
 		clone.Rows[i].Fields = w.Rows[i].Fields.Clone()
 	}
 	for i, c := range w.Changes {
-		clone.Changes[i].Key, clone.Changes[i].Value = &Key{Value: c.Key.Value.Clone()}, c.Value.Clone()
+		clone.Changes[i].Key, clone.Changes[i].Value = &Key{Value: c.Key.Value.Clone(), Kind: c.Key.Kind}, c.Value.Clone()
 	}
 	return clone
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/galestream/gale/internal/turn"
+	"github.com/galestream/gale/topology/value"
 )
 
 func appendWritten(dst []byte, w *turn.Written) []byte {
@@ -17,7 +18,7 @@ func appendWritten(dst []byte, w *turn.Written) []byte {
 		dst = appendText(appendText(dst, e.Fields.JSON()), reason)
 	}
 	for _, c := range w.Changes {
-		dst = appendNumbers(appendText(appendText(dst, c.Key.Value.JSON()), c.Value.JSON()), c.Part, uint64(c.Due))
+		dst = appendNumbers(appendText(appendText(dst, c.Key.Value.JSON()), c.Value.JSON()+c.Key.Kind.Mark()), c.Part, uint64(c.Due))
 	}
 	return dst
 }
@@ -33,7 +34,9 @@ func (r *Reader) written() *turn.Written {
 		w.Rows = append(w.Rows, e)
 	}
 	for ; changes > 0 && r.Err == nil; changes-- {
-		w.Changes = append(w.Changes, turn.Change{Key: &turn.Key{Value: r.value()}, Value: r.value(), Part: r.Uvarint(), Due: int64(r.Uvarint())})
+		key := r.value()
+		text, kind := turn.CutMark(r.Text())
+		w.Changes = append(w.Changes, turn.Change{Key: &turn.Key{Value: key, Kind: kind}, Value: value.Trusted(text), Part: r.Uvarint(), Due: int64(r.Uvarint())})
 	}
 	return &w
 }

@@ -1,14 +1,32 @@
 package isotime
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/galestream/gale/topology/value"
 )
 
 // The years 1 to 9999, which RFC 3339 can write, in seconds since 1970.
 const firstSecond, endSecond = -62135596800, 253402300800
+
+// Read takes what [FromMillis] or [Instant] does. It also takes digits in a string, which is all that CSV has.
+func Read(v value.Value) (time.Time, error) {
+	if v.IsNull() {
+		return time.Time{}, errors.New("it is null for this tuple")
+	}
+	text := v.Plain()
+	if !strings.Contains(text, ":") { // which saves most times as text a failed parse
+		if millis, err := strconv.ParseFloat(text, 64); err == nil {
+			return FromMillis(millis)
+		}
+	}
+	return Instant(text)
+}
 
 // Instant reads text that names one instant: a time with its offset, or a date
 // alone, which stands for its midnight in UTC.

@@ -42,6 +42,8 @@ type renaming struct {
 	callable bool
 	// joined has the bolts whose output may have a field of the old name.
 	joined map[string]bool
+	// pairing has the types that emit a field for each parent.
+	pairing map[string]bool
 	// readsErrors says that the bolt at hand reads the failures, which name the component.
 	readsErrors bool
 }
@@ -64,14 +66,16 @@ func Component(spec *topology.Spec, registry *topology.Registry, from, to string
 	case slices.ContainsFunc(all, named(to)):
 		return Changes{}, fmt.Errorf("another spout or bolt is named %q", to)
 	}
-	r.findJoined()
 	serves, configs := map[string]bool{}, map[string]topology.BoltConfig{} // by type
+	r.pairing = map[string]bool{}
 	for _, config := range registry.Spouts() {
 		_, serves[config.SpoutInfo().Type] = config.(topology.Server)
 	}
 	for _, config := range registry.Bolts() {
-		configs[config.BoltInfo().Type] = config
+		info := config.BoltInfo()
+		configs[info.Type], r.pairing[info.Type] = config, info.Pairs
 	}
+	r.findJoined()
 	for _, e := range spec.Spouts {
 		if serves[e.Settings.Get("type").Plain()] && r.callable && e.Settings.Get("call").Plain() == from {
 			r.Edits = append(r.Edits, Edit{[]string{"spouts", e.Name, "call"}, to})
@@ -90,7 +94,7 @@ func (r *renaming) reads(e topology.Entry, stream string) bool {
 }
 
 func (r *renaming) joins(e topology.Entry) bool {
-	return r.reads(e, "") && e.Settings.Get("join").Truthy()
+	return r.reads(e, "") && (e.Settings.Get("join").Truthy() || r.pairing[e.Settings.Get("type").Plain()])
 }
 
 func (r *renaming) afterJoin(e topology.Entry) bool {
@@ -124,7 +128,7 @@ func (r *renaming) bolt(e topology.Entry, config topology.BoltConfig) {
 		}
 	}
 	r.readsErrors = r.reads(e, topology.ErrorStream)
-	input := use{parent: r.reads(e, ""), field: r.joins(e), maybeField: r.joined[e.Name]}
+	input := use{parent: r.reads(e, ""), field: r.joins(e) && e.Settings.Has("join"), maybeField: r.joined[e.Name]}
 	// Checks and scripts see the rows that the bolt produces, and a join's key each event.
 	other := use{parent: input.parent, maybeField: input.maybeField}
 	for name, v := range e.Settings.Members() {
@@ -220,7 +224,9 @@ func (w walk) setting(path []string, v value.Value, t setting.Type, within langu
 	}
 	text, ok := v.Text()
 	w.use.language = within
-	if ok && within != plain {
+	if ref, _, _ := strings.Cut(text, "."); t.Name == (topology.InputRef{}).SettingType() && ref == w.from {
+		w.Edits = append(w.Edits, Edit{path, w.to + text[len(ref):]})
+	} else if ok && within != plain {
 		w.text(path, text)
 	} else if t.Kind == setting.KindCustom && w.use.maybeField && slices.ContainsFunc(places(text, w.from), func(i int) bool { return i > 0 && text[i-1] == ':' }) {
 		w.miss(path, fmt.Sprintf("its parameter :%s may be the field that a join gave that name", w.from))

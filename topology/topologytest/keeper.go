@@ -7,7 +7,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/galestream/gale/internal/turn"
@@ -20,6 +19,8 @@ import (
 type Keeper struct {
 	// Watermark is what the bolt is told. Raising it expires nothing until [Keeper.Expire].
 	Watermark int64
+	// ByEventTime has the timers of [topology.State.Timers] go by the watermark.
+	ByEventTime bool
 	// Written counts the bytes of the values that the bolt has set.
 	Written int
 
@@ -33,6 +34,8 @@ type Input struct {
 	Key, Fields string
 	// Time is its event time, in Unix milliseconds.
 	Time int64
+	// From, if set, is the stream that it came on.
+	From topology.Port
 }
 
 // NewKeeper returns a Keeper with no state, whose watermark is [topology.Beginning].
@@ -41,11 +44,11 @@ func NewKeeper(bolt topology.Bolt) *Keeper {
 }
 
 // Execute is [Execute] with state. A tuple that fails leaves no change. It also fails
-// if it sets a value above [topology.MaxStateBytes], or changes one that is due.
+// if it sets a value above [topology.MaxStateBytes].
 func (k *Keeper) Execute(ctx context.Context, inputs ...Input) []Outcome {
 	tuples, keys := make([]topology.Tuple, len(inputs)), make([]turn.Key, len(inputs))
 	for i, in := range inputs {
-		tuples[i] = newTuple(parent, value.MustParse(in.Fields))
+		tuples[i] = newTuple(cmp.Or(in.From, parent), value.MustParse(in.Fields))
 		tuples[i].Origin.Time = in.Time
 		keys[i] = k.cells.Locate(value.MustParse(cmp.Or(in.Key, "null")))
 	}
@@ -58,22 +61,36 @@ func (k *Keeper) Tick(ctx context.Context, at time.Time, ended bool) Outcome {
 	return k.run(ctx, []topology.Tuple{newTuple(topology.TickPort, fields)}, make([]turn.Key, 1))[0]
 }
 
-// Expire raises the watermark, gives the bolt each value that is then due, earliest
-// first, and deletes it. [topology.Forever] is the end of the input.
-func (k *Keeper) Expire(ctx context.Context, watermark int64) (outcomes []Outcome) {
+// Expire raises the watermark, and gives the bolt each value and each timer by event time that is
+// then due, earliest first. [topology.Forever] is the end of the input.
+func (k *Keeper) Expire(ctx context.Context, watermark int64) []Outcome {
 	k.Watermark = max(k.Watermark, watermark)
+	return k.fire(ctx, func(c *turn.Cell) bool { return c.Key.Kind != turn.ClockTimers && c.Due != 0 && c.Due <= k.Watermark })
+}
+
+// Fire gives the bolt each timer by the clock that is due at a time, earliest first.
+func (k *Keeper) Fire(ctx context.Context, now time.Time) []Outcome {
+	return k.fire(ctx, func(c *turn.Cell) bool {
+		return c.Key.Kind == turn.ClockTimers && c.Time().UnixMilli() <= now.UnixMilli()
+	})
+}
+
+func (k *Keeper) fire(ctx context.Context, isDue func(*turn.Cell) bool) (outcomes []Outcome) {
 	for {
-		due := slices.DeleteFunc(k.cells.sorted(), func(c cell) bool { return !k.isDue(c) })
+		due := slices.DeleteFunc(k.cells.sorted(), func(c turn.Cell) bool { return !isDue(&c) })
 		if len(due) == 0 {
 			return outcomes
 		}
 		for _, c := range due {
-			t := newTuple(topology.ExpiredPort, value.Object(
-				value.Field("key", c.key.Value), value.Field("part", value.Trusted(strconv.FormatUint(c.part, 10))), value.Field("value", c.value),
-			))
-			t.Origin.Time = c.due - 1
-			outcomes = append(outcomes, k.run(ctx, []topology.Tuple{t}, []turn.Key{c.key})...)
-			delete(k.cells, c.key.Cell(c.part))
+			if k.cells[c.Key.Cell(c.Part)] != c { // one before it has changed it
+				continue
+			}
+			delete(k.cells, c.Key.Cell(c.Part))
+			t := newTuple(topology.TimerPort, c.Fields(k.Watermark == topology.Forever))
+			if t.Origin.Time = c.Time().UnixMilli(); c.Key.Kind == turn.Values {
+				t.Parent, t.Origin.Time = &topology.ExpiredPort, c.Due-1
+			}
+			outcomes = append(outcomes, k.run(ctx, []topology.Tuple{t}, []turn.Key{c.Key.Of(turn.Values)})...)
 		}
 	}
 }
@@ -83,18 +100,30 @@ func (k *Keeper) Get(key string, part uint64) value.Value {
 	return k.cells.Load(new(k.cells.Locate(value.MustParse(key))), part)
 }
 
-// Len returns how many values the state has, in all parts of all keys.
+// Read returns the state of a key as a call would give it; see [topology.StateReader].
+func (k *Keeper) Read(key string) (value.Value, error) {
+	reader, presents := k.bolt.(topology.StateReader)
+	if !presents {
+		return k.Get(key, 0), nil
+	}
+	ledger := new(turn.Ledger).Reset(1, turn.Host{State: k.changes([]turn.Key{k.cells.Locate(value.MustParse(key))})})
+	return reader.ReadState(topology.NewBatch(make([]topology.Tuple, 1), nil, ledger).State(0))
+}
+
+// Len returns how many values and timers the state has, in all parts of all keys.
 func (k *Keeper) Len() int { return len(k.cells) }
 
-func (k *Keeper) isDue(c cell) bool { return c.due != 0 && c.due <= k.Watermark }
+func (k *Keeper) changes(keys []turn.Key) *turn.Changes {
+	return &turn.Changes{Stored: k.cells, Keys: keys, Timed: k.ByEventTime, Watermark: k.Watermark}
+}
 
 func (k *Keeper) run(ctx context.Context, tuples []topology.Tuple, keys []turn.Key) (outcomes []Outcome) {
 	for len(outcomes) < len(tuples) {
-		changes := turn.Changes{Stored: k.cells, Keys: keys[len(outcomes):], Watermark: k.Watermark}
-		reached := executeOnce(ctx, k.bolt, tuples[len(outcomes):], turn.Host{State: &changes})
+		changes := k.changes(keys[len(outcomes):])
+		reached := executeOnce(ctx, k.bolt, tuples[len(outcomes):], turn.Host{State: changes})
 		for _, c := range changes.List {
-			if err := k.check(c); err != nil && reached[c.Input].Err == nil {
-				reached[c.Input].Err, reached[c.Input].Emitted = err, nil
+			if r := &reached[c.Input]; c.Value.Size() > topology.MaxStateBytes && r.Err == nil {
+				r.Err, r.Emitted = fmt.Errorf("a value of state has %d bytes, and the most is %d", c.Value.Size(), topology.MaxStateBytes), nil
 			}
 		}
 		for _, c := range changes.List {
@@ -104,7 +133,7 @@ func (k *Keeper) run(ctx context.Context, tuples []topology.Tuple, keys []turn.K
 			case c.Value.IsNull():
 				delete(k.cells, c.Key.Cell(c.Part))
 			default:
-				k.cells[c.Key.Cell(c.Part)] = cell{*c.Key, c.Part, c.Value, c.Due}
+				k.cells[c.Key.Cell(c.Part)] = turn.Cell{Key: *c.Key, Part: c.Part, Value: c.Value, Due: c.Due}
 			}
 		}
 		outcomes = append(outcomes, reached...)
@@ -112,32 +141,15 @@ func (k *Keeper) run(ctx context.Context, tuples []topology.Tuple, keys []turn.K
 	return outcomes
 }
 
-func (k *Keeper) check(c turn.Change) error {
-	if size := c.Value.Size(); size > topology.MaxStateBytes {
-		return fmt.Errorf("a value of state has %d bytes, and the most is %d", size, topology.MaxStateBytes)
-	}
-	if k.isDue(k.cells[c.Key.Cell(c.Part)]) {
-		return fmt.Errorf("part %d of the key %s is due, and must be left alone", c.Part, c.Key.Value)
-	}
-	return nil
-}
-
-type cell struct {
-	key   turn.Key
-	part  uint64
-	value value.Value
-	due   int64
-}
-
 // cells is a [turn.StoredState].
-type cells map[topology.ID]cell
+type cells map[topology.ID]turn.Cell
 
-func (s cells) Load(key *turn.Key, part uint64) value.Value { return s[key.Cell(part)].value }
+func (s cells) Load(key *turn.Key, part uint64) value.Value { return s[key.Cell(part)].Value }
 
 func (s cells) Next(key *turn.Key, from uint64) (part uint64, found bool) {
 	for _, c := range s {
-		if c.key.ID == key.ID && c.part >= from && (!found || c.part < part) {
-			part, found = c.part, true
+		if c.Key.ID == key.ID && c.Part >= from && (!found || c.Part < part) {
+			part, found = c.Part, true
 		}
 	}
 	return part, found
@@ -150,7 +162,7 @@ func (cells) Locate(key value.Value) turn.Key {
 func (s cells) Keys() iter.Seq[value.Value] {
 	return func(yield func(value.Value) bool) {
 		for _, c := range s.sorted() {
-			if c.part == 0 && !yield(c.key.Value) {
+			if c.Part == 0 && c.Key.Kind == turn.Values && !yield(c.Key.Value) {
 				return
 			}
 		}
@@ -158,8 +170,8 @@ func (s cells) Keys() iter.Seq[value.Value] {
 }
 
 // sorted gives the cells by due, and in the same order in every run.
-func (s cells) sorted() []cell {
-	return slices.SortedFunc(maps.Values(s), func(a, b cell) int {
-		return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.key.Value.JSON(), b.key.Value.JSON()), cmp.Compare(a.part, b.part))
+func (s cells) sorted() []turn.Cell {
+	return slices.SortedFunc(maps.Values(s), func(a, b turn.Cell) int {
+		return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Key.Value.JSON(), b.Key.Value.JSON()), cmp.Compare(a.Part, b.Part))
 	})
 }

@@ -43,10 +43,6 @@ func TestKeeperKeepsWhatSucceedsUntilItIsDue(t *testing.T) {
 	if got := k.Expire(ctx, 49); len(got) != 0 {
 		t.Errorf("expired early: %v", got)
 	}
-	k.Watermark = 50
-	if got := k.Execute(ctx, topologytest.Input{Key: "1", Fields: "{}"}); got[0].Err == nil {
-		t.Error("a value that is due was changed")
-	}
 	if got := k.Expire(ctx, 50); len(got) != 1 || got[0].Emitted[0].Fields.JSON() != `{"key":1.0,"part":0,"value":2}` || k.Len() != 1 {
 		t.Errorf("expired %v, leaving %d values", got, k.Len())
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/galestream/gale/internal/stored/state"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker/internal/control"
 	"github.com/galestream/gale/worker/internal/keyed"
@@ -118,11 +119,11 @@ type pace struct {
 func (s *Simulation) dueAt(task run.Store) time.Time {
 	switch task := task.(type) {
 	case *keyed.Join:
-		if due, now, found := task.NextDue(); found {
+		if due, now, found := task.NextDue(state.Live); found {
 			return s.after(due - now)
 		}
 	case *keyed.State:
-		if due, _, found := task.NextDue(); found && task.Watermarker != nil {
+		if due, _, found := task.NextDue(state.Event); found && task.Watermarker != nil {
 			return s.windowAt(task, due)
 		}
 	}
@@ -136,15 +137,15 @@ func (s *Simulation) after(millis int64) time.Time {
 
 // windowAt returns when a watermark may reach due. It goes as fast as the clock, or stands,
 // or leaps when its sources turn idle or when the clock catches up with the events.
-func (s *Simulation) windowAt(state *keyed.State, due int64) time.Time {
-	g := state.Watermarker
+func (s *Simulation) windowAt(task *keyed.State, due int64) time.Time {
+	g := task.Watermarker
 	watermark, _ := g.Times()
 	now, p := s.Now(), s.paces[g]
 	if p == nil {
 		p = &pace{fed: now, moved: now}
 		s.paces[g] = p
 	}
-	if tuples := state.Routes.Components[state.Domain.Node.Place].Acked.Load(); tuples != p.tuples {
+	if tuples := task.Routes.Components[task.Domain.Node.Place].Acked.Load(); tuples != p.tuples {
 		p.tuples, p.fed, p.moved = tuples, now, now
 	}
 	if watermark != p.watermark {

@@ -24,6 +24,8 @@ func custom(t setting.Type) node {
 		return selector()
 	case "value":
 		return anyOf(ref("value")).with(node{"x-gale-kind": "value", "x-gale-variables": true})
+	case "input":
+		return n.with(node{"type": []string{"string", "integer"}, "minLength": 1})
 	case "SQL":
 		return node{"x-gale-kind": "sql", "type": "string"}
 	case "map of lists of strings":

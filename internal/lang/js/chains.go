@@ -72,7 +72,7 @@ func literalText(e ast.Expression) (string, bool) {
 }
 
 // contextAt is the place of the context among the parameters of a script's functions.
-var contextAt = map[string]int{ProcessRow: 2, Process: 1, Tick: 0}
+var contextAt = map[string]int{ProcessRow: 2, Process: 1, Tick: 0, OnTimer: 1}
 
 type chainFinder struct {
 	tree  *ast.Program

@@ -17,6 +17,7 @@ const (
 	ProcessRow = "processRow"
 	Process    = "process"
 	Tick       = "tick"
+	OnTimer    = "onTimer"
 )
 
 // Script is a compiled script. Any number of runtimes may share it.

@@ -6,19 +6,25 @@ import (
 	"github.com/dop251/goja/parser"
 )
 
-// stateMethods has the number of arguments that each method of context.state takes,
-// which tells most of them from a Map's.
-var stateMethods = map[string]int{"get": 0, "set": 1, "delete": 0, "keys": 0, "of": 1}
+// The members of a context that need a bolt with state.
+const (
+	State  = "state"
+	Timers = "timers"
+)
 
-// StateLine returns a line at which a script that compiles uses context.state, or 0.
+// memberMethods has the number of arguments that each method of those members takes,
+// which tells most of them from a Map's. That cannot be done for the timers' set.
+var memberMethods = map[string]map[string]int{State: {"get": 0, "set": 1, "delete": 0, "keys": 0, "of": 1}, Timers: {"clear": 1}}
+
+// ContextLine returns a line at which a script that compiles uses one of those members, or 0.
 // Where the context cannot be followed, as into a helper that has another name for
 // it, a call that looks like X.state.get() counts, unless X is a row.
-func StateLine(source string) int {
+func ContextLine(source, member string) int {
 	tree, err := goja.Parse("", source, parser.WithDisableSourceMaps)
 	if err != nil {
 		return 0
 	}
-	var f stateFinder
+	f := memberFinder{member: member}
 	outermost(tree, func(name string, parameters *ast.ParameterList, body any) {
 		at, entry := contextAt[name]
 		roles := map[string]string{}
@@ -26,13 +32,13 @@ func StateLine(source string) int {
 			switch own := nameOf(parameter.Target); {
 			case entry && i == at:
 				roles[own] = "context"
-				f.note(parameter, takesState(parameter.Target))
+				f.note(parameter, f.takes(parameter.Target))
 			case entry:
 				roles[own] = "row"
 			case own == "context":
 				roles[own] = "context"
-			case takesState(parameter.Target):
-				roles["state"] = "state"
+			case f.takes(parameter.Target):
+				roles[member] = "member"
 			}
 		}
 		delete(roles, "")
@@ -44,17 +50,20 @@ func StateLine(source string) int {
 	return tree.File.Position(int(f.found.Idx0()) - tree.File.Base()).Line
 }
 
-type stateFinder struct{ found ast.Node }
+type memberFinder struct {
+	member string
+	found  ast.Node
+}
 
-func (f *stateFinder) note(node ast.Node, uses bool) {
+func (f *memberFinder) note(node ast.Node, uses bool) {
 	if uses && f.found == nil {
 		f.found = node
 	}
 }
 
 // search goes through code in which roles says what some names stand for: the context,
-// a row, or a member named state of something unknown.
-func (f *stateFinder) search(code any, roles map[string]string) {
+// a row, or a member of that name of something unknown.
+func (f *memberFinder) search(code any, roles map[string]string) {
 	isContext := func(e ast.Expression) bool { return roles[nameOf(unwrap(e))] == "context" }
 	inspect(code, func(node any) bool {
 		if _, parameters, body := function(node); parameters != nil {
@@ -63,27 +72,27 @@ func (f *stateFinder) search(code any, roles map[string]string) {
 		}
 		switch node := node.(type) {
 		case *ast.Binding:
-			f.note(node, isContext(node.Initializer) && takesState(node.Target))
+			f.note(node, isContext(node.Initializer) && f.takes(node.Target))
 		case *ast.AssignExpression:
-			f.note(node, isContext(node.Right) && takesState(node.Left))
+			f.note(node, isContext(node.Right) && f.takes(node.Left))
 		case *ast.DotExpression:
-			f.note(node, isContext(node.Left) && node.Identifier.Name == "state")
+			f.note(node, isContext(node.Left) && node.Identifier.Name.String() == f.member)
 		case *ast.BracketExpression:
-			f.note(node, isContext(node.Left) && isState(node.Member))
+			f.note(node, isContext(node.Left) && f.is(node.Member))
 		case *ast.CallExpression:
-			f.note(node, callsState(node, roles))
+			f.note(node, f.calls(node, roles))
 		}
 		return f.found == nil
 	})
 }
 
-func callsState(call *ast.CallExpression, roles map[string]string) bool {
+func (f *memberFinder) calls(call *ast.CallExpression, roles map[string]string) bool {
 	first, members := unchain(call.Callee)
 	n := len(members)
 	if n == 0 {
 		return false
 	}
-	if arguments, known := stateMethods[members[n-1]]; !known || arguments != len(call.ArgumentList) {
+	if arguments, known := memberMethods[f.member][members[n-1]]; !known || arguments != len(call.ArgumentList) {
 		return false
 	}
 	var name string
@@ -91,13 +100,13 @@ func callsState(call *ast.CallExpression, roles map[string]string) bool {
 		name = first.Name.String()
 	}
 	if n == 1 {
-		return roles[name] == "state"
+		return roles[name] == "member"
 	}
-	return members[n-2] == "state" && roles[name] == "" && name != "row"
+	return members[n-2] == f.member && roles[name] == "" && name != "row"
 }
 
-// takesState reports whether target is a pattern such as {state} or {state: s}.
-func takesState(target any) bool {
+// takes reports whether target is a pattern such as {state} or {state: s}.
+func (f *memberFinder) takes(target any) bool {
 	pattern, ok := target.(*ast.ObjectPattern)
 	if !ok {
 		return false
@@ -105,11 +114,11 @@ func takesState(target any) bool {
 	for _, property := range pattern.Properties {
 		switch p := property.(type) {
 		case *ast.PropertyShort:
-			if p.Name.Name == "state" {
+			if p.Name.Name.String() == f.member {
 				return true
 			}
 		case *ast.PropertyKeyed:
-			if isState(p.Key) {
+			if f.is(p.Key) {
 				return true
 			}
 		}
@@ -117,7 +126,7 @@ func takesState(target any) bool {
 	return false
 }
 
-func isState(key ast.Expression) bool {
+func (f *memberFinder) is(key ast.Expression) bool {
 	text, ok := key.(*ast.StringLiteral)
-	return ok && text.Value == "state"
+	return ok && text.Value.String() == f.member
 }

@@ -2,7 +2,7 @@ package js
 
 import "testing"
 
-func TestStateLine(t *testing.T) {
+func TestContextLine(t *testing.T) {
 	for source, want := range map[string]int{
 		"function processRow(n, row, context) {\n context.state.get() }":            2,
 		"function processRow(n, row, c) { return {key: c?.state.key} }":             1,
@@ -31,7 +31,7 @@ func TestStateLine(t *testing.T) {
 		"function helper({state}) { return state.toUpperCase() }":                   0,
 		"function processRow() { return {text: 'context.state'} } // context.state": 0,
 	} {
-		if got := StateLine(source); got != want {
+		if got := ContextLine(source, State); got != want {
 			t.Errorf("%s: got line %d, want %d", source, got, want)
 		}
 	}

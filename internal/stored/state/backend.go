@@ -35,8 +35,8 @@ type backend struct {
 	order *btree.BTreeG[topology.ID]
 	cold  *cold // nil until something goes to disk
 	// These count the entries in both places.
-	cells, ids int
-	entryBytes int64
+	cells, timers, ids int
+	entryBytes         int64
 }
 
 func (b *backend) put(id topology.ID, e entry) {

@@ -11,14 +11,8 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-// Cell is one part of a key's state.
-type Cell struct {
-	Key   turn.Key
-	Part  uint64
-	Value value.Value
-	// Due is on the clock that [Options.ClockOf] gives for its part, or zero for none.
-	Due int64
-}
+// Cell is one part of a key's state. A value is due on [Options.Clock], and a timer on the clock of its kind.
+type Cell = turn.Cell
 
 // change is a cell for the next record. Empty data delete it.
 type change struct {
@@ -35,23 +29,25 @@ type packed struct {
 	hash, part uint64
 	due        int64
 	key, value string
+	kind       turn.Kind
 }
 
 func (p packed) pack() string {
 	head := binary.LittleEndian.AppendUint64(make([]byte, 0, 8+3*binary.MaxVarintLen64), p.hash)
 	head = binary.AppendUvarint(binary.AppendVarint(binary.AppendUvarint(head, p.part), p.due), uint64(len(p.key)))
 	var data strings.Builder
-	data.Grow(len(head) + len(p.key) + len(p.value))
+	data.Grow(len(head) + len(p.key) + len(p.value) + len(p.kind.Mark()))
 	data.Write(head)
 	data.WriteString(p.key)
 	data.WriteString(p.value)
+	data.WriteString(p.kind.Mark())
 	return data.String()
 }
 
 func unpack(data string) (p packed, ok bool) {
 	r := reader{wire.Reader{Rest: data}}
 	p.hash, p.part, p.due, p.key = r.Uint64(), r.Uvarint(), r.varint(), r.Text()
-	p.value = r.Rest
+	p.value, p.kind = turn.CutMark(r.Rest)
 	return p, p.key != "" && p.value != ""
 }
 
@@ -63,11 +59,8 @@ func (g *group) skewOn(clock Clock, due int64) int64 {
 	return g.skew
 }
 
-func (t *Table) clockOf(part uint64) Clock {
-	if t.opts.ClockOf == nil {
-		return None
-	}
-	return t.opts.ClockOf(part)
+func (t *Table) clockOf(kind turn.Kind) Clock {
+	return [...]Clock{turn.Values: t.opts.Clock, turn.ClockTimers: Wall, turn.EventTimers: Event}[kind]
 }
 
 // timerOf returns the clock on which an entry is due, or None, and its due as its group counts.
@@ -76,15 +69,15 @@ func (t *Table) timerOf(data string) (Clock, int64) {
 		return ofIDs, untilOf(data)
 	}
 	if p, _ := unpack(data); p.due != 0 {
-		return t.clockOf(p.part), p.due
+		return t.clockOf(p.kind), p.due
 	}
 	return None, 0
 }
 
 func (t *Table) export(g *group, id topology.ID, data string) Cell {
 	p, _ := unpack(data)
-	key := turn.Key{Value: value.Trusted(p.key), ID: topology.ID{Hi: id.Hi, Lo: id.Lo - p.part}, Hash: p.hash}
-	return Cell{Key: key, Part: p.part, Value: value.Trusted(p.value), Due: p.due - g.skewOn(t.clockOf(p.part), p.due)}
+	key := turn.Key{Value: value.Trusted(p.key), ID: topology.ID{Hi: id.Hi, Lo: id.Lo - p.part}, Hash: p.hash, Kind: p.kind}
+	return Cell{Key: key, Part: p.part, Value: value.Trusted(p.value), Due: p.due - g.skewOn(t.clockOf(p.kind), p.due)}
 }
 
 // Get returns a cell's value and due, or null.
@@ -102,7 +95,7 @@ func (t *Table) Get(key *turn.Key, part uint64) (v value.Value, due int64) {
 		return value.Null, 0
 	}
 	p, _ := unpack(e.data)
-	return value.Trusted(p.value), p.due - g.skewOn(t.clockOf(part), p.due)
+	return value.Trusted(p.value), p.due - g.skewOn(t.clockOf(p.kind), p.due)
 }
 
 // Next returns the key's cell with the lowest part that is at least from.
@@ -135,14 +128,14 @@ func (t *Table) Next(key *turn.Key, from uint64) (Cell, bool) {
 func (t *Table) Set(to Cell) {
 	t.tend()
 	number, g := t.groupOf(&to.Key)
-	id, clock := to.Key.Cell(to.Part), t.clockOf(to.Part)
+	id, clock := to.Key.Cell(to.Part), t.clockOf(to.Key.Kind)
 	old := t.find(number, id)
 	if old.data == "" && to.Value.IsNull() {
 		return
 	}
 	e := entry{change: old.change &^ used}
 	if !to.Value.IsNull() {
-		e.data = packed{to.Key.Hash, to.Part, to.Due + g.skewOn(clock, to.Due), to.Key.Value.JSON(), to.Value.JSON()}.pack()
+		e.data = packed{to.Key.Hash, to.Part, to.Due + g.skewOn(clock, to.Due), to.Key.Value.JSON(), to.Value.JSON(), to.Key.Kind}.pack()
 	}
 	if old.data != "" && int(e.change) < len(t.changed) && t.changed[e.change].id == id {
 		t.changed[e.change].data = e.data

@@ -57,7 +57,7 @@ func (w *twins) step() {
 	w.serial++
 	switch n := w.rand.IntN(100); {
 	case n < 45:
-		c := Cell{*key, part, value.String(fmt.Sprint(w.serial, strings.Repeat("x", pick(w.rand, 0, 10, 200)))), pick(w.rand, 0, w.roomy.Now()+w.rand.Int64N(50))}
+		c := Cell{Key: *key, Part: part, Value: value.String(fmt.Sprint(w.serial, strings.Repeat("x", pick(w.rand, 0, 10, 200)))), Due: pick(w.rand, 0, w.roomy.Now()+w.rand.Int64N(50))}
 		w.both(func(t *Table) { t.Set(c) })
 	case n < 52:
 		w.both(func(t *Table) { t.Set(Cell{Key: *key, Part: part}) })
@@ -87,7 +87,7 @@ func (w *twins) step() {
 	default:
 		w.advanceRecord()
 	}
-	w.same("sizes", func(t *Table) any { return []any{t.stats.Cells, t.stats.IDs, t.stats.Bytes, t.Err()} })
+	w.same("sizes", func(t *Table) any { return []any{t.stats.Cells, t.stats.Timers, t.stats.IDs, t.stats.Bytes, t.Err()} })
 }
 
 // advanceRecord takes the next of the three steps of a record, between any of which the disk may be lost.
@@ -110,11 +110,11 @@ func TestATableOnDiskAnswersAsOneInMemory(t *testing.T) {
 	s := storetest.New(t)
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			o := Options{Tasks: 256, ClockOf: func(part uint64) Clock { return Clock(part % 5) }}
+			o := Options{Tasks: 256, Clock: []Clock{Aged, Event, Live}[seed]}
 			w := &twins{t: t, rand: rand.New(rand.NewPCG(seed, 2)), roomy: NewTable(o)}
 			for n := 0; len(w.keys) < 100; n++ {
 				if key := keyOf(n); w.roomy.Owns(grouping.Group(key.Hash)) {
-					w.keys = append(w.keys, key)
+					w.keys = append(w.keys, key, key.Of(turn.ClockTimers), key.Of(turn.EventTimers))
 				}
 			}
 			o.Cache = newCache(t, 2000<<seed)
@@ -148,7 +148,7 @@ func TestATableOnDiskAnswersAsOneInMemory(t *testing.T) {
 func TestMemoryStaysWithinItsLimit(t *testing.T) {
 	const keys, limit = 1500, 64 << 10
 	s, text := storetest.New(t), value.String(strings.Repeat("x", 100))
-	o := Options{Tasks: 128, ClockOf: Event.Always, Cache: newCache(t, limit)}
+	o := Options{Tasks: 128, Clock: Event, Cache: newCache(t, limit)}
 	var own []turn.Key
 	for n := 0; len(own) < keys; n++ {
 		if key := keyOf(n); spanOf(0, o.Tasks).has(grouping.Group(key.Hash)) {

@@ -13,7 +13,7 @@ import (
 func FuzzRecord(f *testing.F) {
 	good := pinnedRecord(f)
 	f.Add(good[:len(good)-8])
-	o, all := Options{Tasks: 128, ClockOf: Event.Always}, spanOf(0, 1)
+	o, all := Options{Tasks: 128, Clock: Event}, spanOf(0, 1)
 	cells := func(table *Table) map[Cell]bool {
 		set := map[Cell]bool{}
 		for c := range table.Cells() {

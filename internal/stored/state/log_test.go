@@ -151,7 +151,7 @@ func TestManySmallRecordsAreCompacted(t *testing.T) {
 func TestLiveDuesKeepTheirDistanceWhenOwnersMerge(t *testing.T) {
 	s, keys := storetest.New(t), []turn.Key{keyIn(0), keyIn(1023)}
 	for i, passed := range []int64{100, 900} {
-		k := open(t, s, Options{Task: i, Tasks: 2, ClockOf: Live.Always}, Run{Round: 1})
+		k := open(t, s, Options{Task: i, Tasks: 2, Clock: Live}, Run{Round: 1})
 		k.Pass(5000 * passed)
 		k.Set(Cell{Key: keys[i], Value: value.Int(passed), Due: k.Now() + 1000})
 		k.Pass(passed)
@@ -159,7 +159,7 @@ func TestLiveDuesKeepTheirDistanceWhenOwnersMerge(t *testing.T) {
 		k.commit(t)
 	}
 	for round := range int64(3) {
-		k := open(t, s, Options{Tasks: 1, ClockOf: Live.Always}, Run{Round: uint64(round + 2)})
+		k := open(t, s, Options{Tasks: 1, Clock: Live}, Run{Round: uint64(round + 2)})
 		due := k.Due(nil, Live, k.Now()+1000, 9)
 		equal(t, "time left", fmt.Sprint(len(due), due[0].Due-k.Now(), due[1].Due-k.Now()), fmt.Sprint(2, 100-10*round, 900-10*round))
 		equal(t, "times", fmt.Sprint(k.Times()), "900 -100")

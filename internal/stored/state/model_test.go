@@ -105,7 +105,7 @@ func (w *world) keys(k task) (own []int) {
 func groupOfKey(n int) int { return grouping.Group(keyOf(n).Hash) }
 
 func (w *world) options(task, tasks int) Options {
-	o := Options{Task: task, Tasks: tasks, ClockOf: Live.Always, Cache: w.cache}
+	o := Options{Task: task, Tasks: tasks, Clock: Live, Cache: w.cache}
 	if w.workers != nil {
 		o.Warm = pick(w.rand, w.workers...)
 	}

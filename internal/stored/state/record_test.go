@@ -62,7 +62,7 @@ func TestDamageIsAnErrorAndNeverAPanic(t *testing.T) {
 	seal := func(body []byte) []byte {
 		return binary.LittleEndian.AppendUint64(slices.Clone(body), xxh3.Hash(body))
 	}
-	o := Options{Tasks: 128, ClockOf: Event.Always}
+	o := Options{Tasks: 128, Clock: Event}
 	for i := range len(good) - 8 {
 		if newReplay(o).apply(all, good[:i]) == nil || newReplay(o).apply(all, seal(good[:i])) == nil {
 			t.Fatalf("the first %d bytes passed for a record", i)

@@ -25,9 +25,8 @@ const liveStart int64 = 1 << 42
 type Options struct {
 	// It has the groups that [grouping.Owner] gives to Task, of Tasks.
 	Task, Tasks int
-	// ClockOf says on which clock the Due of a part is, so that a key can have timers on
-	// several. Without it, all are on [None]. Two that agree on part 0 must agree on all parts.
-	ClockOf func(part uint64) Clock
+	// Clock is the one that its values are due on.
+	Clock Clock
 
 	// Cache limits its memory, Warm has groups that it need not read again, and Loads counts
 	// what it does read. Each may be nil.
@@ -89,8 +88,8 @@ type group struct {
 
 // Stats are the sizes of a table.
 type Stats struct {
-	// Outputs are those that are not done.
-	Cells, IDs, Outputs int
+	// Timers are among the Cells, and Outputs are those that are not done.
+	Cells, Timers, IDs, Outputs int
 	// Bytes is about what all of it takes in the store, and OutputBytes the outputs'
 	// share. PendingBytes is about the size of the next record.
 	Bytes, OutputBytes, PendingBytes int64
@@ -187,6 +186,9 @@ func (t *Table) count(g *group, data string, sign int) {
 		g.ids, t.stats.IDs = g.ids+sign, t.stats.IDs+sign
 	default:
 		g.cells, t.stats.Cells = g.cells+sign, t.stats.Cells+sign
+		if _, kind := turn.CutMark(data); kind != turn.Values {
+			g.timers, t.stats.Timers = g.timers+sign, t.stats.Timers+sign
+		}
 	}
 	bytes := int64(sign) * sizeOf(data)
 	g.entryBytes += bytes
@@ -199,6 +201,7 @@ func (t *Table) recount() {
 	for i := range t.groups {
 		g := &t.groups[i]
 		t.stats.Cells, t.stats.IDs, g.bytes = t.stats.Cells+g.cells, t.stats.IDs+g.ids+len(g.inFlight), 0
+		t.stats.Timers += g.timers
 		t.grow(g, g.entryBytes+int64(len(g.inFlight))*idBytes)
 	}
 	for i := range t.outputs.list {

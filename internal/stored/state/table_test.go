@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
 )
@@ -58,8 +59,10 @@ func TestARecordHasOnlyTheLastValueOfACell(t *testing.T) {
 }
 
 func TestCellsComeDueOnceAndInOrder(t *testing.T) {
-	table := NewTable(Options{Tasks: 1, ClockOf: Event.Always})
-	set := func(part uint64, due int64) { table.Set(Cell{keyOf(1), part, value.Int(1), due}) }
+	table := NewTable(Options{Tasks: 1, Clock: Event})
+	set := func(part uint64, due int64) {
+		table.Set(Cell{Key: keyOf(1), Part: part, Value: value.Int(1), Due: due})
+	}
 	due := func(upTo int64, most int) (parts string) {
 		for _, c := range table.Due(nil, Event, upTo, most) {
 			parts += fmt.Sprint(c.Part)
@@ -160,13 +163,14 @@ func TestOutputsWaitForTheirRecords(t *testing.T) {
 }
 
 func TestAKeyHasTimersOnSeveralClocks(t *testing.T) {
-	table := NewTable(Options{Tasks: 1, ClockOf: func(part uint64) Clock { return Clock(part % 5) }})
-	for part := range uint64(10) {
-		table.Set(Cell{keyOf(1), part, value.Int(1), 100 - int64(part)})
+	table := NewTable(Options{Tasks: 1, Clock: Aged})
+	for part := range uint64(9) {
+		table.Set(Cell{Key: keyOf(1).Of(turn.Kind(part % 3)), Part: part / 3, Value: value.Int(1), Due: 100 - int64(part)})
 	}
-	table.Set(Cell{Key: keyOf(1), Part: 5 + uint64(Event)})
-	table.SetOwnTimer(Wall, 96)
-	for clock, want := range map[Clock]string{None: "", Wall: "6@94 0@96 1@99 ", Aged: "7@93 2@98 ", Event: "3@97 ", Live: "9@91 4@96 "} {
+	table.Set(Cell{Key: keyOf(1).Of(turn.EventTimers), Part: 1})
+	table.SetOwnTimer(Ticks, 96)
+	equal(t, "timers", table.Stats().Timers, 5)
+	for clock, want := range map[Clock]string{Live: "", Ticks: "0@96 ", Aged: "2@94 1@97 0@100 ", Wall: "2@93 1@96 0@99 ", Event: "2@92 0@98 "} {
 		got := ""
 		for _, c := range table.Due(table.Due(nil, clock, 90, 9), clock, 100, 9) {
 			got += fmt.Sprint(c.Part, "@", c.Due, " ")

@@ -8,17 +8,19 @@ import (
 	"github.com/galestream/gale/topology"
 )
 
-// Clock names a kind of time, in milliseconds. A timer is a due on a clock, and has fired once
-// the clock reads at least that. The table reads no clock: whoever asks what is due gives the reading.
+// Clock names a kind of time, in milliseconds but for Wall. A timer is a due on a clock, and has fired
+// once the clock reads at least that. The table reads no clock: whoever asks what is due gives the reading.
 type Clock uint8
 
 const (
 	// None is for dues that are stored, but that nobody waits for.
 	None Clock = iota
-	// Wall is the time of day, which goes on while the topology is stopped.
+	// Wall is the time of day in nanoseconds, which goes on while the topology is stopped.
 	Wall
-	// Aged is Wall set back by a ttl. A value is due on it at the time when it was set, so a new
-	// ttl applies to the values that are there.
+	// Ticks is the time of day for the task's own timer.
+	Ticks
+	// Aged is the time of day set back by a ttl. A value is due on it at the time when it was set,
+	// so a new ttl applies to the values that are there.
 	Aged
 	// Event is the watermark.
 	Event
@@ -29,9 +31,6 @@ const (
 	ofIDs
 	clocks
 )
-
-// Always is an [Options.ClockOf] that puts every cell on c.
-func (c Clock) Always(uint64) Clock { return c }
 
 // timer is void once what it is for no longer has its serial. That spares each Set a search.
 type timer struct {
@@ -134,7 +133,7 @@ func (t *Table) standIn(number int, clock Clock, m coldTimer) {
 // come due do so once more.
 func (t *Table) armGroup(number int, again bool) {
 	g := t.group(number)
-	if t.opts.ClockOf != nil || g.ids > 0 || g.timed {
+	if t.opts.Clock != None || g.ids+g.timers > 0 || g.timed {
 		for id, e := range g.entries {
 			if e.data != "" && (again || e.timer != taken) {
 				clock, due := t.timerOf(e.data)
@@ -143,7 +142,7 @@ func (t *Table) armGroup(number int, again bool) {
 			}
 		}
 	}
-	g.timed = t.opts.ClockOf != nil
+	g.timed = t.opts.Clock != None
 	for clock := range clocks {
 		if g.cold != nil && g.cold.first[clock] != nil {
 			first := *g.cold.first[clock]

@@ -32,7 +32,7 @@ type place struct {
 type kept struct {
 	group
 	past
-	// clock is that of part 0, by which the timers on disk were sorted.
+	// clock is that of its values, by which the timers on disk were sorted.
 	clock Clock
 }
 
@@ -108,7 +108,7 @@ func (w *Warm) lend(log string, p *replay) {
 			continue
 		}
 		k := w.remove(place{log, number})
-		if k.cold != nil && (k.cold.Lost() || k.clock != p.table.clockOf(0)) {
+		if k.cold != nil && (k.cold.Lost() || k.clock != p.table.opts.Clock) {
 			k.drop()
 		} else {
 			*p.table.group(number), *p.past(number) = k.group, k.past
@@ -128,7 +128,7 @@ func (w *Warm) take(log string, p *replay) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for number := p.table.span.first; number < p.table.span.end; number++ {
-		at, k := place{log, number}, &kept{*p.table.group(number), *p.past(number), p.table.clockOf(0)}
+		at, k := place{log, number}, &kept{*p.table.group(number), *p.past(number), p.table.opts.Clock}
 		if k.mark.Seq == 0 {
 			continue
 		}

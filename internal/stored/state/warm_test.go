@@ -134,7 +134,7 @@ func TestKeptValuesGoByANewClock(t *testing.T) {
 			k.Set(Cell{Key: keyIn(group), Value: value.Int(1), Due: 5})
 		}
 		k.leave(t)
-		o.ClockOf = Aged.Always
+		o.Clock = Aged
 		k = open(t, s, o, Run{Round: 2})
 		equal(t, "due", len(k.Due(nil, Aged, 5, 99)), 16)
 		k.leave(t)

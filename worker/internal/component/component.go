@@ -88,6 +88,9 @@ func (c *Component) NewTask(index int) *topology.Task {
 		Topology: c.Run.Topology, Component: c.Ref, Index: index, Parallelism: c.Parallelism, ReadOnly: c.Bolt != nil && c.Bolt.ReadOnly,
 		Log: c.Log.With(c.Field()), Caller: c.Caller, Connection: c.Connection, Clock: c.Run.Clock, Stdin: c.Stdin, Stdout: c.Stdout,
 	}
+	for i := range c.Parents {
+		task.Inputs = append(task.Inputs, c.Bolt.Inputs[i].From)
+	}
 	if c.Parallelism > 1 {
 		task.Log = task.Log.With(zap.Int("task", index))
 	}

@@ -182,7 +182,7 @@ func (n *Node) Keyed() bool {
 // SingleKey reports whether all tuples of a keyed bolt have the same key.
 func (n *Node) SingleKey() bool {
 	if state := n.Bolt.State; state != nil && state.OwnKey {
-		return !state.Key.IsSet()
+		return !state.Key.IsSet() && !state.Spread
 	}
 	return len(n.Bolt.Inputs[0].Grouping.Fields) == 0
 }

@@ -31,7 +31,7 @@ func must(t failer, err error) {
 	}
 }
 
-var options = state.Options{Tasks: 1, ClockOf: state.Live.Always}
+var options = state.Options{Tasks: 1, Clock: state.Live}
 
 type rig struct {
 	*join.Join

@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/galestream/gale/grouping"
@@ -12,9 +13,6 @@ import (
 	"github.com/galestream/gale/worker/internal/control"
 	"github.com/galestream/gale/worker/internal/route"
 )
-
-// An event time up to this many milliseconds ahead is put down to a producer's clock.
-const clockSkew = 60_000
 
 // TurnResult is a batch that the bolt has run, and what became of it.
 type TurnResult struct {
@@ -81,10 +79,15 @@ func (tx *Transaction) stage(done *TurnResult, router *route.Router, e *turn.Emi
 	if hash := tx.changes.Keys[e.Input].Hash; hash != 0 { // so it is emitted once, whatever its input's id came from
 		o.group, o.Origin.Named = grouping.Group(hash), false
 	}
-	if s.Watermarker != nil && stream != nil && !stream.Passes && e.Stream != topology.ErrorStream {
+	switch due := tx.inputs[e.Input].due; {
+	case stream == nil || s.plan == nil || e.Stream == topology.ErrorStream:
+	case s.plan.Defers:
+		o.Origin = topology.Origin{ID: o.ID}
+	case s.Watermarker != nil && !stream.Passes:
 		// A result is a message of its own, which follows this bolt's watermark.
-		o.Origin.ID, o.Origin.Track = o.ID, 0
-		if !input.Expired() && tx.changes.Watermark != topology.Forever {
+		o.Origin.ID, o.Origin.Track, o.Origin.Time = o.ID, 0, cmp.Or(e.Time, o.Origin.Time)
+		byWatermark := input.Expired() || due != nil && due.Key.Kind == turn.EventTimers
+		if !byWatermark && tx.changes.Watermark != topology.Forever {
 			o.Origin.Time = max(o.Origin.Time, tx.changes.Watermark)
 		}
 	}
@@ -102,18 +105,18 @@ func (tx *Transaction) Commit(done *TurnResult) {
 		s.table.Seal(true)
 		s.lastTick = false
 	}
+	for i := range done.Entries { // first, since a change may set again a cell that this deletes
+		if e := &done.Entries[i]; done.Results[i].Reached && !e.IsTick() {
+			tx.consume(i, e, done.Results[i].Err != nil)
+		}
+	}
 	for i := range tx.changes.List {
 		if change := &tx.changes.List[i]; tx.counts(done.Results, change.Input) {
 			cell := state.Cell{Key: *change.Key, Part: change.Part, Value: change.Value, Due: change.Due}
-			if s.clock != state.Event {
+			if s.clock != state.Event && cell.Key.Kind == turn.Values {
 				cell.Due = tx.now // on the clock Aged, once there is a ttl
 			}
 			s.table.Set(cell)
-		}
-	}
-	for i := range done.Entries {
-		if e := &done.Entries[i]; done.Results[i].Reached && !e.IsTick() {
-			tx.consume(i, e, done.Results[i].Err != nil)
 		}
 	}
 	for i := range tx.outputs {
@@ -128,30 +131,28 @@ func (tx *Transaction) Commit(done *TurnResult) {
 }
 
 // observeTimes gives the watermarker the times of the tuples that count, and returns the
-// latest of them that is not in the future.
+// latest that it believes.
 func (tx *Transaction) observeTimes(done *TurnResult) (latest int64) {
-	tx.observed, latest = tx.observed[:0], topology.Beginning
+	tx.observed = tx.observed[:0]
 	for i := range tx.inputs {
-		if origin := &done.Tuples[i].Origin; tx.inputs[i].ownTime && tx.counts(done.Results, i) {
-			tx.observed = append(tx.observed, *origin)
-			if origin.Time <= tx.now+clockSkew {
-				latest = max(latest, min(origin.Time, tx.now))
-			}
+		if tx.inputs[i].ownTime && tx.counts(done.Results, i) {
+			tx.observed = append(tx.observed, done.Tuples[i].Origin)
 		}
 	}
-	if len(tx.observed) > 0 {
-		tx.state.Watermarker.Observe(tx.observed)
+	if len(tx.observed) == 0 {
+		return topology.Beginning
 	}
-	return latest
+	return tx.state.Watermarker.Observe(tx.observed, tx.now)
 }
 
 // consume notes that the turn's tuple i is over. The caller holds mu.
 func (tx *Transaction) consume(i int, e *backlog.Entry, failed bool) {
 	s := tx.state
-	if IsExpiredValue(e) {
-		cell := s.expiring[e.ID]
-		delete(s.expiring, e.ID)
-		s.table.Set(state.Cell{Key: cell.Key, Part: cell.Part})
+	if in := &tx.inputs[i]; CameDue(e) {
+		delete(s.firing, e.ID)
+		if !in.repeat {
+			s.table.Set(state.Cell{Key: in.due.Key, Part: in.due.Part})
+		}
 		return
 	}
 	s.shares = append(s.shares, e.Share)

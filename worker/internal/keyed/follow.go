@@ -34,10 +34,9 @@ func (s *store) follow(v tracking.View, tend func() (watermark int64, ended bool
 		return
 	}
 	if v.Over && !ended { // what the end brings out must be done before a spout hears that all is
-		s.hurry = true
-	} else {
-		s.offer(v, watermark, ended)
+		s.hurry, v.Reports = true, nil
 	}
+	s.offer(v, watermark, ended)
 	news, due := s.passage.Release(s.table.Finished()), s.table.Dirty() || s.clockIsBehind()
 	if v.Stopped && !s.run.Intake.Going() && s.table.Stats().Outputs == 0 {
 		s.sending.End() // what time brings out later in the drain stays stored

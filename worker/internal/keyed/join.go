@@ -122,12 +122,20 @@ func (j *Join) Send() {
 			return
 		case output.JoinOutcome() == wire.Unmatched && unmatched.Subscribed():
 			parent.Origin.Time = 0 // it comes now, and a window must not find it late
-			router.Emit(parent, unmatched, parent.Fields, -1, 0)
+			router.Emit(parent, unmatched, withParent(&parent.Tuple), -1, 0)
 		default:
 			router.Reject(parent, parent.Tuple, errors.New(output.Reason), 0)
 		}
 		router.Done(parent)
 	})
+}
+
+// withParent returns an event's fields as the stream of the unmatched has them.
+func withParent(event *topology.Tuple) value.Value {
+	if event.Fields.Has(topology.UnmatchedParent) {
+		return event.Fields
+	}
+	return event.Fields.With(topology.UnmatchedParent, value.String(event.Parent.Component))
 }
 
 // Follow implements [tracking.Follower]. It gives up on the events that have waited too long.
@@ -146,6 +154,8 @@ func (j *Join) Follow(v tracking.View) {
 	})
 }
 
+const otherTools = "a join uses each event once, so for many pairs or event time see the bolt match, for a lookup table, and for a timeout delay"
+
 func (j *Join) whyUnmatched(event *topology.Tuple, ended bool) string {
 	others := slices.DeleteFunc(slices.Clone(j.plan.Parents), func(ref string) bool { return ref == event.Parent.Component })
 	partners := "its partners from " + strings.Join(others, ", ")
@@ -153,9 +163,9 @@ func (j *Join) whyUnmatched(event *topology.Tuple, ended bool) string {
 		partners += fmt.Sprintf(", with the key %.100s,", key)
 	}
 	if ended {
-		return fmt.Sprintf("join: for an event from %s, the input ended before %s had all come", event.Parent.Component, partners)
+		return fmt.Sprintf("join: for an event from %s, the input ended before %s had all come; %s", event.Parent.Component, partners, otherTools)
 	}
-	return fmt.Sprintf("join: for an event from %s, %s did not all come within %v", event.Parent.Component, partners, j.plan.Within)
+	return fmt.Sprintf("join: for an event from %s, %s did not all come within %v; %s", event.Parent.Component, partners, j.plan.Within, otherTools)
 }
 
 // Quiet implements [tracking.Follower].
@@ -166,4 +176,4 @@ func (j *Join) Quiet(over bool) bool {
 }
 
 // AddTo adds the task's part to its bolt's status.
-func (j *Join) AddTo(status *observe.ComponentStatus) { status.Joining += j.addTo(status) }
+func (j *Join) AddTo(status *observe.ComponentStatus) { status.Joining += int64(j.addTo(status).Cells) }

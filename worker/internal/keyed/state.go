@@ -1,40 +1,33 @@
 package keyed
 
 import (
-	"strconv"
 	"time"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/galestream/gale/grouping"
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/stored/state"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
-	"github.com/galestream/gale/topology/value"
 	"github.com/galestream/gale/worker/internal/observe"
-	"github.com/galestream/gale/worker/internal/route"
 	"github.com/galestream/gale/worker/internal/tracking"
 )
-
-// mostExpiring bounds the expired values that are on their way through a bolt.
-const mostExpiring = 4096
 
 // State is the keyed state of a bolt's task. A bolt that only ticks has one too, for its outputs.
 type State struct {
 	*store
-	// Watermarker is set, before the task starts, if the bolt goes by event time.
+	// These are set before the task starts. Watermarker is nil unless the bolt goes by event time.
 	Watermarker *tracking.Watermarker
+	TTL         time.Duration
 
 	plan *topology.StatePlan // nil for a bolt that only ticks
 	tick int64               // milliseconds between ticks, or zero for none
 
 	// The store's mu guards the rest.
-	expiring       map[topology.ID]state.Cell // by the id of their tuples
-	watermark      int64                      // as the bolt sees it; it moves only between turns
-	emittedThrough int64                      // all that was due by this watermark is emitted
-	restored       bool                       // the watermarker has had the stored times
-	over           bool                       // the input has ended
+	firing         map[topology.ID]*state.Cell // the cells that have come due, by the id of their tuples
+	watermark      int64                       // as the bolt sees it; it moves only between turns
+	emittedThrough int64                       // all that was due by this watermark is emitted
+	restored       bool                        // the watermarker has had the stored times
+	over           bool                        // the input has ended
 	// lastTick says that the tick at the end of input is under way. When it is over the
 	// table is sealed, in the record that has its outputs, until more input comes.
 	lastTick bool
@@ -43,9 +36,9 @@ type State struct {
 // NewState returns one task's state. wake is called when the task may have work.
 func NewState(opts Options, wake func()) *State {
 	bolt := opts.Domain.Node
-	s := &State{plan: bolt.Bolt.State, expiring: map[topology.ID]state.Cell{}, watermark: topology.Beginning, emittedThrough: topology.Beginning}
-	// A run that finishes leaves a bolt that goes by event time nothing but its watermark.
-	r := role{afresh: s.plan != nil && (s.plan.Afresh || bolt.Timed()), loading: opts.Tracker.Run.Dispatch, roomy: wake}
+	s := &State{plan: bolt.Bolt.State, firing: map[topology.ID]*state.Cell{}, watermark: topology.Beginning, emittedThrough: topology.Beginning}
+	// A run that finishes leaves a bolt whose values expire by event time nothing but its watermark.
+	r := role{afresh: s.plan != nil && (s.plan.Afresh || s.plan.Expires), loading: opts.Tracker.Run.Dispatch, roomy: wake}
 	if s.plan == nil || opts.Index == 0 || !bolt.SingleKey() { // the other tasks have no key to tick for
 		s.tick = (bolt.Bolt.Tick + time.Millisecond - 1).Milliseconds()
 	}
@@ -67,57 +60,14 @@ func (s *State) Send() {
 	})
 }
 
-// Admit reports whether the task may take a turn. For a bolt that goes by event time, it
-// first moves the watermark, and returns the values that have expired, as tuples for the
-// bolt. No turn of such a bolt may be running.
-func (s *State) Admit() (expired []backlog.Entry, ok bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	ok = s.hasRoom()
-	if ok && s.Watermarker != nil {
-		expired = s.advance()
-	}
-	return expired, ok
-}
-
-// advance is called with mu held. The end of input is not stored, since a later run may bring more.
-func (s *State) advance() (expired []backlog.Entry) {
-	if s.Time == Passing {
-		s.table.SetTimes(s.Watermarker.Times())
-	}
-	watermark, latest := s.table.Times()
-	s.watermark = watermark
-	if s.over {
-		s.watermark = topology.Forever
-	}
-	now := s.run.Clock.Now().UnixMilli()
-	for _, cell := range s.table.Due(nil, state.Event, s.watermark, min(route.BatchTuples, mostExpiring-len(s.expiring))) {
-		e := backlog.Entry{Born: now}
-		e.Parent, e.Fields = &topology.ExpiredPort, value.Object(
-			value.Field("key", cell.Key.Value), value.Field("part", value.Trusted(strconv.FormatUint(cell.Part, 10))), value.Field("value", cell.Value))
-		e.ID = s.run.Epoch.Named(s.c.Qualified()).Child(topology.ID(xxh3.HashString128(e.Fields.JSON())), uint64(cell.Due))
-		e.Origin, e.Key = topology.Origin{ID: e.ID, Time: cell.Due - 1}, cell.Key.Hash
-		if cell.Key.ID == route.OnlyKey.ID {
-			e.Key = 0
-		}
-		if cell.Due == topology.Forever {
-			if e.Origin.Time = max(watermark, latest); e.Origin.Time == topology.Beginning {
-				e.Origin.Time = now
-			}
-		}
-		s.expiring[e.ID], expired = cell, append(expired, e)
-	}
-	return expired
-}
-
-// IsExpiredValue reports whether an entry came from [State.Admit], and so is in no tree.
-func IsExpiredValue(e *backlog.Entry) bool { return e.Share.Bits == 0 && e.Expired() }
-
 // Follow implements [tracking.Follower].
 func (s *State) Follow(v tracking.View) {
 	for s.deleteOutlived(v.Now) {
 	}
 	s.follow(v, func() (int64, bool) {
+		if v.Over && !s.over {
+			s.tellOfWait()
+		}
 		s.over, s.hurry = s.over || v.Over, false
 		if s.Watermarker != nil {
 			watermark, latest := s.table.Times()
@@ -125,7 +75,7 @@ func (s *State) Follow(v tracking.View) {
 				s.Watermarker.Restore(watermark, latest)
 				s.restored = true
 			}
-			if len(s.expiring) == 0 && !s.table.HasDue(state.Event, watermark) {
+			if len(s.firing) == 0 && !s.table.HasDue(state.Event, watermark) {
 				s.emittedThrough = watermark
 			}
 		}
@@ -141,7 +91,7 @@ func (s *State) Follow(v tracking.View) {
 
 // ended reports whether the bolt has had all that the end of its input brings. The caller holds mu.
 func (s *State) ended() bool {
-	return s.over && (!s.Ticks() || s.table.Sealed()) && (s.Watermarker == nil || len(s.expiring) == 0 && !s.table.HasDue(state.Event, topology.Forever))
+	return s.over && (!s.Ticks() || s.table.Sealed()) && s.allFired()
 }
 
 // deleteOutlived deletes some values that have outlived the ttl, and reports whether there were any.
@@ -153,7 +103,7 @@ func (s *State) deleteOutlived(now time.Time) bool {
 	if s.table == nil || s.table.Stats().PendingBytes >= maxRecordBytes {
 		return false
 	}
-	cells := s.table.Due(nil, state.Aged, now.Add(-s.plan.TTL).UnixMilli(), 1024)
+	cells := s.table.Due(nil, state.Aged, now.Add(-s.TTL).UnixMilli(), 1024)
 	for _, cell := range cells {
 		s.table.Set(state.Cell{Key: cell.Key, Part: cell.Part})
 	}
@@ -164,11 +114,14 @@ func (s *State) deleteOutlived(now time.Time) bool {
 func (s *State) Quiet(over bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.sent() && len(s.expiring) == 0 && (!over || s.ended())
+	return s.sent() && len(s.firing) == 0 && (!over || s.ended())
 }
 
 // AddTo adds the task's part to its bolt's status.
-func (s *State) AddTo(status *observe.ComponentStatus) { status.StateKeys += s.addTo(status) }
+func (s *State) AddTo(status *observe.ComponentStatus) {
+	stats := s.addTo(status)
+	status.StateKeys, status.Timers = status.StateKeys+int64(stats.Cells-stats.Timers), status.Timers+int64(stats.Timers)
+}
 
 func (s *State) owns(hash uint64) bool {
 	return grouping.Owner(grouping.Group(hash), s.Domain.Tasks) == s.Index
@@ -187,7 +140,7 @@ func (s *State) TakeTick(now time.Time) (due, last bool, next time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.over {
-		due = !s.lastTick && !s.table.Sealed()
+		due = !s.lastTick && !s.table.Sealed() && s.allFired()
 		s.lastTick = s.lastTick || due
 		return due, true, next
 	}
@@ -195,14 +148,14 @@ func (s *State) TakeTick(now time.Time) (due, last bool, next time.Time) {
 		return false, false, next
 	}
 	reading := now.UnixMilli()
-	if fired := s.table.Due(nil, state.Wall, reading, 1); len(fired) > 0 {
-		s.table.SetOwnTimer(state.Wall, reading+s.tick-(reading-fired[0].Due)%s.tick)
+	if fired := s.table.Due(nil, state.Ticks, reading, 1); len(fired) > 0 {
+		s.table.SetOwnTimer(state.Ticks, reading+s.tick-(reading-fired[0].Due)%s.tick)
 		return true, false, next
 	}
-	at, found := s.table.NextDue(state.Wall)
+	at, found := s.table.NextDue(state.Ticks)
 	if !found {
 		at = reading + s.tick
-		s.table.SetOwnTimer(state.Wall, at)
+		s.table.SetOwnTimer(state.Ticks, at)
 	}
 	return false, false, time.UnixMilli(at)
 }

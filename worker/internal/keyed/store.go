@@ -265,36 +265,36 @@ func (s *store) sent() bool {
 	return s.table != nil && s.table.Err() == nil && (s.Time == Interrupted || s.table.Finished() >= s.table.LastRef()) && !s.table.Dirty() && s.durable == s.cuts
 }
 
-// NextDue returns when the table's first value is due, and the table's live time.
-func (s *store) NextDue() (due, live int64, found bool) {
+// NextDue returns when the table's first cell on a clock is due, and the table's live time.
+func (s *store) NextDue(clock state.Clock) (due, live int64, found bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.table == nil {
 		return 0, 0, false
 	}
-	due, found = s.table.NextDue(s.clock)
+	due, found = s.table.NextDue(clock)
 	return due, s.table.Now(), found && due != topology.Forever
 }
 
-// addTo adds the table's sizes to a status, and returns how many values it has.
-func (s *store) addTo(status *observe.ComponentStatus) (values int64) {
+// addTo adds the table's sizes to a status, and returns them.
+func (s *store) addTo(status *observe.ComponentStatus) (stats state.Stats) {
 	status.Stateful = status.Stateful || s.Domain.Kind == graph.Join || s.c.Bolt.State != nil
 	if !s.lockUnlessRepairing() {
-		return 0
+		return stats
 	}
 	defer s.mu.Unlock()
 	if s.table == nil {
-		return 0
+		return stats
 	}
 	if watermark, _ := s.table.Times(); watermark != topology.Beginning {
 		status.Watermark = max(status.Watermark, watermark)
 	}
-	stats := s.table.Stats()
+	stats = s.table.Stats()
 	memory, disk := s.table.Footprint()
 	status.StateMemoryBytes += memory
 	status.StateDiskBytes += disk
 	status.StateIDs += int64(stats.IDs)
 	status.StateBytes += stats.Bytes
 	status.Pending += stats.Outputs
-	return int64(stats.Cells)
+	return stats
 }

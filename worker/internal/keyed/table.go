@@ -45,9 +45,7 @@ func shareOf(domain *graph.Domain, index int, storage Storage) state.Share {
 	default: // it only ticks
 		share.Log = state.LogName(state.Keyed, bolt.Ref, "")
 	}
-	if clock := clockOf(domain); clock != state.None {
-		share.ClockOf = clock.Always
-	}
+	share.Clock = clockOf(domain)
 	return share
 }
 
@@ -56,7 +54,7 @@ func clockOf(domain *graph.Domain) state.Clock {
 	switch plan := domain.Node.Bolt.State; {
 	case domain.Kind == graph.Join:
 		return state.Live
-	case domain.Node.Timed():
+	case plan != nil && plan.Expires:
 		return state.Event
 	case plan != nil && plan.TTL > 0:
 		return state.Aged

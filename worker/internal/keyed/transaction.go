@@ -3,8 +3,10 @@ package keyed
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/internal/stored/state"
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker/internal/route"
@@ -33,8 +35,10 @@ type Transaction struct {
 // input is what is known of a tuple before the bolt sees it.
 type input struct {
 	err     error // it has no key or no time
-	repeat  bool  // the state has counted it already
+	repeat  bool  // the state has counted it already, or its cell is no longer due
 	ownTime bool  // it has an event time other than its arrival
+	// due is the cell whose coming due it tells of, if any.
+	due *state.Cell
 }
 
 // NewTransaction returns a transaction for one executor, which uses it for turn after turn.
@@ -60,25 +64,32 @@ func (tx *Transaction) Begin(tuples []topology.Tuple) *turn.Changes {
 	if s.plan == nil {
 		return nil
 	}
-	if s.plan.TTL > 0 {
-		tx.stale = tx.now - s.plan.TTL.Milliseconds()
+	if s.TTL > 0 {
+		tx.stale = tx.now - s.TTL.Milliseconds()
 	}
 	for i := range tuples {
 		tx.identify(i, &tuples[i])
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	tx.changes.Watermark, tx.changes.OnDisk = s.watermark, &s.table.OnDisk
+	tx.changes.Timed, tx.changes.Watermark, tx.changes.OnDisk = s.Watermarker != nil, s.watermark, &s.table.OnDisk
+	if len(s.firing) > 0 {
+		tx.changes.Due = append(tx.changes.Due, make([]*state.Cell, len(tuples))...)
+	}
 	for i := range tuples {
 		t, in, key := &tuples[i], &tx.inputs[i], &tx.changes.Keys[i]
-		if in.err != nil || t.IsTick() {
+		if len(s.firing) > 0 && s.firing[t.ID] != nil {
+			in.due = s.firing[t.ID]
+			in.repeat, tx.changes.Due[i] = !s.stillDue(in.due), in.due
+		}
+		if in.err != nil || in.due != nil || t.IsTick() {
 			continue
 		}
 		// Of two copies in one turn, the first answers for the tuple, also if it must wait.
 		before := len(tx.ids)
 		tx.ids[t.ID] = struct{}{}
 		in.repeat = len(tx.ids) == before || s.table.Seen(grouping.Group(key.Hash), t)
-		if s.Watermarker != nil && !in.ownTime && !t.Expired() {
+		if s.Watermarker != nil && !in.ownTime && !t.CameDue() {
 			watermark, _ := s.table.Times()
 			t.Origin.Time = max(tx.now, watermark)
 		}
@@ -98,7 +109,14 @@ func (tx *Transaction) identify(i int, t *topology.Tuple) {
 	if err == nil && !s.owns(key.Hash) {
 		err = errUnsteadyKey
 	}
-	if err == nil && s.Watermarker != nil && !t.Expired() && !t.Past.Get().Row {
+	switch {
+	case err != nil || t.Past.Get().Row:
+	case t.IsTimer() && !s.c.Bolt.Info.Timers && s.c.Bolt.Script == nil:
+		err = errors.New("a timer has fired, but the bolt no longer has anything that takes timers")
+	case t.CameDue():
+	case s.plan.RefusesNull && key.Value.IsNull() && !s.c.SingleKey():
+		err = errors.New("its key is null; filter such tuples out, or give them a key of their own with //")
+	case s.Watermarker != nil:
 		t.Origin.Time, in.ownTime, err = s.Watermarker.TimeOf(t)
 	}
 	in.err = err
@@ -150,12 +168,12 @@ func (tx *Transaction) Review(results []turn.Result) (usable bool) {
 		}
 	}
 	var spoiled map[topology.ID]int // by key, the first tuple whose change is void
-	for _, change := range tx.changes.List {
-		if _, already := spoiled[change.Key.ID]; !already && !tx.counts(results, change.Input) {
+	for _, change := range slices.Backward(tx.changes.List) {
+		if !tx.counts(results, change.Input) {
 			if spoiled == nil {
 				spoiled = map[topology.ID]int{}
 			}
-			spoiled[change.Key.ID] = change.Input
+			spoiled[change.Key.Of(turn.Values).ID] = change.Input
 		}
 	}
 	for i := 0; spoiled != nil && i < len(results); i++ {
@@ -171,8 +189,10 @@ func (tx *Transaction) refuse(change *turn.Change) error {
 	switch {
 	case change.Value.Size() > topology.MaxStateBytes:
 		return fmt.Errorf("it set a state of %d bytes; the limit is %d", change.Value.Size(), topology.MaxStateBytes)
-	case change.Due != 0 && tx.state.Watermarker == nil:
-		return errors.New("it called SetUntil, but the bolt does not go by event time; set Time in its Keeping, or call Set and give the state a ttl")
+	case change.Key.Kind != turn.Values && !tx.state.c.Bolt.Info.Timers && tx.state.c.Bolt.Script == nil:
+		return errors.New("it used a timer, but its type does not say that it takes them; set Timers in its BoltInfo")
+	case change.Key.Kind == turn.Values && change.Due != 0 && !tx.state.plan.Expires:
+		return errors.New("it called SetUntil, but the bolt does not go by event time; set Time in its Keeping, use a timer, or call Set and give the state a ttl")
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ type view struct {
 func (v *view) Load(key *turn.Key, part uint64) value.Value {
 	v.state.mu.Lock()
 	defer v.unlock()
-	if stored, due := v.state.table.Get(key, part); due > v.stale {
+	if stored, due := v.state.table.Get(key, part); due > v.stale || key.Kind != turn.Values {
 		return stored
 	}
 	return value.Null
@@ -57,7 +57,9 @@ func (v *view) Keys() iter.Seq[value.Value] {
 func (v *view) firstParts(group int) []state.Cell {
 	v.state.mu.Lock()
 	defer v.unlock()
-	return v.state.table.CellsOf(group, func(cell state.Cell) bool { return cell.Part == 0 && cell.Due > v.stale })
+	return v.state.table.CellsOf(group, func(cell state.Cell) bool {
+		return cell.Part == 0 && cell.Key.Kind == turn.Values && cell.Due > v.stale
+	})
 }
 
 // unlock ends a read. The bolt must not go on with an answer from a table that has lost its

@@ -77,6 +77,7 @@ var metrics = []metric{
 	level("straggling_tuples", "Tuples that have been parked while they wait, so that their source can go on.", bolts, func(c *ComponentStatus) int { return c.Stragglers }),
 	level("backlog_tuples", "Tuples that are stored in a bolt's durable inputs.", func(c *ComponentStatus) bool { return c.Durable }, func(c *ComponentStatus) int64 { return c.Backlog }),
 	level("state_entries", "Values in a bolt's state, and entries that wait in its join.", stateful, func(c *ComponentStatus) int64 { return c.StateKeys + c.Joining }),
+	level("state_timers", "Timers that a bolt has set, and tuples that wait in a delay.", stateful, func(c *ComponentStatus) int64 { return c.Timers }),
 	level("state_ids", "Tuple ids that a bolt's state and join remember, to know a repeat by.", stateful, func(c *ComponentStatus) int64 { return c.StateIDs }),
 	level("state_bytes", "The size of a bolt's state and of what waits in its join.", stateful, func(c *ComponentStatus) int64 { return c.StateBytes }),
 	level("state_memory_bytes", "About the memory that a bolt's state and join take.", stateful, func(c *ComponentStatus) int64 { return c.StateMemoryBytes }),

@@ -136,6 +136,8 @@ type ComponentStatus struct {
 	StateKeys  int64 `json:"stateKeys,omitempty"`
 	Joining    int64 `json:"joining,omitempty"`
 	StateBytes int64 `json:"stateBytes,omitempty"`
+	// Timers counts those that are set, which are in StateBytes too.
+	Timers int64 `json:"timers,omitempty"`
 	// StateMemoryBytes is about the memory that both take, and StateDiskBytes the part of StateBytes that is in the cache on disk.
 	StateMemoryBytes int64 `json:"stateMemoryBytes,omitempty"`
 	StateDiskBytes   int64 `json:"stateDiskBytes,omitempty"`
@@ -205,7 +207,7 @@ func (s *Status) Merge(other Status) {
 		c.Connecting, c.Lag, c.HasLag = c.Connecting || o.Connecting, c.Lag+o.Lag, c.HasLag || o.HasLag
 		c.StateIDs, c.OldestCallSeconds = c.StateIDs+o.StateIDs, max(c.OldestCallSeconds, o.OldestCallSeconds)
 		c.Backlog, c.StateKeys, c.Joining = c.Backlog+o.Backlog, c.StateKeys+o.StateKeys, c.Joining+o.Joining
-		c.StateBytes, c.Watermark = c.StateBytes+o.StateBytes, max(c.Watermark, o.Watermark)
+		c.Timers, c.StateBytes, c.Watermark = c.Timers+o.Timers, c.StateBytes+o.StateBytes, max(c.Watermark, o.Watermark)
 		c.StateMemoryBytes, c.StateDiskBytes = c.StateMemoryBytes+o.StateMemoryBytes, c.StateDiskBytes+o.StateDiskBytes
 		c.Durable, c.Stateful = c.Durable || o.Durable, c.Stateful || o.Stateful
 		c.BytesRead, c.BytesTotal = c.BytesRead+o.BytesRead, c.BytesTotal+o.BytesTotal

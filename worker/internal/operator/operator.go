@@ -4,6 +4,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,12 +82,14 @@ func (o *Operator) TurnSize(most int) int {
 	return most
 }
 
-// EventTime returns how the watermark advances at a bolt that is [graph.Node.Timed].
-func (o *Operator) EventTime() topology.EventTime {
-	if stateful, ok := o.Config.(topology.Stateful); ok { // the plan's has its variables unexpanded
-		return *stateful.Keeps().Time
+// Keeping returns how a bolt with state keeps it. That of the plan has its variables unexpanded.
+func (o *Operator) Keeping() topology.Keeping {
+	keeping := o.Bolt.State.Keeping
+	if stateful, ok := o.Config.(topology.Stateful); ok {
+		own := stateful.Keeps()
+		keeping.TTL, keeping.Time = cmp.Or(own.TTL, keeping.TTL), cmp.Or(own.Time, keeping.Time)
 	}
-	return *o.Bolt.State.Time
+	return keeping
 }
 
 // Writes reports whether the bolt changes anything outside Gale.

@@ -55,6 +55,9 @@ func (r *rows) run(own *turn.Ledger) {
 	switch past := t.Past.Get(); {
 	case past.Row:
 		r.replay(t)
+	case r.script != nil && r.script.TakesTimer(t):
+		r.session.RunTimer(r.input)
+		return
 	case past.Written != nil:
 		r.redo(past.Written)
 	default:
@@ -92,9 +95,10 @@ func (r *rows) replay(t *topology.Tuple) {
 func (r *rows) redo(written *turn.Written) {
 	r.written = written
 	for i := 0; r.batch.HasState() && i < len(written.Changes); i++ {
-		c := &written.Changes[i]
-		if state := r.batch.StateOf(r.input, c.Key.Value); state.Exists() {
-			state.Part(c.Part).SetUntil(c.Value, c.Due)
+		c := written.Changes[i]
+		if key := r.ledger.State.Stored.Locate(c.Key.Value); !key.ID.IsZero() {
+			c.Input, c.Key = r.input, new(key.Of(c.Key.Kind))
+			r.ledger.State.Add(c)
 		}
 	}
 }
@@ -176,7 +180,7 @@ func (r *rows) feed(emissions []turn.Emission) {
 
 func (r *rows) row(e *turn.Emission) script.Row {
 	r.count++
-	return script.Row{Input: r.input, Number: r.count - 1, Route: script.Route{Stream: e.Stream, Task: e.Task}, Fields: e.Fields}
+	return script.Row{Input: r.input, Number: r.count - 1, Route: script.Route{Stream: e.Stream, Task: e.Task}, Fields: e.Fields, Time: e.Time}
 }
 
 // try implements [script.Policy].

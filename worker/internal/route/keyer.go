@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/galestream/gale/grouping"
@@ -22,6 +23,7 @@ type Keyer struct {
 	ctx    context.Context
 	bolt   *graph.Node
 	single bool
+	spread bool // see [topology.AnyKey]
 	// own is set for a bolt that chooses its key. Any other has paths, by input.
 	own       *expr.Key
 	paths     [][][]string
@@ -33,7 +35,7 @@ type Keyer struct {
 func NewKeyer(ctx context.Context, bolt *graph.Node) *Keyer {
 	k := &Keyer{ctx: ctx, bolt: bolt, single: bolt.SingleKey()}
 	if state := bolt.Bolt.State; state != nil && state.OwnKey {
-		k.own = new(state.Key.AsKey())
+		k.own, k.spread = new(state.Key.AsKey()), state.Spread
 		return k
 	}
 	for _, input := range bolt.Bolt.Inputs {
@@ -51,8 +53,10 @@ func (k *Keyer) Key(t *topology.Tuple) (turn.Key, error) {
 	switch {
 	case k.single:
 		return OnlyKey, nil
-	case t.Expired():
+	case t.CameDue():
 		return k.Locate(t.Get("key")), nil
+	case k.spread:
+		return anyKey(cmp.Or(t.Key, t.ID.Lo|1)), nil
 	case k.own != nil && t.Past.Get().Row: // only its hash is left, and only the script will see it
 		return turn.Key{Hash: t.Key}, nil
 	case k.own != nil:
@@ -99,6 +103,9 @@ func (k *Keyer) Locate(v value.Value) turn.Key {
 		return OnlyKey
 	case k.single:
 		return turn.Key{}
+	case k.spread:
+		hash, _ := strconv.ParseUint(v.Plain(), 16, 64)
+		return anyKey(hash)
 	case k.own != nil || len(k.paths[0]) == 1:
 		k.canonical = v.AppendCanonical(k.canonical)
 	default:
@@ -107,6 +114,11 @@ func (k *Keyer) Locate(v value.Value) turn.Key {
 		}
 	}
 	return turn.NewKey(v, k.canonical)
+}
+
+// anyKey returns the key that has a hash. A tuple that is given it keeps its place in the order of its key.
+func anyKey(hash uint64) turn.Key {
+	return turn.Key{Value: value.String(strconv.FormatUint(hash, 16)), ID: topology.ID{Hi: hash}, Hash: hash}
 }
 
 // place returns the task that is to get a tuple, and its Key from there on. One whose

@@ -34,7 +34,7 @@ func (r *Router) Redeliver(bolt *graph.Node) *Redelivery {
 func (d *Redelivery) Send(e *backlog.Entry, task int, parked bool) {
 	bolt, input := d.bolt, d.byInput[*e.Parent]
 	switch {
-	case bolt.Join != nil && e.Source.IsNull() && !e.Expired(): // it has yet to be joined
+	case bolt.Join != nil && e.Source.IsNull() && !e.CameDue(): // it has yet to be joined
 		d.router.Forward(&d.join, e)
 	case (bolt.Join != nil || bolt.Bolt.State != nil) && bolt.Keyed():
 		d.router.Forward(&d.byKey, e)

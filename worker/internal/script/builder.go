@@ -137,7 +137,7 @@ func count(v goja.Value) int {
 func (e *engine) call(b *builder, mode topology.CallMode) (response *topology.Response) {
 	s := e.running.session
 	if s == nil {
-		e.Throw("a bolt cannot be called while the script loads; call %s() within processRow, process or tick", mode)
+		e.Throw("a bolt cannot be called while the script loads; call %s() within processRow, process, tick or onTimer", mode)
 	}
 	problems := []error{b.badName, b.badParameters, b.badIntegration}
 	members := make([]value.Member, len(b.parameters))

@@ -2,6 +2,7 @@ package script
 
 import (
 	"slices"
+	"time"
 
 	"github.com/dop251/goja"
 
@@ -17,13 +18,18 @@ type surroundings struct {
 	scope        expr.Scope
 	id           topology.ID
 	run          uint64
-	called, tick bool
+	called, tick bool // tick is also set for a timer
+	// eventTime is the tuple's, if timed.
+	timed     bool
+	eventTime int64
 }
 
 func (c *surroundings) fill(e *engine) *surroundings {
 	t := e.running.tuple
 	c.e, c.scope, c.id, c.run = e, t.Scope(), t.ID, e.runs
-	c.called, c.tick = e.running.session.ledger.Called, e.running.function == js.Tick
+	c.called, c.tick = e.running.session.ledger.Called, e.running.function == js.Tick || e.running.function == js.OnTimer
+	state := e.running.session.ledger.State
+	c.timed, c.eventTime = state != nil && state.Timed, t.Origin.Time
 	return c
 }
 
@@ -40,13 +46,17 @@ func (e *engine) rowContext() goja.Value {
 }
 
 var (
-	contextNames = []string{"state", "source", "parameters", "emit", "id", "task"}
-	tickNames    = slices.Concat(contextNames, []string{"time", "ended"})
+	contextNames = []string{"state", "source", "parameters", "emit", "id", "task", "timers"}
+	timedNames   = slices.Concat(contextNames, []string{"time"})
+	tickNames    = slices.Concat(timedNames, []string{"ended"})
 )
 
 func (c *surroundings) Names() []string {
-	if c.tick {
+	switch {
+	case c.tick:
 		return tickNames
+	case c.timed:
+		return timedNames
 	}
 	return contextNames
 }
@@ -61,8 +71,13 @@ func (c *surroundings) Field(name string) goja.Value {
 		}
 		return c.e.VM.NewObject()
 	case "state":
-		return c.e.VM.NewDynamicObject(&stateObject{e: c.e, run: c.run})
+		return c.e.VM.NewDynamicObject(&stateObject{e: c.e, run: c.run, member: js.State})
+	case "timers":
+		return c.e.timersObject(c.run)
 	case "time", "ended":
+		if !c.tick {
+			return c.e.VM.ToValue(time.UnixMilli(c.eventTime).UTC().Format(time.RFC3339Nano))
+		}
 		return c.e.Decode(c.scope.Fields.Get(name))
 	case "emit":
 		return c.e.emit

@@ -21,6 +21,7 @@ type engine struct {
 	*js.Runtime
 	operator                  *Operator
 	processRow, process, tick goja.Callable         // any may be nil
+	onTimer                   goja.Callable         // and so may this
 	state                     map[string]goja.Value // the methods of context.state
 	runs                      uint64                // of functions, the running one included
 	emit                      goja.Value
@@ -57,12 +58,15 @@ func newEngine(ctx context.Context, o *Operator) (*engine, error) {
 		define(e.VM.GlobalObject(), "bolt", define(e.VM.NewObject(), "withName", e.VM.ToValue(e.withName)))
 		e.Load(o.script.Code)
 		if e.processRow, err = e.function(js.ProcessRow); err == nil {
-			e.lends = e.processRow != nil && e.OnlyReads(e.VM.Get(js.ProcessRow), 2, contextNames)
+			e.lends = e.processRow != nil && e.OnlyReads(e.VM.Get(js.ProcessRow), 2, timedNames)
 			e.process, err = e.function(js.Process)
 		}
 		// Where no tick would call it, the name is the script's to use as it likes.
 		if err == nil && o.plan.Tick > 0 && (o.script.Ticks || !o.plan.Info.Ticks) {
 			e.tick, err = e.function(js.Tick)
+		}
+		if o.plan.State != nil && !o.plan.State.Private {
+			e.onTimer, _ = goja.AssertFunction(e.VM.Get(js.OnTimer))
 		}
 		return err
 	})

@@ -27,8 +27,8 @@ type Operator struct {
 	task   *topology.Task
 	about  value.Value // context.task
 	script *js.Script
-	// perRow and ticks say that the script has processRow, and tick.
-	perRow, ticks bool
+	// perRow, ticks and timers say that the script has processRow, tick and onTimer.
+	perRow, ticks, timers bool
 	// taken numbers the tuples of a script bolt.
 	taken atomic.Int64
 	// fitting is how many rows process may get, so that what it returns stays near maxBatchBytes.
@@ -58,7 +58,7 @@ func Open(c *topology.Component, task *topology.Task) (*Operator, error) {
 		return nil, err
 	}
 	o.perRow, o.Batches, o.ticks = first.processRow != nil, first.process != nil, first.tick != nil
-	o.idle = []*engine{first}
+	o.idle, o.timers = []*engine{first}, first.onTimer != nil
 	o.fitting.Store(unmeasured)
 	if o.Batches && o.plan.Info.Scripted {
 		o.fitting.Store(firstBatch)

@@ -43,6 +43,8 @@ type Row struct {
 	Number int64
 	Route
 	Fields value.Value
+	// Time is as in [turn.Emission].
+	Time int64
 }
 
 // Policy says what becomes of rows that fail.
@@ -127,7 +129,7 @@ func (s *Session) keyOf(it *item) topology.ID { return s.ledger.State.Keys[it.In
 func (s *Session) wait(it item) {
 	it.sent = slices.Clone(it.sent)
 	s.waiting, s.bytes = append(s.waiting, it), s.bytes+max(it.Fields.Size(), it.result.Size())
-	if it.change.made {
+	if it.change.made || len(it.change.timers) > 0 {
 		if s.changed == nil {
 			s.changed = map[topology.ID]bool{}
 		}
@@ -271,8 +273,10 @@ func (s *Session) runOnce(ctx context.Context, function string, row Row, rows []
 			return err
 		case js.Process:
 			return e.runProcess(rows, row.Route)
+		case js.OnTimer:
+			return e.sendReturned(e.Call(e.onTimer, e.Decode(e.running.tuple.Get("value")), e.context()))
 		}
-		return e.runTick()
+		return e.sendReturned(e.Call(e.tick, e.context()))
 	})
 	e.running = running{}
 	if e.Spoiled() {
@@ -306,12 +310,12 @@ func (s *Session) succeed(items []item, sent []turn.Emission) {
 	}
 	for i := range items {
 		it := &items[i]
-		if it.change.made {
-			s.batch.State(it.Input).Set(it.change.value)
-		}
+		s.apply(it.Input, &it.change)
 		s.Send(first, it.sent...)
 		if !s.Batches && !it.result.IsNull() {
-			s.Send(first, it.emission(it.result))
+			result := it.emission(it.result)
+			result.Time = it.Time
+			s.Send(first, result)
 		}
 	}
 	s.Send(first, sent...)

@@ -11,11 +11,26 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-// change is what processRow did to its key's state. It is held back until the row
+// change is what a function did to its key's state and timers. It is held back until the row
 // has come through the script, since the tuple may go on without that row.
 type change struct {
-	made  bool
-	value value.Value
+	made   bool // to the value
+	value  value.Value
+	timers []timerChange
+}
+
+// apply makes a change for one tuple.
+func (s *Session) apply(input int, c *change) {
+	if c.made {
+		s.batch.State(input).Set(c.value)
+	}
+	for _, timer := range c.timers {
+		if timers := s.batch.State(input).Timers(); timer.clear {
+			timers.Clear(timer.name)
+		} else {
+			timers.Set(timer.name, timer.at)
+		}
+	}
 }
 
 // stateObject is context.state, or what its method of returns. It serves one run of a
@@ -23,6 +38,8 @@ type change struct {
 type stateObject struct {
 	e   *engine
 	run uint64
+	// member is its name in the context. The methods of context.timers use a stateObject too.
+	member string
 	// of is nil for the state of the running tuple's key.
 	of *topology.State
 }
@@ -69,13 +86,13 @@ func (o *stateObject) session() *Session {
 	s := o.e.running.session
 	switch {
 	case s == nil || o.run != o.e.runs:
-		o.e.Throw("this context.state is from an earlier call; use the context that the function was given")
+		o.e.Throw("this context.%s is from an earlier call; use the context that the function was given", o.member)
 	case !s.batch.HasState():
-		o.e.Throw("context.state is not there, because this bolt keeps no state; add state: {} to its settings")
-	case s.plan.State != nil && s.plan.State.Time != nil:
-		o.e.Throw("context.state is not there, because this bolt keeps its own state, by event time; put a script bolt after it")
+		o.e.Throw("context.%s is not there, because this bolt keeps no state; add state: {} to its settings", o.member)
+	case s.plan.State != nil && s.plan.State.Private:
+		o.e.Throw("context.%s is not there, because this bolt keeps its own state; put a script bolt after it", o.member)
 	case o.e.running.function == js.Process:
-		o.e.Throw("context.state is not there in process, whose rows may have many keys; use it in processRow(rowNo, row, context)")
+		o.e.Throw("context.%s is not there in process, whose rows may have many keys; use it in processRow(rowNo, row, context)", o.member)
 	}
 	return s
 }
@@ -151,7 +168,8 @@ func (o *stateObject) write(state topology.State, v value.Value) goja.Value {
 	if o.ticking() { // which fails as a whole, and so undoes this
 		state.Set(v)
 	} else {
-		o.e.running.session.held = change{true, v}
+		held := &o.e.running.session.held
+		held.made, held.value = true, v
 	}
 	return goja.Undefined()
 }
@@ -184,5 +202,5 @@ func (o *stateObject) other(call goja.FunctionCall) goja.Value {
 	if !state.Exists() {
 		o.e.Throw("context.state.of: the key %.100s is not this task's; context.state.keys() gives those that are", key.JSON())
 	}
-	return o.e.VM.NewDynamicObject(&stateObject{o.e, o.run, &state})
+	return o.e.VM.NewDynamicObject(&stateObject{o.e, o.run, js.State, &state})
 }

@@ -131,7 +131,7 @@ func TestStateMisuse(t *testing.T) {
 		"use it in processRow": stored{}.run(t, open(t, &subject{source: "function process(rows, c) { c.state.get() }"}), tuples(`{"k":1}`)),
 		"has no key":           stored{}.run(t, open(t, &subject{source: counting}), numbered(1)),
 		"by event time": stored{}.run(t, open(t, &subject{source: counting, plan: func(p *topology.BoltPlan) {
-			p.State = &topology.StatePlan{Keeping: topology.Keeping{Time: &topology.EventTime{}}}
+			p.State = &topology.StatePlan{Keeping: topology.Keeping{Private: true}}
 		}}), tuples(`{"k":1}`)),
 	} {
 		if !strings.HasPrefix(got[0], prefix) || !strings.Contains(got[0], message) {

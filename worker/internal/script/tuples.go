@@ -2,7 +2,9 @@ package script
 
 import (
 	"context"
+	"errors"
 
+	"github.com/galestream/gale/internal/lang/js"
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
 )
@@ -28,14 +30,21 @@ func (o *Operator) Execute(ctx context.Context, batch *topology.Batch, ledger *t
 	watch := turn.StartStopwatch(ctx)
 	for i, t := range batch.All() {
 		if o.ticks && t.IsTick() {
-			s.runTick(i)
+			s.runCallback(js.Tick, i)
 			continue
 		}
 		row := Row{Input: i, Route: Route{topology.DefaultStream, -1}, Fields: t.Fields}
-		if !ledger.Called {
+		switch {
+		case o.TakesTimer(t):
+			s.RunTimer(i)
+		case t.IsTimer():
+			batch.Fail(i, errors.New("a timer has fired, but the script no longer defines onTimer(name, context)"))
+		case ledger.Called:
+			s.Take(row)
+		default:
 			row.Number = o.taken.Add(1) - 1
+			s.Take(row)
 		}
-		s.Take(row)
 		// A waiting batch could fail, and hold back a key, after a later tuple was reached. So
 		// it ends before the next tuple is taken, and no tuple is taken after it has failed.
 		if o.Batches && i+1 < batch.Len() && t.Scope().Parent != batch.Tuple(i+1).Scope().Parent {

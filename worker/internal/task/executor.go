@@ -58,14 +58,16 @@ func (x *executor) loop() {
 		clear(x.tuples)
 		wait := control.Wait{News: x.wake, Stop: x.run.Dispatch.Done()}
 		if x.State != nil {
-			if !x.admit() {
+			timer, roomy := x.admit()
+			if !roomy {
 				x.run.Scheduler.Wait(wait)
 				continue
 			}
-			var ok bool
-			if wait.Until, ok = x.tickIfDue(); !ok {
+			tick, ok := x.tickIfDue()
+			if !ok {
 				return
 			}
+			wait.Until = control.Earlier(timer, tick)
 		}
 		taken, again := x.take()
 		if !taken {
@@ -91,15 +93,16 @@ func (x *executor) takeOver(outcome operator.Outcome) {
 	}
 }
 
-// admit reports whether the task's state has room for a turn, and queues the values that have expired.
-func (x *executor) admit() bool {
-	expired, roomy := x.State.Admit()
-	if len(expired) > 0 {
+// admit reports whether the task's state has room for a turn, and queues what has come due. It also
+// returns when the next timer by the clock is due, or zero.
+func (x *executor) admit() (next time.Time, roomy bool) {
+	due, next, roomy := x.State.Admit()
+	if len(due) > 0 {
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		x.backlog.Push(expired)
+		x.backlog.Push(due)
 	}
-	return roomy
+	return next, roomy
 }
 
 // take fills the turn. If no tuple may run now, it returns when to look again, or zero.

@@ -33,8 +33,8 @@ func (t *Task) park() {
 			return
 		}
 		t.mu.Lock()
-		// An expired value is still in the state, and expires again.
-		entries := slices.DeleteFunc(t.backlog.Empty(), func(e backlog.Entry) bool { return keyed.IsExpiredValue(&e) })
+		// A cell that has come due is still in the state, and does so again.
+		entries := slices.DeleteFunc(t.backlog.Empty(), func(e backlog.Entry) bool { return keyed.CameDue(&e) })
 		t.mu.Unlock()
 		if len(entries) > 0 {
 			t.Tracker.BeginParking()

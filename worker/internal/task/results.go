@@ -172,7 +172,7 @@ func (x *executor) count(done *keyed.TurnResult) {
 	watched := x.c.Delivered.Watched()
 	for i := range done.Results {
 		r := &done.Results[i]
-		if !r.Reached || r.Err != nil || keyed.IsExpiredValue(&done.Entries[i]) {
+		if !r.Reached || r.Err != nil || keyed.CameDue(&done.Entries[i]) {
 			continue
 		}
 		acked++

@@ -97,7 +97,7 @@ func (t *Task) takeStragglers() (fresh, finished []*straggler, over bool) {
 	s := &t.stragglers
 	if s.wanted && !s.closed && !t.run.Halted() {
 		t.backlog.SwapHeld(func(e *backlog.Entry) {
-			if keyed.IsExpiredValue(e) || stale(e) { // the first is in no tree, and the second must stay recognisable
+			if keyed.CameDue(e) || stale(e) { // the first is in no tree, and the second must stay recognisable
 				return
 			}
 			one := &straggler{entry: *e}

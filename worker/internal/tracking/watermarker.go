@@ -1,21 +1,21 @@
 package tracking
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/isotime"
-	"github.com/galestream/gale/topology/value"
 	"github.com/galestream/gale/worker/internal/graph"
 	"github.com/galestream/gale/worker/internal/tracking/watermark"
 )
+
+// An event time up to this many milliseconds ahead is put down to a producer's clock.
+const clockSkew = 60_000
 
 // Watermarker has the watermark of a bolt that goes by event time, for its tasks on this
 // member. The tasks each see only some of a partition's tuples, so the members share what
@@ -62,11 +62,15 @@ func addOrigin(sources []watermark.Source, n *graph.Node, stream string) []water
 	}
 	claims := domain.Kind == graph.State && n.Timed()
 	timed := claims || n.Spout != nil && n.Spout.Info.Timed && stream != topology.EndStream
+	var holds time.Duration
+	if claims {
+		holds = n.Bolt.State.Time.Holds
+	}
 	for _, number := range domain.Numbers() {
 		if i := slices.IndexFunc(sources, func(s watermark.Source) bool { return s.Number == number }); i >= 0 {
 			sources[i].Timed = sources[i].Timed || timed
 		} else {
-			sources = append(sources, watermark.Source{Number: number, Timed: timed, Claims: claims})
+			sources = append(sources, watermark.Source{Number: number, Timed: timed, Claims: claims, Holds: holds})
 		}
 	}
 	return sources
@@ -101,16 +105,26 @@ func (w *Watermarker) Restore(watermark, latest int64) {
 	w.gauge.Restore(watermark, latest)
 }
 
-// Observe takes the places and the event times of tuples that the bolt has counted.
-func (w *Watermarker) Observe(origins []topology.Origin) {
+// Observe takes the places and the event times of tuples that the bolt has counted, by the
+// time now. It returns the latest time among them and their forerunners that is no stray.
+func (w *Watermarker) Observe(origins []topology.Origin, now int64) (latest int64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, o := range origins {
+	w.gauge.SetClock(now)
+	latest = topology.Beginning
+	for i, o := range origins {
 		if !o.OnTrack() {
 			o.Track = 0
 		}
 		w.gauge.Observe(o.Track, o.Position, o.Time)
+		if o.Time > now && o.Time <= now+clockSkew {
+			latest = now
+		}
+		if i+1 == len(origins) || origins[i+1].Track != o.Track {
+			latest = max(latest, w.gauge.Likely())
+		}
 	}
+	return latest
 }
 
 // TimeOf returns a tuple's event time, and false if it has none but its arrival.
@@ -119,27 +133,12 @@ func (w *Watermarker) TimeOf(t *topology.Tuple) (millis int64, own bool, err err
 		return t.Origin.Time, t.Origin.Time != 0, nil
 	}
 	v, err := w.Time.Of.One(w.tracker.Run.Life, t.Scope())
+	var at time.Time
 	if err == nil {
-		millis, err = parseEventTime(v)
+		at, err = isotime.Read(v)
 	}
 	if err != nil {
 		return 0, false, fmt.Errorf("time: %w", err)
 	}
-	return millis, true, nil
-}
-
-// parseEventTime also takes digits in a string, which is all that CSV has.
-func parseEventTime(v value.Value) (int64, error) {
-	if v.IsNull() {
-		return 0, errors.New("it is null for this tuple")
-	}
-	text := v.Plain()
-	if !strings.Contains(text, ":") { // which saves most times as text a failed parse
-		if millis, err := strconv.ParseFloat(text, 64); err == nil {
-			t, err := isotime.FromMillis(millis)
-			return t.UnixMilli(), err
-		}
-	}
-	t, err := isotime.Instant(text)
-	return t.UnixMilli(), err
+	return at.UnixMilli(), true, nil
 }

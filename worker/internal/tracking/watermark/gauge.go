@@ -34,9 +34,10 @@ type Source struct {
 	Number uint32
 	// Timed says that it gives its tuples a time.
 	Timed bool
-	// Claims says that its reports will have a Watermark. Unless the bolt has its
-	// own time, it holds the watermark until they do.
+	// Claims says that its reports will have a Watermark, and it holds the bolt's until they do.
+	// A bolt that has its own time stays behind that one by Holds.
 	Claims bool
+	Holds  time.Duration
 }
 
 // Gauge works out one bolt's watermark on one member. It is not safe for concurrent use.
@@ -64,7 +65,8 @@ type Gauge struct {
 }
 
 type source struct {
-	claims bool
+	Source
+	claims bool // its watermark takes the place of its tuples' times
 	report *progress.Report
 }
 
@@ -78,7 +80,7 @@ func New(o Options) *Gauge {
 	}
 	for _, s := range o.Sources {
 		if o.OwnTime || s.Timed || s.Claims {
-			g.sources[s.Number] = &source{claims: s.Claims && !o.OwnTime}
+			g.sources[s.Number] = &source{Source: s, claims: s.Claims && !o.OwnTime}
 		} else {
 			g.arrivals = true
 		}
@@ -104,10 +106,16 @@ func (g *Gauge) Observe(track, position uint64, time int64) {
 	g.recent.observe(sighting{position, time}, g.now)
 }
 
+// SetClock tells the time, by which [Gauge.Observe] knows the times that are in the future.
+func (g *Gauge) SetClock(now int64) { g.now = now }
+
+// Likely returns the latest time of the last observed track that is neither in the future nor a stray.
+func (g *Gauge) Likely() int64 { return g.recent.likely() }
+
 func (g *Gauge) track(id uint64) *track {
 	t := g.tracks[id]
 	if t == nil {
-		t = newTrack(id)
+		t = newTrack(id, g.lag)
 		g.tracks[id] = t
 	}
 	return t
@@ -142,7 +150,7 @@ func (g *Gauge) Follow(now int64, reports []*progress.Report) []byte {
 		}
 	}
 	for id, t := range g.tracks {
-		e, counts := t.follow(now, r.Settled)
+		e, counts := t.follow(now, g.idle, r.Settled)
 		if id == loose {
 			e.Out = len(g.sources) > 0
 		}
@@ -191,6 +199,11 @@ func (g *Gauge) Hear(member int, data []byte) error {
 	}
 	g.heard[member], g.view = r, nil
 	g.latest = max(g.latest, r.Latest)
+	for _, e := range r.entries {
+		if t := g.tracks[e.Track]; t != nil {
+			t.goOnFrom(sighting{e.Position, e.Time}, g.now)
+		}
+	}
 	return nil
 }
 
@@ -199,9 +212,20 @@ func (g *Gauge) Hear(member int, data []byte) error {
 func (g *Gauge) Advance(now int64) (watermark, latest int64) {
 	g.now = now
 	if bound := g.bound(now); bound != topology.Forever {
-		g.watermark = max(g.watermark, bound)
+		g.watermark = max(g.watermark, min(bound, g.upstream()))
 	}
 	return g.watermark, g.latest
+}
+
+// upstream is how far the bolts upstream that go by event time let one that has its own time go.
+func (g *Gauge) upstream() int64 {
+	limit := topology.Forever
+	for _, s := range g.sources {
+		if holds := s.Holds.Milliseconds(); g.ownTime && s.Claims && s.report != nil && s.report.Level != progress.Ended {
+			limit = min(limit, max(s.report.Watermark, topology.Beginning+holds)-holds)
+		}
+	}
+	return limit
 }
 
 // bound is the least of what the sources allow, or Forever if none has a say.

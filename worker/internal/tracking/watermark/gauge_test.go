@@ -1,6 +1,7 @@
 package watermark
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -234,6 +235,66 @@ func TestAnUpstreamWindowsWatermark(t *testing.T) {
 	f.reports[1].Watermark = today
 	f.done(0, 1, yesterday)
 	f.after(100, yesterday-lag)
+
+	upstream.Holds = time.Minute
+	f = newFleet(t, Options{OwnTime: true}, upstream)
+	f.reports[1].Watermark = yesterday
+	f.done(0, 1, today)
+	f.after(2*idle, yesterday-60_000)
+}
+
+func TestAStrayTimeClosesNothing(t *testing.T) {
+	const start = today - 30*86_400_000
+	for name, c := range map[string]struct{ at, member int }{
+		"the first": {0, 0}, "an early one": {5, 0}, "a later one": {70, 0}, "all that one member sees": {70, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFleet(t, Options{}, timed(1))
+			for i := range 100 {
+				if i == c.at {
+					f.done(c.member, 1, start+86_400_000)
+				}
+				if i == c.at && i > youngTrack { // the source pauses just there
+					f.after(1000, start+int64(i-1)*100-lag)
+				}
+				f.done(0, 1, start+int64(i)*100)
+			}
+			f.after(idle/2, start+9900-lag)
+			if got := f.members[0].Likely(); got != start+9900 {
+				t.Errorf("after a restart, time would go on from %d", got)
+			}
+		})
+	}
+}
+
+func TestARealGapMovesTheWatermark(t *testing.T) {
+	const start, later = today - 30*86_400_000, yesterday
+	for name, c := range map[string]struct {
+		events int
+		within int64
+	}{"more events follow": {leapsForGap, 100}, "nothing follows": {1, silenceForGap + 200}} {
+		t.Run(name, func(t *testing.T) {
+			f := newFleet(t, Options{}, timed(1))
+			for i := range int64(100) {
+				f.done(0, 1, start+i)
+			}
+			for range c.events {
+				f.done(0, 1, later)
+				f.done(0, 1, start) // a device whose clock has stopped proves nothing
+			}
+			f.after(c.within, later-lag)
+		})
+	}
+}
+
+func TestSlowLiveEventsAreNoLeaps(t *testing.T) {
+	f := newFleet(t, Options{}, timed(1))
+	for range 2 * youngTrack {
+		at := f.now
+		f.done(0, 1, at)
+		f.after(100, at-lag)
+		f.after(3*lag, at-lag)
+	}
 }
 
 func TestTuplesWithoutATrack(t *testing.T) {
@@ -272,13 +333,14 @@ func TestSightingsDoNotPileUp(t *testing.T) {
 func TestATrackCountsTheGreatestTimeBelowItsFloor(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // seeded on purpose
 	for range 200 {
-		track, floor := newTrack(1), uint64(0)
+		track, floor := newTrack(1, 0), uint64(0)
 		var all []sighting
 		for range 100 {
 			s := sighting{floor + random.Uint64N(12), int64(floor) + random.Int64N(20)}
 			all = append(all, s)
 			track.observe(s, today)
 			floor += random.Uint64N(2)
+			track.endDoubt(math.MaxUint64, today)
 			track.count(floor)
 			want := none
 			for _, s := range all {

@@ -8,7 +8,7 @@ import (
 	"github.com/galestream/gale/topology"
 )
 
-const version = 1
+const version = 2
 
 // reading is what one member tells the others.
 type reading struct {
@@ -26,7 +26,8 @@ type head struct {
 // entry is one track at one member.
 type entry struct {
 	Track uint64
-	// Time is the greatest that has counted, and Quiet how long no tuple has come.
+	// Time is the greatest that has counted, at Position, and Quiet how long no tuple has come.
+	Position    uint64
 	Time, Quiet int64
 	// Out says that it holds nothing back, however short its quiet.
 	Out bool

@@ -33,8 +33,14 @@ type sighting struct {
 type track struct {
 	id    uint64
 	loose bool // it counts as that track does
-	// time is the greatest that has counted.
-	time int64
+	lag   int64
+	// time is the greatest that has counted, and position is that of its tuple.
+	time     int64
+	position uint64
+	// believed is the greatest time that is taken as true, since believedAt by the local clock.
+	// doubted are the times that leap past it.
+	believed, believedAt int64
+	doubted              []sighting
 	// pending wait for the floor. They rise in both position and time.
 	pending []sighting
 	// ahead were after the clock when it was last read. They stay apart, or a time in
@@ -60,14 +66,14 @@ type place struct {
 	since int64
 }
 
-func newTrack(id uint64) *track {
-	return &track{id: id, loose: id == loose, time: topology.Beginning, stirred: true, holdTo: topology.Beginning}
+func newTrack(id uint64, lag int64) *track {
+	return &track{id: id, loose: id == loose, lag: lag, time: topology.Beginning, believed: topology.Beginning, stirred: true, holdTo: topology.Beginning}
 }
 
 func (t *track) observe(s sighting, now int64) {
 	t.stirred = true
 	if s.time <= now {
-		t.await(s)
+		t.admit(s, now)
 	} else if n := len(t.ahead); n == 0 || t.ahead[n-1].time != s.time || t.ahead[n-1].position > s.position {
 		t.ahead = append(t.ahead, s)
 	}
@@ -105,7 +111,7 @@ func (t *track) sortAhead(now int64) {
 	nearest := sighting{time: topology.Forever}
 	for _, s := range t.ahead {
 		if s.time <= now {
-			t.await(s)
+			t.admit(s, now)
 		} else if s.time < nearest.time {
 			nearest = s
 		}
@@ -121,7 +127,7 @@ func (t *track) sortAhead(now int64) {
 func (t *track) count(floor uint64) {
 	n := 0
 	for ; n < len(t.pending) && t.pending[n].position <= floor; n++ {
-		t.time = t.pending[n].time
+		t.time, t.position = t.pending[n].time, t.pending[n].position
 	}
 	t.pending = slices.Delete(t.pending, 0, n)
 }
@@ -137,7 +143,7 @@ func (t *track) list(s *source, listed topology.Track) {
 
 // follow brings the track up to date, once the sources have listed theirs. It returns
 // its entry, and whether that belongs in the reading.
-func (t *track) follow(now int64, settled bool) (e entry, counts bool) {
+func (t *track) follow(now, idle int64, settled bool) (e entry, counts bool) {
 	stirred := t.stirred
 	t.stirred = false
 	if stirred {
@@ -157,15 +163,20 @@ func (t *track) follow(now int64, settled bool) (e entry, counts bool) {
 	}
 	switch {
 	case read:
+		if quiet >= min(idle, silenceForGap) {
+			t.endDoubt(floor, now)
+		}
+		t.endDoubt(min(floor, youngTrack), now)
 		t.count(floor)
 		t.touched = now
-		return entry{Track: t.id, Time: t.time, Quiet: quiet}, true
+		return entry{Track: t.id, Position: t.position, Time: t.time, Quiet: quiet}, true
 	case now < t.holdTo:
-		return entry{Track: t.id, Time: t.time}, true
+		return entry{Track: t.id, Position: t.position, Time: t.time}, true
 	case len(t.places) > 0 || t.loose:
 		// No report tells of its quiet, and there is nothing that it could have overtaken.
+		t.endDoubt(math.MaxUint64, now)
 		t.count(math.MaxUint64)
-		return entry{Track: t.id, Time: t.time, Quiet: max(now-t.stirAt, 0), Out: true}, true
+		return entry{Track: t.id, Position: t.position, Time: t.time, Quiet: max(now-t.stirAt, 0), Out: true}, true
 	}
 	return entry{}, false
 }

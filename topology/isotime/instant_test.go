@@ -1,9 +1,10 @@
-package tracking
+package isotime_test
 
 import (
 	"strings"
 	"testing"
 
+	"github.com/galestream/gale/topology/isotime"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -16,8 +17,8 @@ func TestEventTimes(t *testing.T) {
 		`1772321400000.7`: instant, `1772321400122.9998`: instant + 123,
 		`0`: 0, `60000`: 60000, `-1.5`: -2, `19800000`: 19800000, `86400000`: 86400000, `946684800000`: 946684800000,
 	} {
-		if got, err := parseEventTime(value.MustParse(text)); err != nil || got != want {
-			t.Errorf("%s: got %d, %v, want %d", text, got, err, want)
+		if got, err := isotime.Read(value.MustParse(text)); err != nil || got.UnixMilli() != want {
+			t.Errorf("%s: got %d, %v, want %d", text, got.UnixMilli(), err, want)
 		}
 	}
 }
@@ -32,8 +33,8 @@ func TestValuesThatAreNoEventTime(t *testing.T) {
 		`"2026-03-01T00:30:00"`: "has no offset", `"01/02/2026"`: "parseTime", `"2026-02-30T00:00:00Z"`: "not a time",
 		`"NaN"`: "not", `1e300`: "not", `true`: "not a time", `null`: "null",
 	} {
-		if got, err := parseEventTime(value.MustParse(text)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %d, %v, want an error with %q", text, got, err, want)
+		if got, err := isotime.Read(value.MustParse(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, %v, want an error with %q", text, got, err, want)
 		}
 	}
 }
