@@ -95,7 +95,7 @@ func TestPlanOfStages(t *testing.T) {
 		"joined streams": {plan.Component("both").Streams, []topology.Stream{
 			{Name: "default", Fields: both.Parents, Passes: true}, {Name: "unmatched", Passes: true}, failures,
 		}},
-		"a sink's streams": {plan.Component("keyed").Streams, []topology.Stream{{Name: "unmatched", Fields: []string{"body"}, Passes: true}, failures}},
+		"a sink's streams": {plan.Component("keyed").Streams, []topology.Stream{{Name: "unmatched", Fields: []string{"body", "parent"}, Passes: true}, failures}},
 		"durable":          {[]any{inputs[0].Durable, inputs[0].MaxBacklog, inputs[1].MaxBacklog, bolt("left").Inputs[0].Durable}, []any{true, int64(1 << 30), int64(1 << 20), false}},
 		"state":            {[]any{bolt("count").State.TTL, bolt("count").Tick, bolt("win").State.OwnKey}, []any{72 * time.Hour, 10 * time.Second, true}},
 		"afresh":           {[]bool{bolt("count").State.Afresh, bolt("implied").State.Afresh}, []bool{true, false}},

@@ -80,11 +80,11 @@ func (t Timers) Get(n uint64) value.Value { return turn.TimerValue(t.cells.Part(
 // Delete is [Timers.Clear] for timer n.
 func (t Timers) Delete(n uint64) { t.cells.Part(n).Delete() }
 
-// All gives the timers' numbers and values, in order of their numbers. The loop may delete timers.
-func (t Timers) All() iter.Seq2[uint64, value.Value] {
+// From gives the numbers and values of the timers from n on, in order. The loop may delete timers.
+func (t Timers) From(n uint64) iter.Seq2[uint64, value.Value] {
 	return func(yield func(uint64, value.Value) bool) {
-		for n, stored := range t.cells.Parts() {
-			if !yield(n, turn.TimerValue(stored)) {
+		for number, stored := range t.cells.Part(n).Parts() {
+			if !yield(number, turn.TimerValue(stored)) {
 				return
 			}
 		}

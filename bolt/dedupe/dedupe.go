@@ -36,7 +36,7 @@ func (Config) Streams() []topology.Stream {
 // Keeps implements [topology.Stateful]. A key's value is the time of its first tuple, in Unix milliseconds.
 func (c Config) Keeps() topology.Keeping {
 	keeping := topology.KeyedBy(c.Key)
-	keeping.Shape, keeping.TTL = "dedupe/1", max(c.Within, time.Millisecond) // a ${VAR} is zero until a worker reads it
+	keeping.Shape, keeping.TTL = "dedupe/1", c.Within
 	return keeping
 }
 

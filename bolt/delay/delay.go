@@ -83,7 +83,7 @@ func (d *bolt) Execute(ctx context.Context, b *topology.Batch) error {
 		case t.IsTimer():
 			b.Emit(i, topology.DefaultStream, t.Get("value"))
 		case d.Cancel.Names(t.Parent):
-			for stamp, waiting := range timers.All() {
+			for stamp, waiting := range timers.From(0) {
 				timers.Delete(stamp)
 				b.Emit(i, CancelledStream, waiting)
 			}
@@ -98,8 +98,8 @@ func (d *bolt) Execute(ctx context.Context, b *topology.Batch) error {
 
 func (d *bolt) keep(ctx context.Context, t *topology.Tuple, timers topology.Timers) error {
 	d.stamp++
-	for !timers.Get(uint64(d.stamp)).IsNull() { // the key may have been on a worker whose clock is ahead
-		d.stamp++
+	for later := range timers.From(uint64(d.stamp)) { // the key may have been on a worker whose clock is ahead
+		d.stamp = int64(later) + 1
 	}
 	due := time.Unix(0, d.stamp).Add(d.For)
 	if d.Until.IsSet() {
@@ -126,7 +126,7 @@ func (d *bolt) until(ctx context.Context, t *topology.Tuple) (time.Time, error) 
 // ReadState implements [topology.StateReader].
 func (*bolt) ReadState(state topology.State) (value.Value, error) {
 	var waiting []value.Value
-	for _, tuple := range state.Timers().All() {
+	for _, tuple := range state.Timers().From(0) {
 		waiting = append(waiting, tuple)
 	}
 	if waiting == nil {

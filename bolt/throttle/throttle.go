@@ -36,7 +36,7 @@ func (Config) Streams() []topology.Stream {
 func (c Config) Keeps() topology.Keeping {
 	keeping := topology.KeyedBy(c.Key)
 	keeping.Keyless = topology.OneKey
-	keeping.Shape, keeping.TTL = "throttle/1", max(c.Per, time.Millisecond) // a ${VAR} is zero until a worker reads it
+	keeping.Shape, keeping.TTL = "throttle/1", c.Per
 	return keeping
 }
 

@@ -34,7 +34,7 @@ bolts:
 # 12:49: bolt "sink" cannot have checks, because a bolt of type log emits nothing; put them on the bolt before it
 # 12:63: bolt "sink" cannot have a script, because a bolt of type log produces no rows; put a script bolt before it
 # 17:31: bolt "reader" groups by "body", but stream "default" of "both" has the fields "a" and "b"
-# 18:50: bolt "reader" groups by "a", but stream "unmatched" of "both" has only the field "body"; did you mean "body.a"?
+# 18:50: bolt "reader" groups by "a", but stream "unmatched" of "both" has the fields "body" and "parent"; did you mean "body.a"?
 # 19:9: bolt "reader" reads "sink", which has no default stream; name one of its streams: "unmatched"
 # 20:9: bolt "reader" reads stream "unmatched" of "reader2", which has no join
 # 22:43: bolt "reader2" has a max_backlog on an input that keeps no backlog; add durable: true

@@ -35,7 +35,7 @@ bolts:
 # 17:49: bolt "everywhere" cannot have the all grouping, because a bolt of type window sends each tuple to the task that has its key; leave it out
 # 18:48: bolt "lasting" cannot have a ttl, because a bolt of type window lets its state expire by event time
 # 18:58: bolt "lasting" cannot have a tick, because a bolt of type window goes by event time, and a tick by the clock; put a script bolt after it
-# 19:41: bolt "meddling" cannot use context.state at # 19, because a bolt of type window keeps its own state, by event time; put a script bolt after it
+# 19:41: bolt "meddling" cannot use context.state at # 19, because a bolt of type window keeps its own state; put a script bolt after it
 # 19:41: bolt "meddling" cannot have a tick, because a bolt of type window goes by event time, and a tick by the clock; put a script bolt after it
 # 20:21: bolt "fast": tick: must be at least 10ms, not "1ms"
 # 20:79: bolt "fast": state.ttl: must be at least 1ms, not "0s"

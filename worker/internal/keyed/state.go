@@ -15,9 +15,8 @@ import (
 // State is the keyed state of a bolt's task. A bolt that only ticks has one too, for its outputs.
 type State struct {
 	*store
-	// These are set before the task starts. Watermarker is nil unless the bolt goes by event time.
+	// Watermarker is set, before the task starts, if the bolt goes by event time.
 	Watermarker *tracking.Watermarker
-	TTL         time.Duration
 
 	plan *topology.StatePlan // nil for a bolt that only ticks
 	tick int64               // milliseconds between ticks, or zero for none
@@ -103,7 +102,7 @@ func (s *State) deleteOutlived(now time.Time) bool {
 	if s.table == nil || s.table.Stats().PendingBytes >= maxRecordBytes {
 		return false
 	}
-	cells := s.table.Due(nil, state.Aged, now.Add(-s.TTL).UnixMilli(), 1024)
+	cells := s.table.Due(nil, state.Aged, now.Add(-s.plan.TTL).UnixMilli(), 1024)
 	for _, cell := range cells {
 		s.table.Set(state.Cell{Key: cell.Key, Part: cell.Part})
 	}

@@ -64,8 +64,8 @@ func (tx *Transaction) Begin(tuples []topology.Tuple) *turn.Changes {
 	if s.plan == nil {
 		return nil
 	}
-	if s.TTL > 0 {
-		tx.stale = tx.now - s.TTL.Milliseconds()
+	if s.plan.TTL > 0 {
+		tx.stale = tx.now - s.plan.TTL.Milliseconds()
 	}
 	for i := range tuples {
 		tx.identify(i, &tuples[i])

@@ -4,7 +4,6 @@
 package operator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,16 +79,6 @@ func (o *Operator) TurnSize(most int) int {
 		return min(most, notedTuples)
 	}
 	return most
-}
-
-// Keeping returns how a bolt with state keeps it. That of the plan has its variables unexpanded.
-func (o *Operator) Keeping() topology.Keeping {
-	keeping := o.Bolt.State.Keeping
-	if stateful, ok := o.Config.(topology.Stateful); ok {
-		own := stateful.Keeps()
-		keeping.TTL, keeping.Time = cmp.Or(own.TTL, keeping.TTL), cmp.Or(own.Time, keeping.Time)
-	}
-	return keeping
 }
 
 // Writes reports whether the bolt changes anything outside Gale.

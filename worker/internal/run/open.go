@@ -120,14 +120,14 @@ func (in *Instance) openBolts() (err error) {
 		}
 	}
 	watermarkers := map[*graph.Node]*tracking.Watermarker{}
-	for n, o := range in.operators {
+	for n := range in.operators {
 		if n.Timed() && n.Here > 0 {
-			watermarkers[n] = in.tracker.NewWatermarker(n, *o.Keeping().Time)
+			watermarkers[n] = in.tracker.NewWatermarker(n)
 		}
 	}
 	for _, t := range in.bolts {
-		if t.Operator.Bolt.State != nil {
-			t.State.Watermarker, t.State.TTL = watermarkers[t.Operator.Node], t.Operator.Keeping().TTL
+		if t.State != nil {
+			t.State.Watermarker = watermarkers[t.Operator.Node]
 		}
 		if err := t.Open(rows); err != nil {
 			return err

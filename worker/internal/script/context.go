@@ -70,10 +70,8 @@ func (c *surroundings) Field(name string) goja.Value {
 			return c.e.Decode(c.scope.Fields)
 		}
 		return c.e.VM.NewObject()
-	case "state":
-		return c.e.VM.NewDynamicObject(&stateObject{e: c.e, run: c.run, member: js.State})
-	case "timers":
-		return c.e.timersObject(c.run)
+	case js.State, js.Timers:
+		return c.e.VM.NewDynamicObject(&stateObject{e: c.e, run: c.run, member: name})
 	case "time", "ended":
 		if !c.tick {
 			return c.e.VM.ToValue(time.UnixMilli(c.eventTime).UTC().Format(time.RFC3339Nano))

@@ -22,7 +22,7 @@ type engine struct {
 	operator                  *Operator
 	processRow, process, tick goja.Callable         // any may be nil
 	onTimer                   goja.Callable         // and so may this
-	state                     map[string]goja.Value // the methods of context.state
+	state, timers             map[string]goja.Value // the methods of those members of the context
 	runs                      uint64                // of functions, the running one included
 	emit                      goja.Value
 	builder                   *goja.Object // the prototype of builders
@@ -50,7 +50,7 @@ func newEngine(ctx context.Context, o *Operator) (*engine, error) {
 	e.Cause = e.failedCall
 	e.VM.SetTimeSource(o.task.Clock.Now)
 	err := e.Run(ctx, o.plan.Script.Line, func() (err error) {
-		e.emit, e.builder, e.state = e.VM.ToValue(e.emitRow), e.builderPrototype(), e.stateMethods()
+		e.emit, e.builder, e.state, e.timers = e.VM.ToValue(e.emitRow), e.builderPrototype(), e.stateMethods(), e.timerMethods()
 		// As members of the global object, these give way to a script's own variables.
 		for _, name := range []string{"script", "console"} {
 			define(e.VM.GlobalObject(), name, define(e.VM.NewObject(), "log", e.VM.ToValue(e.log)))

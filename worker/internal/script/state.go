@@ -33,27 +33,27 @@ func (s *Session) apply(input int, c *change) {
 	}
 }
 
-// stateObject is context.state, or what its method of returns. It serves one run of a
-// function. Its methods are the engine's, so that it costs little to make.
+// stateObject is context.state, what its method of returns, or context.timers. It serves one run
+// of a function. Its methods are the engine's, so that it costs little to make.
 type stateObject struct {
 	e   *engine
 	run uint64
-	// member is its name in the context. The methods of context.timers use a stateObject too.
+	// member is its name in the context.
 	member string
 	// of is nil for the state of the running tuple's key.
 	of *topology.State
 }
 
-func (e *engine) stateMethods() map[string]goja.Value {
+type stateMethod func(*stateObject, goja.FunctionCall) goja.Value
+
+// methodsOf returns the methods of one member of the context.
+func (e *engine) methodsOf(member string, all map[string]stateMethod) map[string]goja.Value {
 	methods := map[string]goja.Value{}
-	for name, method := range map[string]func(*stateObject, goja.FunctionCall) goja.Value{
-		"get": (*stateObject).get, "set": (*stateObject).set, "delete": (*stateObject).delete,
-		"keys": (*stateObject).keys, "of": (*stateObject).other,
-	} {
+	for name, method := range all {
 		methods[name] = e.VM.ToValue(func(call goja.FunctionCall) goja.Value {
 			o, ok := call.This.Export().(*stateObject)
 			if !ok {
-				e.Throw("%s is a method of context.state; call it as context.state.%[1]s()", name)
+				e.Throw("%s is a method of context.%s; call it as context.%[2]s.%[1]s()", name, member)
 			}
 			return method(o, call)
 		})
@@ -61,19 +61,29 @@ func (e *engine) stateMethods() map[string]goja.Value {
 	return methods
 }
 
+func (e *engine) stateMethods() map[string]goja.Value {
+	return e.methodsOf(js.State, map[string]stateMethod{
+		"get": (*stateObject).get, "set": (*stateObject).set, "delete": (*stateObject).delete,
+		"keys": (*stateObject).keys, "of": (*stateObject).other,
+	})
+}
+
 // Get and the four methods after it implement [goja.DynamicObject].
 func (o *stateObject) Get(name string) goja.Value {
-	if name == "key" {
+	switch {
+	case o.member == js.Timers:
+		return o.e.timers[name]
+	case name == "key":
 		return o.e.Decode(o.state().Key())
 	}
 	return o.e.state[name]
 }
 
-func (o *stateObject) Has(name string) bool { return name == "key" || o.e.state[name] != nil }
+func (o *stateObject) Has(name string) bool { return name == "key" && o.member == js.State || o.Get(name) != nil }
 
 // Set throws, since a member that was silently not stored would be lost state.
 func (o *stateObject) Set(name string, _ goja.Value) bool {
-	o.e.Throw("context.state.%.100s cannot be assigned; store a value with context.state.set(value)", name)
+	o.e.Throw("context.%s.%.100s cannot be assigned; store a value with context.state.set(value)", o.member, name)
 	return false
 }
 

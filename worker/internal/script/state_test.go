@@ -130,7 +130,7 @@ func TestStateMisuse(t *testing.T) {
 		"add state: {}":        open(t, &subject{source: counting}).run(t.Context(), numbered(1)),
 		"use it in processRow": stored{}.run(t, open(t, &subject{source: "function process(rows, c) { c.state.get() }"}), tuples(`{"k":1}`)),
 		"has no key":           stored{}.run(t, open(t, &subject{source: counting}), numbered(1)),
-		"by event time": stored{}.run(t, open(t, &subject{source: counting, plan: func(p *topology.BoltPlan) {
+		"keeps its own state": stored{}.run(t, open(t, &subject{source: counting, plan: func(p *topology.BoltPlan) {
 			p.State = &topology.StatePlan{Keeping: topology.Keeping{Private: true}}
 		}}), tuples(`{"k":1}`)),
 	} {

@@ -23,11 +23,8 @@ func (o *Operator) TakesTimer(t *topology.Tuple) bool { return o.timers && t.IsT
 // RunTimer gives tuple i to the script's function onTimer. Its rows are not run through the others.
 func (s *Session) RunTimer(i int) { s.runCallback(js.OnTimer, i) }
 
-// timersObject is context.timers. Like context.state, it serves one run of a function.
-func (e *engine) timersObject(run uint64) goja.Value {
-	o, timers := &stateObject{e: e, run: run, member: js.Timers}, e.VM.NewObject()
-	define(timers, "set", e.VM.ToValue(o.setTimer))
-	return define(timers, "clear", e.VM.ToValue(o.clearTimer))
+func (e *engine) timerMethods() map[string]goja.Value {
+	return e.methodsOf(js.Timers, map[string]stateMethod{"set": (*stateObject).setTimer, "clear": (*stateObject).clearTimer})
 }
 
 func (o *stateObject) setTimer(call goja.FunctionCall) goja.Value {

@@ -34,7 +34,8 @@ type Watermarker struct {
 
 // NewWatermarker returns a bolt's watermarker, which follows the tracker's views. Call it
 // before anything is received.
-func (t *Tracker) NewWatermarker(bolt *graph.Node, time topology.EventTime) *Watermarker {
+func (t *Tracker) NewWatermarker(bolt *graph.Node) *Watermarker {
+	time := *bolt.Bolt.State.Time
 	options := watermark.Options{
 		Lag: time.Lag, Idle: time.Idle, OwnTime: time.Of.IsSet(), Eager: t.Run.Limits.Lockstep,
 		Members: len(slices.Compact(slices.Sorted(slices.Values(bolt.Homes)))),
