@@ -202,7 +202,7 @@ func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 // printKept adds a table of the bolts that keep state or have a durable input, if there are any.
 func printKept(out io.Writer, components []inspect.Component) error {
 	stores := func(c inspect.Component) bool { return c.Stateful || c.Durable }
-	return printBelow(out, components, stores, "COMPONENT\tKEYS\tTIMERS\tSTATE\tJOINING\tBACKLOG\tWATERMARK", func(c inspect.Component) []any {
+	return printBelow(out, components, stores, "COMPONENT\tKEYS\tSTATE\tJOINING\tBACKLOG\tWATERMARK\tTIMERS", func(c inspect.Component) []any {
 		size := humanize.IBytes(uint64(c.StateBytes))
 		if c.StateDiskBytes > 0 {
 			size += " (" + humanize.IBytes(uint64(c.StateDiskBytes)) + " on disk)"
@@ -212,8 +212,9 @@ func printKept(out io.Writer, components []inspect.Component) error {
 			watermark = "ended"
 		}
 		return []any{
-			c.Ref, when(c.Stateful, humanize.Comma(c.StateKeys)), when(c.Timers > 0, humanize.Comma(c.Timers)), when(c.Stateful, size),
+			c.Ref, when(c.Stateful, humanize.Comma(c.StateKeys)), when(c.Stateful, size),
 			when(c.Joining > 0, humanize.Comma(c.Joining)), when(c.Durable, humanize.Comma(c.Backlog)), when(c.Watermark != 0, watermark),
+			when(c.Timers > 0, humanize.Comma(c.Timers)),
 		}
 	})
 }
