@@ -27,6 +27,9 @@ type Keeping struct {
 	Private bool `json:"private,omitempty"`
 	// TTL is how long a value lasts after it was set. Zero leaves that to the setting state.ttl.
 	TTL time.Duration `json:"ttl,omitempty"`
+	// LastsWhole keeps a key's other parts for as long as its part 0, whenever they were set. The
+	// ttl then applies to the key as a whole.
+	LastsWhole bool `json:"lastsWhole,omitempty"`
 	// Time is set for a bolt that goes by event time. It can then use
 	// [Batch.Watermark] and [State.SetUntil], and takes no ttl.
 	Time *EventTime `json:"time,omitempty"`

@@ -71,6 +71,18 @@ func (s State) Exists() bool { return !s.key.ID.IsZero() }
 // Key returns the key: the value of the grouping's field, or an array if it has several.
 func (s State) Key() value.Value { return s.key.Value }
 
+// KeyID is the same for equal keys alone, however they are spelt.
+func (s State) KeyID() ID { return s.key.ID }
+
+// Defer says that the bolt holds this tuple's change in memory, and will set the state once for
+// several tuples, as the last of them, before Execute returns. It must not fail the tuple after
+// that. If something else fails one of them, they all run again, each in a batch of its own.
+func (s State) Defer() {
+	if ledger := s.batch.ledger; s.batch.Len() > 1 {
+		ledger.State.Deferred = append(ledger.State.Deferred, s.input+ledger.Offset)
+	}
+}
+
 // Part returns another value of the same key, so that a large state need not be
 // written whole at each change. Part 0 is the one that [Batch.State] gives.
 func (s State) Part(n uint64) State {

@@ -1,193 +1,247 @@
 package window
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"iter"
+	"strconv"
+	"sync"
+	"time"
 
+	"github.com/jonboulle/clockwork"
+
+	"github.com/galestream/gale/bolt/window/internal/aggregate"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/isotime"
 	"github.com/galestream/gale/topology/value"
 )
 
 // RFC 3339 can write the times from the year 0 up to the year 10000.
 const earliest, latest = -62_167_219_200_000, 253_402_300_800_000
 
-// A batch is handed back once its writes and rows take about turnBytes, since one
-// tuple can be in thousands of windows. A write takes writeBytes beside its value.
-const turnBytes, writeBytes = 4 << 20, 128
+const (
+	// turnBytes is how much a batch may read, write and emit before the rest of it is handed back.
+	turnBytes = 4 << 20
+	// mostReadBytes bounds the rows that one reading of a key's state gives.
+	mostReadBytes = 4 << 20
+)
 
 type bolt struct {
-	// length and step are in tuples if byCount, and otherwise in milliseconds. Sessions have only a gap.
-	length, step, gap int64
-	byCount           bool
-	columns           []column
-	// rowBytes is what a row may take beside its key and its partial results.
-	rowBytes   int
+	kind   kind
+	layout *layout
+	emit   Emit
+	clock  clockwork.Clock
+	// ownTime is the setting time if the bolt does not go by event time, and so must read that itself.
+	ownTime *expr.Selector
+	// reach is how far a window's bounds can be from its tuples, in milliseconds.
+	reach      int64
 	lateUnread bool
+	calls      sync.Pool
 }
 
-// call is one Execute, at one of its tuples.
+// kind is a way to group tuples into windows. Its methods work on the key that the call is at.
+type kind interface {
+	// add puts the tuple in its windows, and returns the number of the one whose running row that
+	// changes. It returns no number if the tuple has closed that window. An error comes before any change.
+	add(c *call, at int64) (number int64, open bool, err error)
+	// expire takes the value of a part that has come due.
+	expire(c *call, part uint64, stored value.Value)
+	// find returns a window by the number that add gave, or nil if it has closed.
+	find(c *call, number int64) *pane
+	// all gives the open windows, earliest first.
+	all(c *call) iter.Seq[*pane]
+}
+
+// errLate says that all of a tuple's windows have closed.
+var errLate = errors.New("late")
+
+// call is one Execute or ReadState, at one of its tuples. Calls are reused, with their buffers.
 type call struct {
 	*bolt
 	ctx       context.Context
 	batch     *topology.Batch
 	watermark int64
-	spent     int
+	keys      keys
 
 	index int
 	tuple *topology.Tuple
-	state topology.State
-
-	// These are reused from tuple to tuple.
-	own, found window
-	text       []byte
+	key   *key
+	// inputs has what the tuple gives each column.
+	inputs []aggregate.Input
+	text   []byte
 }
 
-// errLate is returned before anything is changed.
-var errLate = errors.New("late")
+func (w *bolt) begin(ctx context.Context, b *topology.Batch, watermark int64) *call {
+	c, _ := w.calls.Get().(*call)
+	if c == nil {
+		c = &call{bolt: w, keys: keys{layout: w.layout}, inputs: make([]aggregate.Input, len(w.layout.columns))}
+	}
+	c.ctx, c.batch, c.watermark = ctx, b, watermark
+	return c
+}
+
+func (c *call) end() {
+	c.keys.reset()
+	c.ctx, c.batch, c.tuple, c.key = nil, nil, nil, nil
+	c.calls.Put(c)
+}
 
 func (w *bolt) Execute(ctx context.Context, b *topology.Batch) error {
-	c := call{bolt: w, ctx: ctx, batch: b, watermark: b.Watermark()}
+	c := w.begin(ctx, b, b.Watermark())
 	for i, t := range b.All() {
-		c.index, c.tuple, c.state = i, t, b.State(i)
-		switch err := c.run(); {
+		state := b.State(i)
+		c.index, c.tuple, c.key = i, t, c.keys.of(state)
+		err := c.run()
+		switch {
 		case err == nil:
+			c.key.succeeded(state)
 		case !errors.Is(err, errLate):
 			b.Fail(i, err)
-			if ctx.Err() != nil {
-				return nil
-			}
 		case w.lateUnread:
 			b.Fail(i, c.lateness())
 		default:
 			b.Forward(i, LateStream)
 		}
-		if c.spent > turnBytes {
+		if err != nil && ctx.Err() != nil || c.keys.spent() > turnBytes {
 			break
 		}
 	}
+	c.keys.save()
+	c.end()
 	return nil
 }
 
 func (c *call) run() error {
-	if c.tuple.Expired() {
-		return c.expire(c.tuple.Get("value"))
-	}
-	reach := c.gap
-	if !c.byCount {
-		reach += c.length
-	}
-	switch at := c.tuple.Origin.Time; {
-	case c.watermark == topology.Forever:
-		return errLate
-	case at < earliest+reach || at >= latest-reach:
-		return fmt.Errorf("the time %d puts its window outside the years 0 to 9999; a number must be milliseconds since 1970", at)
-	case c.byCount:
-		return c.addByCount(at)
-	case c.gap != 0:
-		return c.addToSession(at)
-	default:
-		return c.addByTime(at)
-	}
-}
-
-func (c *call) expire(stored value.Value) error {
-	isWindow := stored.Kind() == value.KindArray
-	if isWindow {
-		if err := c.emit(stored); err != nil {
-			return err
+	switch t := c.tuple; {
+	case t.Expired():
+		part, _ := strconv.ParseUint(t.Get("part").JSON(), 10, 64) // the engine wrote it
+		if stored := t.Get("value"); !aggregate.Expire(part, stored, c.key.store) {
+			c.kind.expire(c, part, stored)
 		}
-	}
-	switch {
-	case c.gap == 0:
-	case isWindow:
-		c.sessionClosed(c.found.end)
+	case t.IsTimer():
+		if r := readReminder(t.Get("value")); c.emit != (Emit{}) { // an update may have removed the setting
+			c.emitRunning(r.number, r.at)
+		}
 	default:
-		c.forgetSessions(c.readSummary())
+		return c.add()
 	}
 	return nil
+}
+
+func (c *call) add() error {
+	at, err := c.time()
+	switch {
+	case err != nil:
+		return fmt.Errorf("time: %w", err)
+	case c.watermark == topology.Forever && c.ownTime == nil:
+		return errLate
+	case at < earliest+c.reach || at >= latest-c.reach:
+		return fmt.Errorf("the time %d puts its window outside the years 0 to 9999; a number must be milliseconds since 1970", at)
+	}
+	number, open, err := c.kind.add(c, at)
+	switch {
+	case err != nil || !open:
+	case c.emit.Each:
+		c.emitRunning(number, at)
+	case c.emit.Every > 0:
+		c.remind(reminder{number, at, c.clock.Now().Add(c.emit.Every).UnixMilli()})
+	}
+	return err
+}
+
+// time returns the tuple's event time.
+func (c *call) time() (int64, error) {
+	switch given := c.tuple.Origin.Time; {
+	case c.ownTime == nil || !c.ownTime.IsSet() && given != 0:
+		return given, nil
+	case !c.ownTime.IsSet():
+		return c.clock.Now().UnixMilli(), nil
+	}
+	v, err := c.ownTime.One(c.ctx, c.tuple.Scope())
+	if err != nil {
+		return 0, err
+	}
+	at, err := isotime.Read(v)
+	return at.UnixMilli(), err
+}
+
+// accept works out the tuple's inputs, and checks that the window made of these panes can take them.
+func (c *call) accept(at int64, panes ...*pane) error {
+	err := c.layout.read(c.ctx, c.tuple.Scope(), at, c.inputs)
+	if err != nil {
+		return err
+	}
+	return c.layout.try(c.inputs, c.key.store.State.Key(), panes...)
 }
 
 func (c *call) lateness() error {
-	at := format(c.tuple.Origin.Time)
+	at := appendTime(nil, c.tuple.Origin.Time, time.UTC)
 	if c.watermark == topology.Forever {
 		return fmt.Errorf("the tuple is late: its time is %s, and all windows closed when the input ended", at)
 	}
-	return fmt.Errorf("the tuple is late: its time is %s, and the watermark has closed its window and is at %s; raise lag, or subscribe to the stream %q", at, format(c.watermark), LateStream)
+	return fmt.Errorf("the tuple is late: its time is %s, and the watermark has closed its window and is at %s; raise lag, or subscribe to the stream %q",
+		at, appendTime(nil, c.watermark, time.UTC), LateStream)
 }
 
-func (c *call) set(part uint64, v value.Value, due int64) {
-	c.spent += v.Size() + writeBytes
-	c.state.Part(part).SetUntil(v, due)
+// close emits the final row of a window that is stored whole, and deletes what else it has in the state.
+func (c *call) close(window *pane) {
+	c.emitRow(window, true, 0)
+	window.release(c.key.store)
+}
+
+// closeStored is close for a window that has come due.
+func (c *call) closeStored(part uint64, stored value.Value) *pane {
+	c.key.forget(part)
+	window := c.keys.load(stored)
+	c.close(window)
+	return window
+}
+
+// emitRow emits a row with an event time, or with the tuple's if that is zero. The state has changed
+// by now, so a row that cannot be made whole is rejected, and the tuple does not fail.
+func (c *call) emitRow(window *pane, final bool, at int64) {
+	row, err := c.row(window, final)
+	c.keys.bytes += row.Size()
+	switch {
+	case err != nil:
+		c.batch.Reject(c.index, topology.DefaultStream, row, err)
+	case c.ownTime != nil:
+		c.batch.Emit(c.index, topology.DefaultStream, row)
+	default:
+		c.batch.EmitAt(c.index, topology.DefaultStream, row, at)
+	}
+}
+
+func (c *call) row(window *pane, final bool) (_ value.Value, err error) {
+	c.text, err = c.layout.appendRow(c.text[:0], window, final, c.key.store)
+	return value.Trusted(string(c.text)), err
+}
+
+// ReadState implements [topology.StateReader]. It lists the rows of the key's open windows.
+func (w *bolt) ReadState(state topology.State) (value.Value, error) {
+	c := w.begin(context.Background(), nil, topology.Beginning)
+	defer c.end()
+	c.key = c.keys.of(state)
+	var rows []value.Value
+	bytes := 0
+	for window := range c.kind.all(c) {
+		row, err := c.row(window, false)
+		if err != nil {
+			return value.Null, err
+		}
+		rows, bytes = append(rows, row), bytes+row.Size()
+		if bytes >= mostReadBytes {
+			break
+		}
+	}
+	if len(rows) == 0 {
+		return value.Null, nil
+	}
+	return value.Array(rows...), nil
 }
 
 // dueAt is the due of what ends at a time. Zero would mean never.
-func dueAt(end int64) int64 {
-	if end == 0 {
-		return 1
-	}
-	return end
-}
-
-// floorDiv rounds down, also below zero.
-func floorDiv(a, b int64) int64 {
-	if a%b < 0 {
-		return a/b - 1
-	}
-	return a / b
-}
-
-// addByTime adds the tuple to those of its windows that are open. Window n starts at n steps.
-func (c *call) addByTime(at int64) error {
-	from, to := floorDiv(max(at, c.watermark)-c.length, c.step)+1, floorDiv(at, c.step)
-	if from > to {
-		return errLate
-	}
-	if err := c.lift(); err != nil {
-		return err
-	}
-	for n := from; n <= to; n++ {
-		start, end := n*c.step, n*c.step+c.length
-		c.found.read(c.state.Part(uint64(n)).Get(), len(c.columns))
-		stored, err := c.merge(start, end, &c.found, &c.own)
-		if err != nil {
-			return err
-		}
-		c.set(uint64(n), stored, dueAt(end))
-	}
-	return nil
-}
-
-// addByCount adds the tuple to its windows. Window n, counted from 1, ends with the
-// key's tuple number n×step. Where windows overlap, part 0 counts the key's tuples.
-// Otherwise the only window does, so a key has no state between windows.
-func (c *call) addByCount(at int64) error {
-	if err := c.lift(); err != nil {
-		return err
-	}
-	before := int64(0)
-	if c.step < c.length {
-		before = integer(c.state.Get())
-		c.set(0, value.Int(before+1), topology.Forever)
-	}
-	for n := before/c.step + 1; n <= (before+c.length)/c.step; n++ {
-		w, start, end := &c.found, at, at
-		w.read(c.state.Part(uint64(n)).Get(), len(c.columns))
-		if w.tuples > 0 {
-			start, end = min(w.start, at), max(w.end, at)
-		}
-		stored, err := c.merge(start, end, w, &c.own)
-		if err != nil {
-			return err
-		}
-		if w.tuples+1 < min(n*c.step, c.length) {
-			c.set(uint64(n), stored, topology.Forever)
-			continue
-		}
-		if err := c.emit(stored); err != nil {
-			return err
-		}
-		c.state.Part(uint64(n)).Delete()
-	}
-	return nil
-}
+func dueAt(end int64) int64 { return cmp.Or(end, 1) }

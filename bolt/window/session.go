@@ -1,18 +1,25 @@
 package window
 
 import (
+	"cmp"
+	"iter"
 	"math/bits"
+	"slices"
 
+	"github.com/galestream/gale/bolt/window/internal/aggregate"
+	"github.com/galestream/gale/bolt/window/internal/grid"
+	"github.com/galestream/gale/bolt/window/internal/part"
 	"github.com/galestream/gale/topology/value"
 )
 
-// A session lasts from its first tuple until a gap after its last. While the watermark
-// is held, a key can have any number open, so they are found without a list of them.
+// sessions are windows that last from their first tuple until a gap after their last. While the
+// watermark is held, a key can have any number open, so they are found without a list of them.
 //
 // A session's level is how often the gap can be doubled within its length. Time is cut
 // into slots of that doubled width, and the session is stored at the slot of its start.
 // Sessions never overlap, so no two share a slot, and a tuple can touch only those in
-// the few slots around it on each level.
+// the few slots around it on each level. A session's number is its part.
+type sessions struct{ gap int64 }
 
 // summary is what part 0 says of a key's sessions, stored as [levels, horizon, closed].
 type summary struct {
@@ -22,115 +29,138 @@ type summary struct {
 	horizon, closed int64
 }
 
-func (c *call) readSummary() summary {
-	fields := [...]int64{0, earliest, earliest}
-	for i, element := range c.state.Get().Elements() {
-		fields[i] = integer(element)
+var noSessions = summary{0, earliest, earliest}
+
+func (s *summary) stored() (uint64, value.Value) {
+	if *s == noSessions {
+		return 0, value.Null
 	}
-	return summary{fields[0], fields[1], fields[2]}
+	return 0, value.Array(value.Int(s.levels), value.Int(s.horizon), value.Int(s.closed))
 }
 
-func (c *call) writeSummary(s summary) {
-	c.set(0, value.Array(value.Int(s.levels), value.Int(s.horizon), value.Int(s.closed)), 0)
+func summaryOf(k *key) *summary {
+	if k.header == nil {
+		s := noSessions
+		if stored := k.store.Get(0); !stored.IsNull() {
+			var levels, horizon, closed value.Value
+			aggregate.Unpack(stored, &levels, &horizon, &closed)
+			s = summary{aggregate.Integer(levels), aggregate.Integer(horizon), aggregate.Integer(closed)}
+		}
+		k.header = &s
+	}
+	return k.header.(*summary)
+}
+
+func setSummary(k *key, to summary) {
+	s := summaryOf(k)
+	*s, k.headerChanged = to, k.headerChanged || *s != to
 }
 
 func slotPart(level, slot int64) uint64 {
-	return sessionParts + uint64(level)*partsOfAKind + uint64(slot)%partsOfAKind
+	return part.Sessions + uint64(level)*part.Span + uint64(slot)%part.Span
 }
 
-func (c *call) placeOf(start, end int64) (level int64, part uint64) {
-	level = int64(bits.Len64(uint64((end-start)/c.gap))) - 1
-	return level, slotPart(level, floorDiv(start, c.gap<<level))
-}
-
-// touched returns the sessions that a tuple at this time belongs to: at most two.
-func (c *call) touched(at, levels int64) (sessions []window) {
-	for level := range levels {
-		width := c.gap << level
-		for slot := floorDiv(at, width) - 2; slot*width < at+c.gap; slot++ {
-			stored := c.state.Part(slotPart(level, slot)).Get()
-			if !stored.IsNull() && integer(stored.Get("0")) < at+c.gap && at < integer(stored.Get("1")) {
-				var w window
-				w.read(stored, len(c.columns))
-				sessions = append(sessions, w)
+// touched appends the sessions that a tuple at this time belongs to: at most two.
+func (s sessions) touched(found []*pane, k *key, at int64) []*pane {
+	for level := range summaryOf(k).levels {
+		width := s.gap << level
+		for slot := grid.FloorDiv(at, width) - 2; slot*width < at+s.gap; slot++ {
+			if p := k.find(slotPart(level, slot)); p != nil && p.start < at+s.gap && at < p.end {
+				found = append(found, p)
 			}
 		}
 	}
-	return sessions
+	return found
 }
 
-func (c *call) addToSession(at int64) error {
-	was := c.readSummary()
-	sessions := c.touched(at, was.levels)
+func (s sessions) add(c *call, at int64) (number int64, open bool, err error) {
+	was := *summaryOf(c.key)
+	touched := s.touched(make([]*pane, 0, 2), c.key, at)
 	// Closed sessions are forgotten after a gap, so an older tuple may not start one
 	// or move the start of one: that might overlap them.
-	timely := at+c.gap > c.watermark
-	for _, s := range sessions {
-		if s.end <= c.watermark {
-			return errLate
+	timely := at+s.gap > c.watermark
+	start, end := at, at+s.gap
+	for _, p := range touched {
+		if p.end <= c.watermark {
+			return 0, false, errLate
 		}
-		timely = timely || s.start <= at
+		timely, start, end = timely || p.start <= at, min(start, p.start), max(end, p.end)
 	}
 	if !timely || at < was.closed {
-		return errLate
+		return 0, false, errLate
 	}
-	if err := c.lift(); err != nil {
-		return err
+	level := int64(bits.Len64(uint64((end-start)/s.gap))) - 1
+	place := slotPart(level, grid.FloorDiv(start, s.gap<<level))
+	if len(touched) == 0 {
+		touched = append(touched, c.key.findOrNew(place))
 	}
-	if len(sessions) == 0 {
-		c.found.read(value.Null, len(c.columns))
-		c.found.start, c.found.end = c.own.start, c.own.end
-		sessions = append(sessions, c.found)
-	}
-	start, end := c.own.start, c.own.end
-	for _, s := range sessions {
-		start, end = min(start, s.start), max(end, s.end)
-	}
-	level, part := c.placeOf(start, end)
-	for _, s := range sessions {
-		if _, old := c.placeOf(s.start, s.end); old != part {
-			c.state.Part(old).Delete()
-		}
-	}
-	joined := &sessions[0]
-	if len(sessions) > 1 {
-		both, err := c.merge(start, end, joined, &sessions[1])
-		if err != nil {
-			return err
-		}
-		joined.read(both, len(c.columns))
-	}
-	stored, err := c.merge(start, end, joined, &c.own)
+	err = c.accept(at, touched...)
 	if err != nil {
-		return err
+		return 0, false, err
 	}
-	c.set(part, stored, dueAt(end))
-	if is := (summary{max(was.levels, level+1), max(was.horizon, end), was.closed}); is != was {
-		c.writeSummary(is)
+
+	joined := touched[0]
+	if len(touched) > 1 {
+		joined.merge(touched[1], c.key.store)
+		s.leave(c, touched[1], place)
+	}
+	if joined.part != place {
+		s.leave(c, joined, place)
+		joined.part = place
+	}
+	joined.add(start, end, c.inputs, c.key.store)
+	c.key.put(joined, dueAt(end))
+	setSummary(c.key, summary{max(was.levels, level+1), max(was.horizon, end), was.closed})
+	return int64(place), true, nil
+}
+
+// leave takes a session from its part. A running row that it is waiting to emit keeps its time.
+func (s sessions) leave(c *call, session *pane, to uint64) {
+	c.key.remove(session.part)
+	if c.emit.Every > 0 && session.part != to {
+		c.renumber(session.part, to)
+	}
+}
+
+func (s sessions) find(c *call, number int64) *pane {
+	if p := c.key.find(uint64(number)); p != nil && p.end > c.watermark {
+		return p
 	}
 	return nil
 }
 
-// sessionClosed notes the end of a session whose row was emitted. After the key's
-// last, it sets a timer to forget the key.
-func (c *call) sessionClosed(end int64) {
-	s := c.readSummary()
-	if end <= s.closed || c.forgetSessions(s) {
+func (s sessions) all(c *call) iter.Seq[*pane] {
+	var open []*pane
+	for at := range c.key.store.State.Part(part.Sessions).Parts() {
+		open = append(open, c.key.find(at))
+	}
+	slices.SortFunc(open, func(a, b *pane) int { return cmp.Compare(a.start, b.start) })
+	return slices.Values(open)
+}
+
+// expire takes a session, or the timer that its key's last one has set to forget the key.
+func (s sessions) expire(c *call, at uint64, stored value.Value) {
+	if stored.Kind() != value.KindArray {
+		s.forget(c)
 		return
 	}
-	s.closed = end
-	c.writeSummary(s)
-	if end == s.horizon {
-		c.set(timerParts+uint64(end)%partsOfAKind, value.Bool(true), dueAt(end+c.gap))
+	end, is := c.closeStored(at, stored).end, *summaryOf(c.key)
+	if end <= is.closed || s.forget(c) {
+		return
+	}
+	is.closed = end
+	setSummary(c.key, is)
+	if end == is.horizon {
+		c.key.store.Set(part.Timers+uint64(end)%part.Span, value.Bool(true), dueAt(end+s.gap))
 	}
 }
 
-// forgetSessions deletes the summary if every tuple that belongs to one of its
+// forget deletes the summary if every tuple that belongs to one of its
 // sessions is late by its time alone, and reports whether it is gone.
-func (c *call) forgetSessions(s summary) bool {
-	if s.levels > 0 && s.horizon+c.gap > c.watermark {
+func (s sessions) forget(c *call) bool {
+	if is := summaryOf(c.key); is.levels > 0 && is.horizon+s.gap > c.watermark {
 		return false
 	}
-	c.state.Delete()
+	setSummary(c.key, noSessions)
 	return true
 }

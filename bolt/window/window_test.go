@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/jonboulle/clockwork"
 
 	"github.com/galestream/gale/bolt/window"
-	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/topology/topologytest"
@@ -94,6 +96,14 @@ func TestResults(t *testing.T) {
 		{"last", `null`, `null`},
 		{"collect", `[] null "],[" 1.0`, `[[],"],[",1.0]`},
 		{"collect", `null`, `[]`},
+		{"sum", "0.000000000000001 900000000000000000 1.5", "900000000000000001.500000000000001"},
+		{"distinct", `1 1.0 10e-1 "1" null {"a":1,"b":2} {"b":2,"a":1}`, "3"},
+		{"distinct", `null`, "0"},
+		{"approx_distinct", `1 1.0 "1" null`, "2"},
+		{"approx_distinct", `null`, "0"},
+		{"top", `3 null 1.50 12 3.0`, "[12,3,3.0,1.50]"},
+		{"top", `"b" "c" "a"`, `["c","b","a"]`},
+		{"top", `null`, "[]"},
 	} {
 		t.Run(c.function+" "+c.values, func(t *testing.T) {
 			k := topologytest.NewKeeper(open(t, `{"size":"1s","aggregate":{"r":{"`+c.function+`":".v"}}}`))
@@ -170,7 +180,19 @@ func TestSettingsThatAreRefused(t *testing.T) {
 		`{"count":5,"slide":0}`:                                          "above zero",
 		`{"count":5,"slide":6}`:                                          "is more than the count",
 		`{"gap":"1m","slide":"1s"}`:                                      "sessions do not slide",
-		`{"size":"2h","slide":"1s"}`:                                     "in 7200 windows",
+		`{"size":"0s"}`:                                                  "size: must be at least 1ms",
+		`{"size":"1y"}`:                                                  "such as 1w or 3mo",
+		`{"size":"1mo","slide":"1d"}`:                                    "must both be in months",
+		`{"size":"1w","slide":"8d"}`:                                     "is more than the size",
+		`{"size":"1d","timezone":"Berlin"}`:                              `timezone: "Berlin" is not a time zone`,
+		`{"gap":"1m","timezone":"UTC"}`:                                  "timezone: applies only to windows by time",
+		`{"emit":"all"}`:                                                 `emit: must be "each"`,
+		`{"emit":"each","slide":"1s"}`:                                   "slide: needs a size or a count",
+		`{"emit":"each","aggregate":{"final":{"count":"."}}}`:            "aggregate.final: every row has the fields key, start, end and final",
+		`{"count":1,"aggregate":{"p":{"percentile":".a"}}}`:              "aggregate.p: needs to say which percentile",
+		`{"count":1,"aggregate":{"p":{"percentile":".a","at":101}}}`:     "aggregate.p.at: must be at most 100",
+		`{"count":1,"aggregate":{"p":{"top":".a","n":0}}}`:               "aggregate.p.n: must be at least 1",
+		`{"count":1,"aggregate":{"p":{"sum":".a","by":".b"}}}`:           "aggregate.p.by: is not an option of sum",
 		`{"count":1,"aggregate":[]}`:                                     "must be a map of names",
 		`{"count":1,"aggregate":{"end":{"count":"."}}}`:                  "aggregate.end: every row has",
 		`{"count":1,"aggregate":{"n":"count"}}`:                          "aggregate.n: must be one function",
@@ -193,12 +215,14 @@ func TestTheShapeIsWhatGivesStoredWindowsTheirMeaning(t *testing.T) {
 		return topologytest.Config[window.Config](t, setting.Encode(config).JSON()).Keeps().Shape
 	}
 	const base = `{"size":"1m","aggregate":{"n":{"sum":".a"}}}`
-	if same := `{"size":"60s","slide":"1m","lag":"0s","idle":"5s","aggregate":{"m":{"sum":{"jq":".a"}}}}`; shape(same) != shape(base) {
+	if same := `{"size":"60s","slide":"1m","lag":"0s","idle":"5s","emit":"each","timezone":"UTC","aggregate":{"m":{"sum":{"jq":".a"}}}}`; shape(same) != shape(base) {
 		t.Errorf("%s differs from %s", shape(same), shape(base))
 	}
 	seen := map[string]bool{shape(base): true}
 	for _, change := range [][2]string{
 		{"1m", "2m"}, {"size", "gap"}, {`"size":"1m"`, `"count":60000`}, {`"1m"`, `"1m","slide":"1s"`}, {`"1m"`, `"1m","time":".t"`}, {"sum", "max"}, {".a", ".b"},
+		{"1m", "7d"}, {"1m", "1w"}, {"1m", "31d"}, {"1m", "1mo"}, {`"1m"`, `"1m","timezone":"Europe/Berlin"`}, {`"size":"1m"`, `"emit":"each"`},
+		{"sum", "top"}, {`"sum"`, `"n":3,"top"`}, {`"sum"`, `"by":".b","top"`},
 	} {
 		s := shape(strings.Replace(base, change[0], change[1], 1))
 		if seen[s] {
@@ -208,30 +232,52 @@ func TestTheShapeIsWhatGivesStoredWindowsTheirMeaning(t *testing.T) {
 	}
 }
 
-// oneValue has the same value everywhere.
-type oneValue struct {
-	turn.StoredState
-	value value.Value
+func TestSizeIsADurationInGo(t *testing.T) {
+	inGo := window.Config{Size: time.Minute, Slide: window.Slide{Time: time.Second}}
+	settings := setting.Encode(inGo).JSON()
+	if decoded := topologytest.Config[window.Config](t, settings); decoded.Length.Time != time.Minute || decoded.Keeps().Shape != inGo.Keeps().Shape {
+		t.Errorf("the settings %s give %+v", settings, decoded)
+	}
+	k := topologytest.NewKeeper(topologytest.OpenBolt(t, window.Config{Size: time.Minute}, topologytest.NewTask(t, nil)))
+	expect(t, k.Execute(t.Context(), at(61_000, "1")))
+	expect(t, k.Expire(t.Context(), 120_000), `"start":"1970-01-01T00:01:00Z","end":"1970-01-01T00:02:00Z"`)
 }
 
-func (s oneValue) Load(*turn.Key, uint64) value.Value { return s.value }
-
-func BenchmarkCount(b *testing.B) {
-	bolt := open(b, `{"size":"5m","aggregate":{"n":{"count":"."}}}`)
-	tuples, keys := make([]topology.Tuple, 256), make([]turn.Key, 256)
-	for i := range tuples {
-		tuples[i] = topology.Tuple{Fields: value.MustParse(`{"body":{"user":1}}`), Origin: topology.Origin{Time: 1_700_000_100_001}}
-		keys[i] = turn.NewKey(value.Int(int64(i)), value.Int(int64(i)).AppendCanonical(nil))
+func TestRunningRowsComeAtMostThatOften(t *testing.T) {
+	for _, kind := range []string{`"size":"1h",`, `"size":"1h","slide":"1m",`, `"count":9,`, `"gap":"2s",`, ``} {
+		task, clock := topologytest.NewTask(t, nil), clockwork.NewFakeClockAt(time.UnixMilli(0))
+		task.Clock = clock
+		config := topologytest.Config[window.Config](t, `{`+kind+`"emit":"10s","aggregate":{"n":{"sum":".v"}}}`)
+		ctx, k := t.Context(), topologytest.NewKeeper(topologytest.OpenBolt(t, config, task))
+		for i := range int64(4) { // the session grows, and so moves to other parts
+			expect(t, k.Execute(ctx, at(9000-1500*i, "1")))
+			clock.Advance(3 * time.Second)
+			if i < 3 {
+				expect(t, k.Fire(ctx, clock.Now()))
+			}
+		}
+		expect(t, k.Fire(ctx, clock.Now()), `"final":false,"n":4}`)
+		expect(t, k.Fire(ctx, clock.Now().Add(time.Hour)))
 	}
-	changes := turn.Changes{Stored: oneValue{value: value.MustParse(`[1700000100000,1700000400000,12,12]`)}}
-	var ledger turn.Ledger
-	for b.Loop() {
-		changes.Reset()
-		changes.Keys = append(changes.Keys, keys...)
-		batch := topology.NewBatch(tuples, nil, ledger.Reset(len(tuples), turn.Host{State: &changes}))
-		if results, _ := ledger.Finish(bolt.Execute(b.Context(), batch)); results[0].Err != nil {
-			b.Fatal(results[0].Err)
+}
+
+func TestSlidingWindowsRefuseAnOrderThatMisleadsAcrossSlices(t *testing.T) {
+	ctx, k := t.Context(), topologytest.NewKeeper(open(t, `{"size":"2s","slide":"1s","aggregate":{"r":{"max":".v"}}}`))
+	expect(t, k.Execute(ctx, at(1, "5"), at(1001, `"a"`)), "text cannot be ordered against a number")
+	expect(t, k.Expire(ctx, topology.Forever), `"r":5}`, `"r":5}`)
+}
+
+func TestASlidingRowThatIsTooLargeIsRejectedAndTheNextFollows(t *testing.T) {
+	text := `"` + strings.Repeat("x", 6<<20) + `"`
+	ctx, k := t.Context(), topologytest.NewKeeper(open(t, `{"size":"3s","slide":"1s","aggregate":{"n":{"count":"."},"all":{"collect":".v"}}}`))
+	expect(t, k.Execute(ctx, at(0, text), at(1000, text), at(2000, text)))
+	var got []string
+	for _, o := range k.Expire(ctx, topology.Forever) {
+		for _, e := range o.Emitted {
+			got = append(got, fmt.Sprint(e.Fields.Get("n"), " ", e.Fields.Get("all").Kind(), " ", e.Err != nil))
 		}
 	}
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(tuples)), "ns/tuple")
+	if want := []string{"1 array false", "2 array false", "3 null true", "2 array false", "1 array false"}; !slices.Equal(got, want) || k.Len() != 0 {
+		t.Errorf("got %q, with %d values left", got, k.Len())
+	}
 }

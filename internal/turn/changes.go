@@ -48,6 +48,8 @@ type Changes struct {
 	// List is in order. It can have changes of tuples that failed after later
 	// ones had run.
 	List []Change
+	// Deferred has the tuples whose changes may be in List under the name of another.
+	Deferred []int
 
 	latest map[tupleid.ID]int // by cell, counted from 1
 }
@@ -58,7 +60,7 @@ func (c *Changes) Reset() {
 	clear(c.Keys)
 	clear(c.Due)
 	clear(c.latest)
-	c.List, c.Keys, c.Due = c.List[:0], c.Keys[:0], c.Due[:0]
+	c.List, c.Keys, c.Due, c.Deferred = c.List[:0], c.Keys[:0], c.Due[:0], c.Deferred[:0]
 }
 
 // Claim is called when the bolt comes to a tuple. If that tells of a cell which has come due,

@@ -23,7 +23,11 @@ func Encode(config any) value.Value {
 func encodeObject(v reflect.Value) value.Value {
 	var members []value.Member
 	for _, f := range fieldsOf(v.Type()) {
-		if member := encodeField(v.FieldByIndex(f.index)); !member.IsNull() {
+		member := encodeField(v.FieldByIndex(f.index))
+		if member.IsNull() && f.short != nil {
+			member = encodeField(v.FieldByIndex(f.short))
+		}
+		if !member.IsNull() {
 			members = append(members, value.Field(f.Name, member))
 		}
 	}

@@ -78,6 +78,8 @@ func pointee(t reflect.Type) reflect.Type {
 type field struct {
 	Field
 	index []int
+	// short is the index of a field that Go code may set instead, or nil.
+	short []int
 	typ   reflect.Type
 }
 
@@ -101,6 +103,9 @@ func fieldsOf(t reflect.Type) []field {
 			Name: parts[0], Doc: f.Tag.Get("doc"), Default: f.Tag.Get("default"), Min: f.Tag.Get("min"), Max: f.Tag.Get("max"),
 			PathAfter: f.Tag.Get("path_after"),
 		}}
+		if short, found := t.FieldByName(f.Tag.Get("short")); found {
+			parsed.short = short.Index
+		}
 		if enum := f.Tag.Get("enum"); enum != "" {
 			parsed.Enum = strings.Split(enum, ",")
 		}

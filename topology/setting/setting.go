@@ -16,8 +16,9 @@
 //
 // Further tags are doc, default (written as in a file), enum (comma-separated),
 // min, max, and path_after: a prefix, such as sqlite:, that makes the rest a path.
-// Fields without a gale tag are left alone, and the settings of an embedded struct
-// count as the outer struct's.
+// The tag short names an untagged field of a simpler type, which Go code may set instead: it is
+// encoded as the setting if that is not given. Fields without a gale tag are left alone,
+// and the settings of an embedded struct count as the outer struct's.
 //
 // A setting is a string, a bool, an integer, a float64, a time.Duration, a [Size],
 // a value.Value, a [Custom], or a struct, pointer, slice or string-keyed map of

@@ -21,8 +21,8 @@ type Keeper struct {
 	Watermark int64
 	// ByEventTime has the timers of [topology.State.Timers] go by the watermark.
 	ByEventTime bool
-	// Written counts the bytes of the values that the bolt has set.
-	Written int
+	// Writes counts the values that the bolt has set or deleted, and Written their bytes.
+	Writes, Written int
 
 	bolt  topology.Bolt
 	cells cells
@@ -100,6 +100,13 @@ func (k *Keeper) Get(key string, part uint64) value.Value {
 	return k.cells.Load(new(k.cells.Locate(value.MustParse(key))), part)
 }
 
+// Set puts a value in the state, such as one that an earlier version of the bolt stored. A due
+// that is not zero is that of [topology.State.SetUntil].
+func (k *Keeper) Set(key string, part uint64, v value.Value, due int64) {
+	located := k.cells.Locate(value.MustParse(key))
+	k.cells[located.Cell(part)] = turn.Cell{Key: located, Part: part, Value: v, Due: due}
+}
+
 // Read returns the state of a key as a call would give it; see [topology.StateReader].
 func (k *Keeper) Read(key string) (value.Value, error) {
 	reader, presents := k.bolt.(topology.StateReader)
@@ -127,7 +134,7 @@ func (k *Keeper) run(ctx context.Context, tuples []topology.Tuple, keys []turn.K
 			}
 		}
 		for _, c := range changes.List {
-			k.Written += c.Value.Size()
+			k.Writes, k.Written = k.Writes+1, k.Written+c.Value.Size()
 			switch {
 			case reached[c.Input].Err != nil:
 			case c.Value.IsNull():

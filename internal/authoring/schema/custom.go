@@ -33,10 +33,20 @@ func custom(t setting.Type) node {
 	case "map of aggregate":
 		return aggregates(t)
 	case "duration or integer":
-		return matching(`^\+?([0-9]+|`+durationText+`)$`, "This must be a duration with a unit, such as 30s, or a number of tuples.").
+		return matching(`^\+?([0-9]+(w|mo)?|`+durationText+`)$`, "This must be a duration with a unit, such as 30s, or a number of tuples.").
 			with(node{"x-gale-kind": "slide", "type": []string{"string", "integer"}, "minimum": 1})
+	case "duration, weeks or months":
+		return line(`[0-9]+(w|mo)|`+durationText, "This must be a duration with a unit, such as 5m or 1d, or whole weeks or months, such as 1w or 3mo.").
+			with(node{"x-gale-kind": "duration"})
+	case "each or duration":
+		return line(`each|`+durationText, `This must be "each", or a duration with a unit, such as 10s.`).with(node{"x-gale-kind": "string"})
 	}
 	return n
+}
+
+// line is a setting whose text has one of some forms.
+func line(forms, message string) node {
+	return matching(`^\+?(`+forms+`)$`, message).with(node{"type": "string", "errorMessage": message})
 }
 
 // languages are the members that make a map of one into code.
@@ -72,14 +82,25 @@ func streams() node {
 	}
 }
 
-// aggregates takes the functions from the setting's own schema, and gives each a selector.
+// aggregates takes the functions and their options from the setting's own schema. An aggregate
+// has one function, which takes a selector. The options are patterns, so that a list of the
+// properties is one of the functions.
 func aggregates(t setting.Type) node {
 	var functions object
-	for _, name := range value.Trusted(t.Schema).Get("additionalProperties", "propertyNames", "enum").Elements() {
-		functions.add(name.Plain(), selector(), false)
+	var justOne []node
+	own := value.Trusted(t.Schema)
+	for _, name := range own.Get("additionalProperties", "propertyNames", "enum").Elements() {
+		if !own.Get("x-gale-options").Has(name.Plain()) {
+			functions.add(name.Plain(), selector(), false)
+			justOne = append(justOne, node{"required": []string{name.Plain()}})
+		}
+	}
+	options := node{}
+	for name, doc := range own.Get("x-gale-options").Members() {
+		options["^"+name+"$"] = node{"description": doc.Plain()}
 	}
 	return node{
 		"x-gale-kind": "aggregates", "type": "object",
-		"additionalProperties": functions.schema().with(node{"minProperties": 1, "maxProperties": 1}),
+		"additionalProperties": functions.schema().with(node{"oneOf": justOne, "patternProperties": options}),
 	}
 }

@@ -127,7 +127,8 @@ func TestShortFormsAndVariables(t *testing.T) {
 			`type: log, value: {jq: [1], other: [{js: "1"}, "${A} {{ .a }}", null]}`,
 			"type: script, script: 'function processRow(n) { return {n: `${n}`} }'",
 			`type: window, inputs: a, count: 4, slide: 2, aggregate: {a: {count: .}, b: {sum: .time}, c: {min: .time}, d: {max: .time}, e: {avg: .time}, f: {first: .}, g: {last: .}, h: {collect: {js: row}}}`,
-			`type: window, inputs: a, size: 1m, slide: 10s`,
+			`type: window, inputs: a, size: 1m, slide: 10s`, `type: window, inputs: a, size: 3mo, slide: 1mo, timezone: Europe/Berlin, emit: 10s`,
+			`type: window, inputs: a, emit: each, state: {ttl: 1h}, aggregate: {a: {distinct: .}, b: {percentile: .time, at: 99.9}, c: {top: ., by: {js: row.time}, n: 3}}`,
 		},
 	} {
 		for _, settings := range cases {
@@ -162,7 +163,8 @@ func TestRefusesMistakes(t *testing.T) {
 			`type: script`, `type: script, script: "function processRow() {}", script_file: a.js`,
 			`type: jq, query: {a: .b}`, `type: jq, query: ., streams: [one]`, `type: filter, routes: [{when: .a}]`, `type: filter, routes: {stream: s}`,
 			`type: sms, integration: sms, from: "+15005550006", to: null, text: t`, `type: sql, integration: sql, query: [select 1]`,
-			`type: window, inputs: a, size: 1m, aggregate: {n: {median: .}}`, `type: window, inputs: a, size: 1m, slide: often`, `type: window, inputs: a, size: 1m, state: {ttl: 1h}`,
+			`type: window, inputs: a, size: 1m, aggregate: {n: {median: .}}`, `type: window, inputs: a, size: 1m, slide: often`, `type: delay, inputs: a, for: 1m, state: {ttl: 1h}`,
+			`type: window, inputs: a, size: 1y`, `type: window, inputs: a, emit: always`, `type: window, inputs: a, size: 1m, aggregate: {n: {at: 5}}`,
 		},
 	} {
 		for _, settings := range cases {

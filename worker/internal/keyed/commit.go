@@ -114,7 +114,7 @@ func (tx *Transaction) Commit(done *TurnResult) {
 		if change := &tx.changes.List[i]; tx.counts(done.Results, change.Input) {
 			cell := state.Cell{Key: *change.Key, Part: change.Part, Value: change.Value, Due: change.Due}
 			if s.clock != state.Event && cell.Key.Kind == turn.Values {
-				cell.Due = tx.now // on the clock Aged, once there is a ttl
+				cell.Due = s.ageOf(cell.Part, tx.now) // on the clock Aged, once there is a ttl
 			}
 			s.table.Set(cell)
 		}

@@ -104,9 +104,28 @@ func (s *State) deleteOutlived(now time.Time) bool {
 	}
 	cells := s.table.Due(nil, state.Aged, now.Add(-s.plan.TTL).UnixMilli(), 1024)
 	for _, cell := range cells {
-		s.table.Set(state.Cell{Key: cell.Key, Part: cell.Part})
+		next := state.Cell{Key: cell.Key, Part: cell.Part}
+		if s.followsKey(cell.Part) {
+			first, set := s.table.Get(&cell.Key, 0)
+			if due := s.ageOf(cell.Part, set); !first.IsNull() && due > cell.Due {
+				next.Value, next.Due = cell.Value, due
+			}
+		}
+		s.table.Set(next)
 	}
 	return len(cells) > 0
+}
+
+// followsKey reports whether a part lasts as long as its key's part 0; see [topology.Keeping.LastsWhole].
+func (s *State) followsKey(part uint64) bool { return part != 0 && s.plan.LastsWhole }
+
+// ageOf returns the time from which the ttl of a part counts. One that follows its key gets a minute
+// more, since a turn that has read part 0 just in time may be about to set that again.
+func (s *State) ageOf(part uint64, set int64) int64 {
+	if s.followsKey(part) {
+		return set + time.Minute.Milliseconds()
+	}
+	return set
 }
 
 // Quiet implements [tracking.Follower].

@@ -155,7 +155,7 @@ func (tx *Transaction) WithSpilled(emissions []turn.Emission) []turn.Emission {
 }
 
 // Review completes a turn's results. It returns false if a tuple succeeded on the changes
-// of one that then failed, so that none of them can count.
+// of one that then failed, or shares its changes with one, so that none of them can count.
 func (tx *Transaction) Review(results []turn.Result) (usable bool) {
 	for i := range tx.inputs {
 		if in := &tx.inputs[i]; in.repeat || in.err != nil {
@@ -165,6 +165,11 @@ func (tx *Transaction) Review(results []turn.Result) (usable bool) {
 	for i := range tx.changes.List {
 		if change := &tx.changes.List[i]; results[change.Input].Err == nil {
 			results[change.Input].Err = tx.refuse(change)
+		}
+	}
+	for _, i := range tx.changes.Deferred {
+		if tx.counts(results, i) != tx.counts(results, tx.changes.Deferred[0]) {
+			return false
 		}
 	}
 	var spoiled map[topology.ID]int // by key, the first tuple whose change is void

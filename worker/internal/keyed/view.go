@@ -20,7 +20,7 @@ type view struct {
 func (v *view) Load(key *turn.Key, part uint64) value.Value {
 	v.state.mu.Lock()
 	defer v.unlock()
-	if stored, due := v.state.table.Get(key, part); due > v.stale || key.Kind != turn.Values {
+	if stored, due := v.state.table.Get(key, part); due > v.stale || key.Kind != turn.Values || v.state.followsKey(part) {
 		return stored
 	}
 	return value.Null
