@@ -77,14 +77,13 @@ func (c *Console) whileConnected(ctx context.Context) (context.Context, context.
 }
 
 // reading is [answer] for a look at the fleet. A look that the loss of the server cuts
-// short would blame the workers, or fail for no clear reason. So it is taken again, and then
-// meets the outage itself.
+// short would blame the workers, so it is taken again, and then meets the outage itself.
 func reading[Result any](c *Console, look func(*Console, *http.Request) (Result, error)) http.HandlerFunc {
 	return answer(func(r *http.Request) (Result, error) {
 		ctx, stop := c.whileConnected(r.Context())
 		defer stop()
 		result, err := look(c, r.WithContext(ctx))
-		if ctx.Err() != nil || err != nil && statusOf(err) == http.StatusInternalServerError {
+		if ctx.Err() != nil {
 			return look(c, r)
 		}
 		return result, err
