@@ -34,6 +34,16 @@ func (p *Plan) Callee(name string) *Component {
 	return nil
 }
 
+// BoltRefs returns the references of the bolts.
+func (p *Plan) BoltRefs() (refs []string) {
+	for _, c := range p.Components {
+		if c.Bolt != nil {
+			refs = append(refs, c.Ref)
+		}
+	}
+	return refs
+}
+
 // Component returns the component with that reference, or nil.
 func (p *Plan) Component(ref string) *Component {
 	for _, c := range p.Components {

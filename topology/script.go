@@ -131,13 +131,8 @@ func (n *node) checkParameters(declared map[string]Parameter) {
 // could mean two bolts.
 func (c *compiler) checkCalls(plan *Plan) {
 	for _, n := range c.nodes {
-		if n.calls != "" {
-			switch callee := plan.Callee(n.calls); {
-			case callee == nil:
-				n.failf([]string{"call"}, "calls %q, which is no bolt's reference or title%s", n.calls, hint(c, n.calls, "components", c.byRef))
-			case callee.Bolt.State != nil:
-				n.failf([]string{"call"}, "calls %q, which keeps state, but a call has no key to find it by; have that bolt read the spout instead", n.calls)
-			}
+		if n.calls != "" && plan.Callee(n.calls) == nil {
+			n.failf([]string{"call"}, "calls %q, which is no bolt's reference or title%s", n.calls, hint(c, n.calls, "components", c.byRef))
 		}
 		if title := n.component.Title; title != "" && n.component.Bolt != nil && plan.Callee(title) != n.component {
 			n.failf([]string{"title"}, "has the title %q, which already names the bolt %q", title, plan.Callee(title).Ref)

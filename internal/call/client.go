@@ -29,6 +29,8 @@ type Client struct {
 	Store *store.Store
 	// Plan is the caller's own topology, if it has one.
 	Plan *topology.Plan
+	// Round is that of the start of Plan in which the caller runs, if it is a bolt.
+	Round uint64
 	// Timeout limits each request whose context has no deadline. Zero means the default.
 	Timeout time.Duration
 }
@@ -58,22 +60,15 @@ func (c Client) call(whole context.Context, call topology.Call, from Context) *t
 	if failed != nil {
 		return failed
 	}
-	request := Request{Call: call, Context: from, Joined: call.Join && call.Mode == topology.CallExecute && c.Plan != nil && name == c.Plan.Name}
+	own := c.Plan != nil && name == c.Plan.Name
+	request := Request{Call: call, Context: from, Joined: own && call.Join && call.Mode == topology.CallExecute}
 	if !call.ID.IsZero() {
 		request.Key = call.ID.String()
 	}
-	var p page
-	to := c.line(name, call.Mode)
-	err := ask(ctx, to, boltSubject(c.Store, name, ref), &p, func() any {
-		// The callee should give up first, since it knows why.
-		deadline, _ := ctx.Deadline()
-		left := time.Until(deadline)
-		request.TimeoutMillis = max((left - min(left/10, 250*time.Millisecond)).Milliseconds(), 1)
-		return &request
-	}, func() bool { return p.Moving })
-	if err == nil {
-		err = c.gather(whole, to, &p)
+	if own && c.Plan.Component(ref).Bolt.State != nil {
+		request.Round = c.Round
 	}
+	p, err := c.exchange(whole, ctx, name, boltSubject(c.Store, name, ref), request, true)
 	if err != nil {
 		failed := unanswered(name+"/"+ref, err)
 		failed.MayHaveActed = !errors.Is(err, nats.ErrMaxPayload)
@@ -89,6 +84,31 @@ func (c Client) call(whole context.Context, call topology.Call, from Context) *t
 		}
 	}
 	return &p.Response
+}
+
+// Forward hands a read of state to the worker that has the key. If that worker does not
+// answer, the answer is Moving, so that the first caller asks anew.
+func (c Client) Forward(ctx context.Context, to Owner, request Request) Answer {
+	p, err := c.exchange(ctx, ctx, to.Topology, to.subject(c.Store), request, false)
+	p.Moving = p.Moving || err != nil
+	return p.Answer
+}
+
+// exchange sends a request, and returns all pages of its answer as one. The first page must come
+// by the deadline of ctx. With follow, it asks again for as long as the answer is Moving.
+func (c Client) exchange(whole, ctx context.Context, name, subject string, request Request, follow bool) (p page, err error) {
+	to := c.line(name, request.Mode)
+	err = ask(ctx, to, subject, &p, func() any {
+		// The callee should give up first, since it knows why.
+		deadline, _ := ctx.Deadline()
+		left := time.Until(deadline)
+		request.TimeoutMillis = max((left - min(left/10, 250*time.Millisecond)).Milliseconds(), 1)
+		return &request
+	}, func() bool { return follow && p.Moving })
+	if err == nil {
+		err = c.gather(whole, to, &p)
+	}
+	return p, err
 }
 
 // gather adds all further pages to the first.

@@ -5,6 +5,7 @@ package call
 import (
 	"bytes"
 	"encoding/json"
+	"strconv"
 	"time"
 
 	"github.com/galestream/gale/internal/store"
@@ -23,6 +24,18 @@ type Request struct {
 	Context
 	// Joined asks for the rows' streams, in place of their being sent on.
 	Joined bool `json:"joined,omitempty"`
+	// Round is set when a bolt reads state in its own topology, and is that of the caller's start.
+	Round uint64 `json:"round,omitempty"`
+	// Browse is set by [Client.Browse]. It is no part of a [topology.Call], so no script and no
+	// client of an HTTP endpoint can list a bolt's keys.
+	Browse *Browse `json:"browse,omitempty"`
+}
+
+// Browse asks a bolt with state for its keys' timers and further parts too.
+type Browse struct {
+	// From, if set, asks for a run of entries in the place of one key's. It is a place in the order
+	// of the keys, which is the same at any parallelism and begins with 0.
+	From *uint64 `json:"from,omitempty"`
 }
 
 // Context is what a call passes on to those that it makes.
@@ -46,6 +59,8 @@ type Answer struct {
 	Moving bool `json:"moving,omitempty"`
 	// Acted says that a call which failed may have had its effect all the same.
 	Acted bool `json:"mayHaveActed,omitempty"`
+	// Resume is the [Browse.From] of the entries that follow, or zero after the last.
+	Resume uint64 `json:"resume,omitempty"`
 
 	// Ready, if set, is closed when the answer may be given. Until then the caller
 	// gets empty pages, so that it can wait for any time, and on this worker.
@@ -75,6 +90,17 @@ type lookup struct {
 func boltSubject(s *store.Store, name, ref string) string { return s.Subject("call", name, ref) }
 func lookupSubject(s *store.Store, name string) string    { return s.Subject("bolts", name) }
 func probeSubject(s *store.Store, name string) string     { return s.Subject("running", name) }
+
+// Owner names a worker that has tasks of a bolt with state, in one start of the topology.
+type Owner struct {
+	Topology, Ref string
+	Round         uint64
+	Member        int
+}
+
+func (o Owner) subject(s *store.Store) string {
+	return s.Subject("owner", o.Topology, o.Ref, strconv.FormatUint(o.Round, 10), strconv.Itoa(o.Member))
+}
 
 func encode(v any) ([]byte, error) {
 	var data bytes.Buffer

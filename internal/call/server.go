@@ -70,12 +70,25 @@ func Serve(ctx context.Context, nc *nats.Conn, st *store.Store, plan *topology.P
 		return nil, err
 	}
 	for ref, handle := range handlers {
-		accept := func(r micro.Request) { s.accept(plan.Name+"/"+ref, handle, r) }
+		accept := func(r micro.Request) {
+			s.accept(plan.Name+"/"+ref, handle, r.Reply(), r.Headers().Get(idHeader), r.Data())
+		}
 		if err := s.service.AddEndpoint(ref, micro.HandlerFunc(accept), micro.WithEndpointSubject(boltSubject(st, plan.Name, ref))); err != nil {
 			return nil, errors.Join(err, s.service.Stop(), bypass.Unsubscribe())
 		}
 	}
 	return s, nil
+}
+
+// ServeOwner also answers the reads of state that other workers [Client.Forward] to this one.
+func (s *Server) ServeOwner(st *store.Store, me Owner, handle Handler) error {
+	sub, err := s.nc.Subscribe(me.subject(st), func(msg *nats.Msg) {
+		s.accept(me.Topology+"/"+me.Ref, handle, msg.Reply, msg.Header.Get(idHeader), msg.Data)
+	})
+	if err == nil {
+		s.subs = append(s.subs, sub)
+	}
+	return err
 }
 
 func answerLookup(plan *topology.Plan, msg *nats.Msg) {
@@ -90,13 +103,7 @@ func find(plan *topology.Plan, name string) lookup {
 	if c := plan.Callee(name); c != nil {
 		return lookup{Name: name, Ref: c.Ref}
 	}
-	l := lookup{Name: name}
-	for _, c := range plan.Components {
-		if c.Bolt != nil {
-			l.Bolts = append(l.Bolts, c.Ref)
-		}
-	}
-	return l
+	return lookup{Name: name, Bolts: plan.BoltRefs()}
 }
 
 // Close stops taking calls, and waits a moment for the answers of those that its
@@ -129,8 +136,7 @@ func (s *Server) Close() {
 	}
 }
 
-func (s *Server) accept(bolt string, handle Handler, r micro.Request) {
-	reply, id := r.Reply(), r.Headers().Get(idHeader)
+func (s *Server) accept(bolt string, handle Handler, reply, id string, data []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || s.count == maxCalls || s.kept > maxKeptBytes {
@@ -140,7 +146,7 @@ func (s *Server) accept(bolt string, handle Handler, r micro.Request) {
 	s.count++
 	s.answering[id] = true
 	s.running.Go(func() {
-		s.send(reply, &unsent{Answer: s.run(bolt, handle, r.Data())})
+		s.send(reply, &unsent{Answer: s.run(bolt, handle, data)})
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.count--

@@ -97,6 +97,7 @@ func New(config Config) (*Console, error) {
 		"GET /api/topologies/{name}":           reading(c, (*Console).live),
 		"GET /api/topologies/{name}/history":   reading(c, (*Console).history),
 		"GET /api/topologies/{name}/tap":       c.tap,
+		"GET /api/topologies/{name}/state":     reading(c, (*Console).state),
 		"POST /api/topologies/{name}/pause":    c.steering(accept(c.pause)),
 		"POST /api/topologies/{name}/trigger":  accept(c.trigger),
 		"POST /api/topologies/{name}/scale":    c.steering(accept(c.scale)),

@@ -17,6 +17,7 @@ type shape struct {
 	Spout       bool     `json:"spout"`
 	Single      bool     `json:"single"`
 	Join        bool     `json:"join"`
+	State       bool     `json:"state,omitempty"`
 	Parallelism int      `json:"parallelism"`
 	Streams     []string `json:"streams"`
 }
@@ -37,7 +38,7 @@ func draw(plan *topology.Plan, t inspect.Topology) (shapes []shape, edges []edge
 	if plan == nil || plan.Name != t.Name || len(plan.Components) != len(t.Components) ||
 		slices.ContainsFunc(t.Components, func(c inspect.Component) bool { return plan.Component(c.Ref) == nil }) {
 		for _, c := range t.Components {
-			shapes = append(shapes, shape{Ref: c.Ref, Type: c.Type, Spout: c.Spout, Parallelism: c.Tasks, Streams: list(slices.Sorted(maps.Keys(c.Emitted)))})
+			shapes = append(shapes, shape{Ref: c.Ref, Type: c.Type, Spout: c.Spout, State: c.Stateful, Parallelism: c.Tasks, Streams: list(slices.Sorted(maps.Keys(c.Emitted)))})
 		}
 		return shapes, edges
 	}
@@ -50,7 +51,7 @@ func draw(plan *topology.Plan, t inspect.Topology) (shapes []shape, edges []edge
 				edges = append(edges, edge{after.Component, stream, c.Ref, "after", []string{}, false})
 			}
 		} else {
-			s.Join = c.Bolt.Join != nil
+			s.Join, s.State = c.Bolt.Join != nil, c.Bolt.State != nil
 			for _, in := range c.Bolt.Inputs {
 				kind := cmp.Or(in.Grouping.Kind, grouping.Shuffle)
 				edges = append(edges, edge{in.From.Component, in.From.Stream, c.Ref, string(kind), list(in.Grouping.Fields), in.Durable})

@@ -95,6 +95,9 @@ export const api = {
   rollbackDifference: (name: string, revision: number) => get<T.Difference>(of(name, '/rollback'), { revision }),
   rollback: (name: string, revision: number, force: boolean) => post<Outcome>(of(name, '/rollback'), { revision, force }),
 
+  /** One key's entry, or without a key the page that begins at `from`. */
+  state: (name: string, component: string, key: string, from: string) => get<T.StatePage>(of(name, '/state'), { component, key, from }),
+
   /** Oldest first. An empty component means all. */
   letters: (name: string, component: string, offset: number, limit: number) => get<T.Letters>(of(name, '/dead'), { component, offset, limit }),
   letter: (name: string, id: string) => get<T.Letter>(of(name, `/dead/${encodeURIComponent(id)}`)),

@@ -175,8 +175,26 @@ export interface Shape {
   /** It cannot have more than one task. */
   single: boolean
   join: boolean
+  /** It keeps state, which can be read. */
+  state?: boolean
   parallelism: number
   streams: string[]
+}
+
+/** One key's state. Each text is JSON, or the start of some. */
+export interface StateEntry {
+  key: string
+  value: string
+  /** All of it, as gale state prints it. */
+  entry: string
+  /** `entry` is only the start. */
+  cut: boolean
+}
+
+export interface StatePage {
+  entries: StateEntry[]
+  /** Where the next page begins, or empty on the last. */
+  next: string
 }
 
 /** Rates are a second, over the last seconds. */
@@ -210,6 +228,10 @@ export interface Measures {
   stored?: number
   backlog?: number
   stateKeys?: number
+  /** The waiting tuples that it has stored, so that their source can go on. */
+  stragglers?: number
+  /** The part of `failed` that ended or hung a worker, or took too much memory. */
+  contained?: number
 }
 
 export interface Live {

@@ -6,12 +6,13 @@ import { Findings } from './Findings'
 import { LiveGraph } from './LiveGraph'
 import { outageText } from './parts'
 import type { Reading } from './reading'
+import { StatePanel } from './StatePanel'
 import type { Choice } from './TaskCard'
 import { TapPanel } from './TapPanel'
 import { TaskPanel } from './TaskPanel'
 import type { Steer } from './useSteer'
 
-/** The graph, with its problems above and a task or a tap beside it. */
+/** The graph, with its problems above and a task, its state or a tap beside it. */
 export function LiveView({ loaded: { data: reading, error }, steer }: { loaded: Loaded<Reading>; steer?: Steer }) {
   const [choice, choose] = useState<Choice>()
   if (!reading) {
@@ -33,7 +34,10 @@ export function LiveView({ loaded: { data: reading, error }, steer }: { loaded: 
       <div className={`split ${error === undefined ? '' : 'watch-stale'}`}>
         {/* Only a change of its tasks or links lays the graph out again. */}
         <LiveGraph key={JSON.stringify([[...reading.tasks.keys()], links])} reading={reading} choice={choice} choose={choose} />
-        {task && choice.stream === undefined && <TaskPanel key={choice.ref} name={name} task={task} steer={steer} onTap={(stream) => choose({ ref: choice.ref, stream })} onClose={close} />}
+        {task && choice.stream === undefined && !choice.state && (
+          <TaskPanel key={choice.ref} name={name} task={task} steer={steer} onTap={(stream) => choose({ ref: choice.ref, stream })} onState={() => choose({ ref: choice.ref, state: true })} onClose={close} />
+        )}
+        {task && choice.state && <StatePanel key={choice.ref} name={name} component={choice.ref} onBack={() => choose({ ref: choice.ref })} onClose={close} />}
         {task && choice.stream !== undefined && (
           <TapPanel key={`${choice.ref}.${choice.stream}`} name={name} component={choice.ref} stream={choice.stream} onBack={() => choose({ ref: choice.ref })} onClose={close} />
         )}

@@ -10,6 +10,8 @@ import { Flag, toneOf } from './Trouble'
 export interface Choice {
   ref: string
   stream?: string
+  /** Its state is shown. */
+  state?: boolean
   closeUp?: boolean
 }
 

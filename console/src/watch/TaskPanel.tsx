@@ -1,4 +1,4 @@
-import { Radio } from 'lucide-react'
+import { Database, Radio } from 'lucide-react'
 import { useState } from 'react'
 import { api } from '../api/client'
 import { useAction } from '../api/hooks'
@@ -15,7 +15,8 @@ import type { Steer } from './useSteer'
 const MOST_TASKS = 1024
 
 /** Without `steer`, it cannot be scaled. */
-export function TaskPanel({ name, task, steer, onTap, onClose }: { name: string; task: Task; steer?: Steer; onTap: (stream: string) => void; onClose: () => void }) {
+export function TaskPanel(props: { name: string; task: Task; steer?: Steer; onTap: (stream: string) => void; onState: () => void; onClose: () => void }) {
+  const { name, task, steer, onTap, onState, onClose } = props
   const { shape, role, measures, findings } = task
   const header = (
     <>
@@ -34,6 +35,17 @@ export function TaskPanel({ name, task, steer, onTap, onClose }: { name: string;
       ))}
       {measures && <Figures task={task} measures={measures} />}
       <a href={href('topologies', name, 'dead', shape.ref)}>See its dead letters</a>
+
+      {shape.state && (
+        <>
+          <h3>State</h3>
+          <div className="watch-streams">
+            <button type="button" onClick={onState}>
+              <Database /> Look up a key, or browse
+            </button>
+          </div>
+        </>
+      )}
 
       <h3>Tap</h3>
       <div className="watch-streams">
@@ -64,6 +76,8 @@ function Figures({ task, measures: m }: { task: Task; measures: Measures }) {
     Done: whole(m.acked),
     Retried: whole(m.retried),
     Failed: whole(m.failed),
+    ...(!!m.contained && { Contained: whole(m.contained) }),
+    ...(!!m.stragglers && { Stragglers: whole(m.stragglers) }),
     ...(queueOf(m) > 0 && { Oldest: duration(m.oldestSeconds) }),
     ...(!!m.stored && { Stored: whole(m.stored) }),
     ...(callsOf(m) > 0 && { 'Call rate': rate(m.callRate), 'Calls answered': whole(m.calls), 'Calls failed': whole(m.failedCalls) }),

@@ -1,4 +1,4 @@
-import { CirclePause, Gauge, Hourglass, type LucideIcon, OctagonX, RotateCw, TimerOff, TriangleAlert, Unplug } from 'lucide-react'
+import { CirclePause, Gauge, Hourglass, type LucideIcon, OctagonX, RotateCw, Snail, TimerOff, TriangleAlert, Unplug } from 'lucide-react'
 import type { Finding } from '../api/types'
 import type { Tone } from '../ui/parts'
 
@@ -9,6 +9,7 @@ const icons: Record<string, LucideIcon> = {
   stalled: TimerOff,
   failing: OctagonX,
   retrying: RotateCw,
+  straggling: Snail,
   bottleneck: Gauge,
   throttled: CirclePause,
 }

@@ -55,17 +55,17 @@ export const Command = ({ children }: { children: string }) => (
 // A dead letter can be megabytes, which would freeze the page.
 const MOST_SHOWN = 200_000
 
-/** A whole tuple. With `source`, it can be kept for the script editor. */
-export function Tuple({ tuple, source }: { tuple: string; source?: Omit<Sample, 'tuple'> }) {
+/** A whole tuple. With `source`, it can be kept for the script editor. `cut` says where to get the rest, if the server has sent only its start. */
+export function Tuple({ tuple, source, what = 'tuple', cut }: { tuple: string; source?: Omit<Sample, 'tuple'>; what?: string; cut?: string }) {
   const text = useMemo(() => pretty(tuple.slice(0, MOST_SHOWN)), [tuple])
   return (
     <div className="watch-tuple">
       <pre tabIndex={0}>{text}</pre>
-      {tuple.length > MOST_SHOWN && <Notice>This is its first {whole(MOST_SHOWN)} characters. A copy or a sample has them all.</Notice>}
+      {cut !== undefined ? <Notice>This is only its start. {cut}</Notice> : tuple.length > MOST_SHOWN && <Notice>This is its first {whole(MOST_SHOWN)} characters. A copy or a sample has them all.</Notice>}
       <div className="row">
         {source && <KeepButton sample={{ ...source, tuple }} />}
         <span className="push">
-          <CopyButton text={tuple} label="Copy the tuple" />
+          <CopyButton text={tuple} label={`Copy the ${what}`} />
         </span>
       </div>
     </div>

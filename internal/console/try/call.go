@@ -70,7 +70,7 @@ func (w *watcher) call(call topology.Call) *topology.Response {
 			refs = append(refs, e.Name)
 		}
 		return topology.Failed(call.Bolt, topology.ErrorNotFound, fmt.Sprintf("%s has no bolt of that name; it has %q", w.Spec.Name, refs))
-	case slices.Contains(w.chain, e.Name) || len(w.chain) >= maxCallDepth:
+	case (slices.Contains(w.chain, e.Name) || len(w.chain) >= maxCallDepth) && !w.keepsState(e):
 		return topology.Failed(call.Bolt, topology.ErrorCycle, "the calls form a cycle, or are nested too deep: "+strings.Join(chain, " -> "))
 	}
 	call.Bolt, call.Join, call.Executors = e.Name, false, ""
@@ -82,6 +82,12 @@ func (w *watcher) call(call topology.Call) *topology.Response {
 		return topology.Failed(call.Bolt, topology.ErrorFailed, err.Error())
 	}
 	return response
+}
+
+// keepsState reports whether a call to a bolt only reads its state, and so cannot close a cycle.
+func (w *watcher) keepsState(e topology.Entry) bool {
+	plan, err := w.isolate(e, w.Registry, topology.Declaration{})
+	return err == nil && plan.Component(e.Name).Bolt.State != nil
 }
 
 // callees has the *callee of each bolt that has been called, by reference.

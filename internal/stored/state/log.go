@@ -2,15 +2,11 @@ package state
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/galestream/gale/internal/store"
-	"github.com/galestream/gale/internal/stored/cache"
 	"github.com/galestream/gale/topology"
 )
 
@@ -100,46 +96,6 @@ func (l *Log) open(ctx context.Context, p *replay) (err error) {
 }
 
 func weigh(record []byte) int64 { return int64(max(len(record), leastWeight)) }
-
-// Description is what a log holds.
-type Description struct {
-	Stats
-	// Lasting says that some of it was stored to outlast its run.
-	Lasting bool
-}
-
-// describeMemory is how much of a log Describe holds in memory.
-const describeMemory = 64 << 20
-
-// Describe reads a whole log, without fencing or writing. One that does not exist is empty.
-// What does not fit in memory goes to the default cache meanwhile.
-func Describe(ctx context.Context, s *store.Store, topologyName, logName string) (Description, error) {
-	c := cache.New(cache.Options{Memory: describeMemory})
-	defer c.Close()
-	for {
-		d, err := describe(ctx, s.Log(topologyName, logName), c)
-		if err == nil {
-			return d, nil
-		} else if !errors.Is(err, cache.ErrLost) {
-			return Description{}, fmt.Errorf("reading %s: %w", logName, err)
-		}
-	}
-}
-
-func describe(ctx context.Context, log *store.Log, c *cache.Cache) (Description, error) {
-	p := newReplay(Options{Tasks: 1, Cache: c})
-	defer p.table.Release()
-	topics, err := log.Topics(ctx, "*")
-	if err == nil {
-		err = p.read(ctx, log, slices.Sorted(maps.Keys(topics)), math.MaxUint64)
-	}
-	if err != nil {
-		return Description{}, err
-	}
-	lasting := slices.ContainsFunc(p.pasts, func(past past) bool { return past.written && past.line.IsZero() })
-	t := p.finish(Run{})
-	return Description{t.Stats(), lasting}, t.err
-}
 
 // Wants reports whether a snapshot is due or under way, so that a record should be
 // cut even if the table is not dirty.

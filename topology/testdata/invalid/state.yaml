@@ -24,7 +24,6 @@ bolts:
   broken: {type: js, tick: 1s, script: "function ("}
 
 # Messages:
-# 2:64: spout "web" calls "alone", which keeps state, but a call has no key to find it by; have that bolt read the spout instead
 # 4:22: bolt "alone" keeps state, but has no inputs to take its keys from; a call has no key
 # 5:34: bolt "shuffled" keeps state, but reads "a" with the shuffle grouping, which does not keep a key on one task; give each input fields, such as fields: [body.customer], or grouping: global
 # 8:24: bolt "implied" uses context.state at # 11, but reads "a" with the partial_key grouping, which does not keep a key on one task; give each input fields, such as fields: [body.customer], or grouping: global

@@ -243,18 +243,24 @@ func (s *store) markDone(refs []uint64) bool {
 	s.table.Done(refs)
 	record := s.cuts + 1
 	s.mu.Unlock()
-	control.Poke(s.wake)
+	return s.awaitRecord(s.run.Life, record)
+}
+
+// awaitRecord returns true once that many records are durable, or false when ctx ends.
+func (s *store) awaitRecord(ctx context.Context, record uint64) bool {
 	for {
 		written := s.written.Changed()
 		s.mu.Lock()
-		done := s.durable >= record
+		done, begun := s.durable >= record, s.cuts >= record
 		s.mu.Unlock()
 		if done {
 			return true
+		} else if !begun {
+			control.Poke(s.wake)
 		}
 		select {
 		case <-written:
-		case <-s.run.Life.Done():
+		case <-ctx.Done():
 			return false
 		}
 	}

@@ -38,6 +38,12 @@ type absentBolt struct{ err error }
 
 func (b absentBolt) Execute(context.Context, *topology.Batch) error { return b.err }
 
+// StateReader returns the bolt if it presents its state itself, and otherwise nil.
+func (in *Instance) StateReader() topology.StateReader {
+	reader, _ := in.bolt.(topology.StateReader)
+	return reader
+}
+
 // Close closes the bolt.
 func (in *Instance) Close() error {
 	if in == nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/galestream/gale/internal/call"
+	"github.com/galestream/gale/internal/stateview"
 	"github.com/galestream/gale/topology"
 )
 
@@ -36,8 +37,10 @@ func (ce *callee) admit(request *call.Request, mode topology.CallMode) error {
 		return bad("the row limit must be a whole number from 1 to %d", topology.MaxRowLimit)
 	case request.BatchSize < 0 || request.BatchSize > topology.MaxRowLimit:
 		return bad("the batch size must be a whole number from 1 to %d", topology.MaxRowLimit)
-	case c.Bolt.State != nil:
-		return bad("it keeps state, which only its inputs reach")
+	case ce.state != nil: // a read runs nothing, so it can neither write nor close a cycle
+		return ce.state.admit(request)
+	case request.Browse != nil:
+		return refused{topology.ErrorBad, stateview.ErrNoState}
 	case slices.Contains(request.Chain, c.Qualified()):
 		return cycle("the calls form a cycle")
 	case len(request.Chain) >= maxCallDepth:

@@ -35,6 +35,7 @@ type callee struct {
 	instances  instances
 	slots      [maxCallDepth]chan struct{}
 	unfinished unfinished
+	state      *stateReader // set for a bolt with state, whose calls only read that
 
 	emitting sync.Mutex
 	router   *route.Router
@@ -45,6 +46,9 @@ func newCallee(server *Server, t *task.Task) *callee {
 	ce := &callee{
 		server: server, bolt: bolt, run: bolt.Run, task: t, router: t.Routes.NewRouter(bolt.Component, t.Index),
 		instances: instances{server: server, bolt: bolt, task: t.Index, idle: map[string][]*operator.Instance{}},
+	}
+	if bolt.Bolt.State != nil {
+		ce.state = newStateReader(server, t)
 	}
 	places := bolt.Here * bolt.Bolt.Concurrency
 	if bolt.Bolt.Info.Concurrency == 0 {
@@ -64,24 +68,35 @@ var errMoving = topology.Unavailable(errors.New("its worker is handing it over")
 func (ce *callee) handle(ctx context.Context, request *call.Request) call.Answer {
 	c, start := ce.bolt, time.Now()
 	answer, err := ce.answer(ctx, request)
+	if request.Browse != nil { // someone who looks at the bolt must not change its figures
+		return respond(c, request, answer, err)
+	}
 	c.CallLatency.Add(1, time.Since(start))
 	if err == nil {
 		c.Calls.Add(1)
-		answer.Status, answer.OK = 200, true
-		return answer
+		return respond(c, request, answer, nil)
 	}
-	kind, moving := topology.TypeOf(err), errors.Is(err, errMoving)
-	switch r, isRefusal := errors.AsType[refused](err); {
-	case isRefusal: // neither a caller's mistake nor a handover is the bolt's ill health
-		kind = r.kind
-	case moving:
-	case !ce.run.Work.Going():
-		kind, err = topology.ErrorUnavailable, fmt.Errorf("its worker stopped: %w", err)
-	default:
+	// Neither a caller's mistake nor a handover is the bolt's ill health.
+	if _, isRefusal := errors.AsType[refused](err); !isRefusal && !errors.Is(err, errMoving) && ce.run.Work.Going() {
 		c.LastFailedCall.Note(c.Counters, err)
 	}
 	c.FailedCalls.Add(1)
 	c.ObserveFailure(err)
+	return respond(c, request, answer, err)
+}
+
+// respond gives an answer its status, or replaces it with the failure.
+func respond(c *operator.Operator, request *call.Request, answer call.Answer, err error) call.Answer {
+	if err == nil {
+		answer.Status, answer.OK = 200, true
+		return answer
+	}
+	kind, moving := topology.TypeOf(err), errors.Is(err, errMoving)
+	if r, isRefusal := errors.AsType[refused](err); isRefusal {
+		kind = r.kind
+	} else if !moving && !c.Run.Work.Going() {
+		kind, err = topology.ErrorUnavailable, fmt.Errorf("its worker stopped: %w", err)
+	}
 	failed := topology.Failed(c.Qualified(), kind, observe.Brief(c.Secrets.Scrub(err)))
 	failed.Error.AppError.DebugMessage = fmt.Sprintf("%s, in trace %s", strings.Join(append(request.Chain, c.Qualified()), " -> "), request.TraceID)
 	return call.Answer{Response: *failed, Moving: moving, Acted: answer.Acted}
@@ -94,10 +109,6 @@ func (ce *callee) answer(ctx context.Context, request *call.Request) (answer cal
 		mode = ce.bolt.Bolt.Response
 	}
 	if err := ce.admit(request, mode); err != nil {
-		return answer, err
-	}
-	tuple, err := ce.tupleOf(request)
-	if err != nil {
 		return answer, err
 	}
 	// A tuple of this topology holds up a drain by itself, and must be served through it.
@@ -114,7 +125,14 @@ func (ce *callee) answer(ctx context.Context, request *call.Request) (answer cal
 			}
 		}()
 	}
+	if ce.state != nil {
+		return ce.state.answer(ctx, request, mode == topology.CallMono)
+	}
 
+	tuple, err := ce.tupleOf(request)
+	if err != nil {
+		return answer, err
+	}
 	rows := collected{callee: ce, limit: cmp.Or(request.RowLimit, topology.DefaultRowLimit)}
 	if mode == topology.CallMono && !executes {
 		rows.limit = 1

@@ -3,6 +3,7 @@ package rpc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -49,8 +50,17 @@ func (s *Server) Serve(opts Options, tasks []*task.Task) (err error) {
 			handlers[bolt.Ref], s.callees = callee.handle, append(s.callees, callee)
 		}
 	}
-	if run := opts.Services.Run; len(handlers) > 0 {
-		s.listener, err = call.Serve(run.Work, opts.Conn, run.Store, opts.Plan, handlers)
+	if len(handlers) == 0 {
+		return nil
+	}
+	run := opts.Services.Run
+	if s.listener, err = call.Serve(run.Work, opts.Conn, run.Store, opts.Plan, handlers); err != nil {
+		return err
+	}
+	for _, callee := range s.callees {
+		if state := callee.state; state != nil {
+			err = errors.Join(err, s.listener.ServeOwner(run.Store, state.owner(state.me), state.handleForwarded))
+		}
 	}
 	return err
 }
@@ -141,6 +151,7 @@ func (c Caller) Call(ctx context.Context, request topology.Call) *topology.Respo
 	within, _ := ctx.Value(withinCall{}).(call.Context)
 	if bolt := c.From.Bolt; bolt != nil {
 		within.Chain, c.Client.Timeout = append(slices.Clip(within.Chain), c.From.Qualified()), bolt.Timeout
+		c.Client.Round = c.From.Run.Round
 	}
 	return c.Client.Call(ctx, request, within)
 }

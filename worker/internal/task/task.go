@@ -202,6 +202,9 @@ func (t *Task) Close() error {
 	return t.c.Blame(t.instance.Load().Close())
 }
 
+// StateReader is [operator.Instance.StateReader] for the task's bolt, once that is open.
+func (t *Task) StateReader() topology.StateReader { return t.instance.Load().StateReader() }
+
 // Room implements [route.Target].
 func (t *Task) Room() int {
 	if t.run.Limits.Lockstep {
