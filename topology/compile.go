@@ -79,6 +79,7 @@ func (c *compiler) compile() (*Plan, error) {
 	c.checkSize()
 	if len(c.errs) == 0 { // another mistake may be why an input is missing
 		c.checkMessagesAreRead()
+		c.checkPreloads(plan)
 	}
 	if err := c.errs.Err(); err != nil {
 		return nil, err

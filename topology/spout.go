@@ -2,6 +2,7 @@ package topology
 
 import (
 	"context"
+	"errors"
 
 	"github.com/galestream/gale/topology/value"
 )
@@ -61,6 +62,9 @@ type SpoutInfo struct {
 	Triggers bool
 	// CatchesUp marks a spout that ends when it is caught up, if its [Task] says so.
 	CatchesUp bool
+	// TellsCaughtUp marks a spout that ends, or else returns [ErrCaughtUp] if its [Task] asks for that.
+	// Any other counts as caught up when it ends, or has had no message for a second.
+	TellsCaughtUp bool
 	// CommitsLater marks a spout whose source may give a message again after Ack,
 	// until the spout has counted it in [Task.Committed]. It should be [Tracked].
 	CommitsLater bool
@@ -114,6 +118,10 @@ type Message struct {
 	// so Fields must hold its raw bytes.
 	Err error
 }
+
+// ErrCaughtUp is no failure. Next returns it once, if [Task.TellCaughtUp] is set, when it has
+// given all that the source held at its first call. It is then called again.
+var ErrCaughtUp = errors.New("the spout is caught up")
 
 // Spout reads a source. Next and Ack each have their own goroutine, so they run
 // at the same time; Close comes after both have returned.

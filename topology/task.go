@@ -50,10 +50,14 @@ type Task struct {
 	// UntilCaughtUp asks Next to return io.EOF once all that the source held at
 	// its first call has been read, by this task or another.
 	UntilCaughtUp bool
+	// TellCaughtUp asks Next to return [ErrCaughtUp] at that moment instead, because a table waits for those rows.
+	TellCaughtUp bool
 	// Waits says that Next is first called at another component's event. What the
 	// source gains from Open on must then be read, even by a spout that starts at
 	// the latest.
 	Waits bool
+	// WaitsForRows says the same of a spout that is first read when a table has its rows.
+	WaitsForRows bool
 	// Lag, which may be nil, takes how many messages this task has yet to finish.
 	Lag func(messages int64)
 	// Committed, which may be nil, takes how many more messages will not be given

@@ -19,6 +19,7 @@ const (
 	Stalled    Condition = "stalled"
 	Failing    Condition = "failing"
 	Retrying   Condition = "retrying"
+	Held       Condition = "held"
 	Straggling Condition = "straggling"
 	Bottleneck Condition = "bottleneck"
 	Throttled  Condition = "throttled"
@@ -42,6 +43,7 @@ var rules = []rule{
 	{Stalled, Error, "is stalled", stalled},
 	{Failing, Error, "is failing", failing},
 	{Retrying, Error, "is retrying", retrying},
+	{Held, Warning, "is held back", func(c *Component, _ []Component) (_, _ string) { return "", c.Lacking }},
 	{Straggling, Warning, "has stragglers", straggling},
 	{Bottleneck, Warning, "is the bottleneck", bottleneck},
 	{Throttled, Warning, "is throttled", throttled},

@@ -22,6 +22,8 @@ type Component struct {
 	Deaf bool
 	// Awaited is the error of what it waits for, on the worker WaitingOn.
 	Awaited, WaitingOn string
+	// Lacking names the rows that a table must have before it sends anything.
+	Lacking string
 
 	// Queued, Held and Running are a bolt's tuples. Retrying is the part of Held that awaits another try.
 	Queued, Held, Running, Retrying int
@@ -73,7 +75,7 @@ type Severity string
 const (
 	// Error is for what fails or stands still.
 	Error Severity = "error"
-	// Warning is for what works, but limits the rate.
+	// Warning is for what works, but limits the rate or has yet to begin.
 	Warning Severity = "warning"
 )
 

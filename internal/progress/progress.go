@@ -44,6 +44,9 @@ type Report struct {
 	Level Level
 	// Stopped says that it will start no more trees before a restart, and has none left.
 	Stopped bool
+	// CaughtUp says that all that a spout's source held at the start is done. Only one
+	// whose rows a table waits for says so.
+	CaughtUp bool
 	// Settled says that Tracks are all that it has, as they are not during a rebalance.
 	Settled bool
 	Tracks  []topology.Track

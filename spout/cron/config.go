@@ -27,7 +27,7 @@ type Config struct {
 
 // SpoutInfo implements [topology.SpoutConfig].
 func (Config) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "cron", Doc: doc, Single: true, Positional: true, Triggers: true}
+	return topology.SpoutInfo{Type: "cron", Doc: doc, Single: true, Positional: true, Triggers: true, TellsCaughtUp: true}
 }
 
 // Streams implements [topology.SpoutConfig].
@@ -61,7 +61,7 @@ func (c Config) Open(_ context.Context, task *topology.Task) (topology.Spout, er
 	if len(problems) > 0 {
 		return nil, problems
 	}
-	s := &spout{task: task, schedule: schedule, opened: task.Clock.Now().Unix(), turn: make(chan struct{}, 1)}
+	s := &spout{task: task, schedule: schedule, opened: task.Clock.Now().Unix(), turn: make(chan struct{}, 1), toTell: task.TellCaughtUp}
 	s.turn <- struct{}{}
 	return s, nil
 }

@@ -29,6 +29,8 @@ type spout struct {
 	// granted says that the last tuple was for a request. A tick that is due then goes
 	// first, so that neither requests nor ticks can keep the other waiting.
 	granted bool
+	// toTell says that it has yet to return [topology.ErrCaughtUp]. Its only backlog is a tuple that an earlier start left unfinished.
+	toTell bool
 }
 
 func (s *spout) Next(ctx context.Context, buf []topology.Message) (int, error) {
@@ -52,6 +54,10 @@ func (s *spout) Next(ctx context.Context, buf []topology.Message) (int, error) {
 func (s *spout) awaitPending(ctx context.Context) error {
 	if err := s.load(ctx); err != nil {
 		return err
+	}
+	if s.toTell && s.state.Pending == "" {
+		s.toTell = false
+		return topology.ErrCaughtUp
 	}
 	for ctx.Err() == nil && s.state.Pending == "" {
 		request, added, err := s.request(ctx)

@@ -32,7 +32,8 @@ type Config struct {
 // SpoutInfo implements [topology.SpoutConfig].
 func (Config) SpoutInfo() topology.SpoutInfo {
 	return topology.SpoutInfo{
-		Type: "kafka", Doc: doc, Integration: kafka.Type, Consumes: true, CatchesUp: true, CommitsLater: true, Timed: true, QuickPending: 16384,
+		Type: "kafka", Doc: doc, Integration: kafka.Type, QuickPending: 16384,
+		Consumes: true, CatchesUp: true, TellsCaughtUp: true, CommitsLater: true, Timed: true,
 	}
 }
 
@@ -72,6 +73,7 @@ func (c Config) Open(ctx context.Context, task *topology.Task) (topology.Spout, 
 		}
 	}
 	s := &spout{config: c, start: start, cluster: cluster, task: task, ledger: newLedger(), changed: make(chan struct{})}
+	s.catchingUp = task.UntilCaughtUp || task.TellCaughtUp
 	s.window = window{least: task.MaxPending, most: max(task.MaxPending, task.QuickPending)}
 	if s.codecs, err = c.Codecs(); err != nil {
 		return nil, err
@@ -80,7 +82,7 @@ func (c Config) Open(ctx context.Context, task *topology.Task) (topology.Spout, 
 		s.codecs.Close()
 		return nil, err
 	}
-	if task.Waits && s.start.latest {
+	if (task.Waits || task.WaitsForRows) && s.start.latest {
 		if err := s.pinLatest(ctx); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}

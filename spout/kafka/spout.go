@@ -46,6 +46,8 @@ type spout struct {
 	session *session // nil before the first Next, and after one has failed
 	ended   bool     // Next has returned io.EOF
 	closing bool
+	// catchingUp says that Next is to end, or to tell, when the group has reached the goal.
+	catchingUp bool
 	// fencings is when the task's seat was lately taken.
 	fencings []time.Time
 	tracked  bool      // Tracks has been called
@@ -137,6 +139,10 @@ func (s *session) offer(most int) offer {
 	uncommitted, _, _ := s.ledger.load()
 	ready := s.ready()
 	if ready && s.caughtUp() {
+		if !s.task.UntilCaughtUp {
+			s.catchingUp = false
+			return offer{err: topology.ErrCaughtUp}
+		}
 		s.ended = true
 		return offer{err: io.EOF}
 	}

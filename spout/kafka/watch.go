@@ -43,7 +43,7 @@ func (s *session) watch() {
 		var waiting, idle bool
 		s.update(func() {
 			s.surveyErr, s.stallErr, waiting = err, w.stall(), s.waitsForOthers()
-			idle = err == nil && !s.tracked && !s.task.UntilCaughtUp && len(w.reached) == 0 && maps.Equal(before, s.layout)
+			idle = err == nil && !s.tracked && !s.catchingUp && len(w.reached) == 0 && maps.Equal(before, s.layout)
 		})
 		if w.settled && idle {
 			pause = beat.Until(time.Now(), idlePause)
@@ -166,7 +166,10 @@ func (w *watcher) passGaps(ctx context.Context) error {
 
 // follow learns how far the group has come in the partitions of other members.
 func (w *watcher) follow(ctx context.Context) error {
-	if !w.task.UntilCaughtUp {
+	w.mu.Lock()
+	wanted := w.catchingUp
+	w.mu.Unlock()
+	if !wanted {
 		return nil
 	}
 	offsets, err := kadm.NewClient(w.admin).FetchOffsets(ctx, w.config.Group)
@@ -181,10 +184,10 @@ func (w *watcher) follow(ctx context.Context) error {
 
 // behind says whether this task's partitions, and the others, have yet to reach the ends
 // that they had at the start. The others count by their commits, so that no task ends while a
-// rebalance could still give it something to read. A task that is not to end when it has
-// caught up is always behind. mu is held.
+// rebalance could still give it something to read. A task that is not
+// catching up is always behind. mu is held.
 func (s *session) behind() (own, others bool) {
-	if !s.task.UntilCaughtUp {
+	if !s.catchingUp {
 		return true, true
 	}
 	for at, goal := range s.goal {

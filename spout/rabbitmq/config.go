@@ -46,7 +46,7 @@ type Binding struct {
 
 // SpoutInfo implements [topology.SpoutConfig].
 func (Config) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "rabbitmq", Doc: doc, Integration: rabbitmq.Type, Consumes: true, CatchesUp: true}
+	return topology.SpoutInfo{Type: "rabbitmq", Doc: doc, Integration: rabbitmq.Type, Consumes: true, CatchesUp: true, TellsCaughtUp: true}
 }
 
 // Streams implements [topology.SpoutConfig].

@@ -199,7 +199,7 @@ func (s *session) handOver(next *consumer) error {
 	return nil
 }
 
-// catchUp ends the consumer for good once the queue has no ready message. What the
+// catchUp stops the consumer once the queue has no ready message. What the
 // queue sent before it said so is ahead of the cancellation on the same channel, and
 // so is in the ledger when that is confirmed. Later messages need not be read.
 //
@@ -207,7 +207,7 @@ func (s *session) handOver(next *consumer) error {
 // ends only by this same test.
 func (s *session) catchUp() error {
 	s.mu.Lock()
-	refused, busy := s.lastRefused, len(s.surplus) > 0 || s.draining
+	refused, busy := s.lastRefused, len(s.surplus) > 0 || s.draining || !s.catchingUp
 	s.mu.Unlock()
 	// Messages that were given back may not count as ready before resumeAt.
 	if busy || !s.consuming() || time.Now().Before(s.resumeAt) {

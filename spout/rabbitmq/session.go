@@ -65,7 +65,7 @@ type session struct {
 	// surplus is the deliveries that found no room in memory, to be given back.
 	surplus     []uint64
 	lastRefused uint64
-	// caughtUp says that the backlog is received, and no consumer starts again.
+	// caughtUp says that the backlog is received, and no consumer starts while it is set.
 	caughtUp bool
 }
 
@@ -110,7 +110,7 @@ func (s *session) run() error {
 	}
 	s.task.Report.Healthy()
 	var look <-chan time.Time
-	if s.task.UntilCaughtUp {
+	if s.task.UntilCaughtUp || s.task.TellCaughtUp {
 		// The first look waits too, for what an earlier connection held to be requeued.
 		look = time.Tick(requeueTime)
 	}

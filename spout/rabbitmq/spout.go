@@ -31,13 +31,15 @@ type spout struct {
 
 	leftoverRead bool // Next's alone
 
-	mu        sync.Mutex
-	ledger    ledger
-	window    window
-	draining  bool
-	connected bool     // a session is starting or running
-	session   *session // nil until its channel is open
-	failure   error    // why the last session ended, until that is reported
+	mu       sync.Mutex
+	ledger   ledger
+	window   window
+	draining bool
+	// catchingUp says that Next is to end, or to tell, when the queue's backlog is read.
+	catchingUp bool
+	connected  bool     // a session is starting or running
+	session    *session // nil until its channel is open
+	failure    error    // why the last session ended, until that is reported
 }
 
 // signal wakes one waiter, now or when it next waits.
@@ -55,6 +57,7 @@ func newSpout(config Config, broker *rabbitmq.Broker, task *topology.Task) *spou
 		config: config, broker: broker, task: task,
 		arrival: make(signal, 1), attention: make(signal, 1),
 		ledger: newLedger(), window: window{maxPending: task.MaxPending, budget: taskBytes},
+		catchingUp: task.UntilCaughtUp || task.TellCaughtUp,
 	}
 	s.closing, s.beginClose = context.WithCancel(context.Background())
 	s.abandoned, s.abandon = context.WithCancel(context.Background())
@@ -100,8 +103,12 @@ func (s *spout) take(ctx context.Context, buf []topology.Message) (int, error) {
 		err := s.failure
 		s.failure = nil
 		return 0, topology.Unavailable(err)
-	case s.session != nil && s.session.caughtUp:
+	case s.session != nil && s.session.caughtUp && s.task.UntilCaughtUp:
 		return 0, io.EOF
+	case s.session != nil && s.session.caughtUp:
+		s.catchingUp, s.session.caughtUp = false, false
+		s.attention.raise()
+		return 0, topology.ErrCaughtUp
 	case !s.connected:
 		s.connected = true
 		s.sessions.Go(s.runSession)

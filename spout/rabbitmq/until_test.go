@@ -173,3 +173,18 @@ func TestCloseParksWhatIsNearTheDeliveryLimit(t *testing.T) {
 	s.prepare = untilCaughtUp
 	wantRange(t, s.start(t).processAll(), 1, unprobed)
 }
+
+func TestTellsThatItIsCaughtUpAndReadsOn(t *testing.T) {
+	bothQueueTypes(t, func(t *testing.T, arguments amqp.Table) {
+		broker := testservice.SharedRabbitMQ(t)
+		s := &setup{url: broker.URL, queue: broker.Queue(t, arguments), maxPending: 50, prepare: func(task *topology.Task) { task.TellCaughtUp = true }}
+		broker.Publish(t, s.queue, numbered(0, 200)...)
+		r := s.start(t)
+		wantRange(t, r.process(200), 0, 200)
+		if _, err := r.next(1); !errors.Is(err, topology.ErrCaughtUp) {
+			t.Fatalf("after the backlog, Next returned %v", err)
+		}
+		broker.Publish(t, s.queue, numbered(200, 300)...)
+		wantRange(t, r.process(100), 200, 300)
+	})
+}

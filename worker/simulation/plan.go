@@ -27,7 +27,7 @@ func (s *Simulation) adapt(plan *topology.Plan, world World) *topology.Plan {
 		adapted.Components = append(adapted.Components, c)
 		if c.Spout != nil {
 			info := c.Spout.Info
-			f := &feed{scheduler: s.scheduler, streams: c.Streams, info: topology.SpoutInfo{Type: info.Type, Triggers: info.Triggers, Timed: info.Timed}}
+			f := &feed{scheduler: s.scheduler, streams: c.Streams, info: topology.SpoutInfo{Type: info.Type, Triggers: info.Triggers, Timed: info.Timed, TellsCaughtUp: true}}
 			c.Spout, s.feeds[c.Ref] = new(*c.Spout), f
 			c.Spout.Info, c.Spout.MaxPending, c.Parallelism, c.Integration = f.info, c.Spout.MaxPending*c.Parallelism, 1, nil
 			c.Spout.Configure = fixed[topology.SpoutConfig](f, nil)
@@ -61,6 +61,8 @@ type feed struct {
 	messages []topology.Message
 	count    uint64
 	ended    bool
+	// begun says that the messages so far are all that the source held at the start, and toTell that a table waits to hear that.
+	begun, toTell bool
 }
 
 func (f *feed) SpoutInfo() topology.SpoutInfo       { return f.info }
@@ -68,7 +70,16 @@ func (f *feed) Streams() []topology.Stream          { return f.streams }
 func (f *feed) Ack(context.Context, []uint64) error { return nil }
 func (f *feed) Close() error                        { return nil }
 
-func (f *feed) Open(context.Context, *topology.Task) (topology.Spout, error) { return f, nil }
+func (f *feed) Open(_ context.Context, task *topology.Task) (topology.Spout, error) {
+	f.toTell = task.TellCaughtUp || task.UntilCaughtUp
+	return f, nil
+}
+
+func (f *feed) begin() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.begun = true
+}
 
 func (f *feed) add(messages []topology.Message, last bool) {
 	f.mu.Lock()
@@ -85,12 +96,16 @@ func (f *feed) Next(ctx context.Context, buf []topology.Message) (int, error) {
 	for ctx.Err() == nil {
 		f.mu.Lock()
 		n, ended := copy(buf, f.messages), f.ended
-		f.messages = f.messages[n:]
+		tells := n == 0 && f.begun && f.toTell
+		f.messages, f.toTell = f.messages[n:], f.toTell && !tells
 		f.mu.Unlock()
-		if n > 0 {
+		switch {
+		case n > 0:
 			return n, nil
-		} else if ended {
+		case ended:
 			return 0, io.EOF
+		case tells:
+			return 0, topology.ErrCaughtUp
 		}
 		f.scheduler.Wait(control.Wait{Stop: ctx.Done()})
 	}

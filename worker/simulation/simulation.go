@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,6 +54,7 @@ type Simulation struct {
 	clock     *clockwork.FakeClock
 	scheduler *scheduler
 	feeds     map[string]*feed
+	preloads  []topology.Preload
 	paces     map[*tracking.Watermarker]*pace
 	// over ends when the topology has finished or failed.
 	over control.Phase
@@ -84,6 +86,7 @@ func Start(ctx context.Context, plan *topology.Plan, opts Options) (*Simulation,
 		return nil, err
 	}
 	s := &Simulation{session: session, clock: clock, scheduler: newScheduler(clock), feeds: map[string]*feed{}, paces: map[*tracking.Watermarker]*pace{}}
+	s.preloads = plan.Preloads()
 	host := &run.Host{
 		Session: session, Log: log, Clock: clock, Stdin: strings.NewReader(""), Stdout: io.Discard,
 		Env: func(string) (string, bool) { return "", false },
@@ -125,11 +128,43 @@ func (s *Simulation) Give(ctx context.Context, spout string, messages []topology
 		return fmt.Errorf("%s has no spout %q", s.in.Plan.Name, spout)
 	}
 	f.add(messages, last)
+	if s.Rank(spout) > 0 {
+		s.begin()
+	}
 	return s.settle(ctx)
+}
+
+// begin ends what the sources held at the start. A table waits for the rows among that, so it is
+// put off until a tuple that could need them is given, or time passes.
+func (s *Simulation) begin() {
+	for _, f := range s.feeds {
+		f.begin()
+	}
+}
+
+// Rank is higher for a spout than for those whose rows it waits for. Messages of one moment
+// are to be given in this order, so that they find those rows in their tables.
+func (s *Simulation) Rank(spout string) (rank int) {
+	for _, p := range s.preloads {
+		for _, other := range p.Others {
+			for _, rows := range p.Rows {
+				if other.Ref == spout && p.Holds(other, rows) {
+					rank = max(rank, 1+s.Rank(rows.Ref))
+				}
+			}
+		}
+	}
+	return rank
 }
 
 // Wait lets time pass.
 func (s *Simulation) Wait(ctx context.Context, d time.Duration) error {
+	if d > 0 && len(s.preloads) > 0 {
+		s.begin()
+		if err := s.settle(ctx); err != nil {
+			return err
+		}
+	}
 	for until := s.Now().Add(d); s.Now().Before(until); {
 		if err := s.advance(ctx, control.Earlier(s.next, until)); err != nil {
 			return err
@@ -155,9 +190,10 @@ func (s *Simulation) Call(ctx context.Context, request topology.Call) (*topology
 	return <-answered, nil
 }
 
-// Finish gives each spout its messages, in written order, and is then [Simulation.End].
+// Finish gives each spout its messages, by rank and in written order, and is then [Simulation.End].
 func (s *Simulation) Finish(ctx context.Context, given map[string][]topology.Message) error {
-	for _, e := range s.in.Plan.Spec.Spouts {
+	byRank := func(a, b topology.Entry) int { return s.Rank(a.Name) - s.Rank(b.Name) }
+	for _, e := range slices.SortedStableFunc(slices.Values(s.in.Plan.Spec.Spouts), byRank) {
 		if err := s.Give(ctx, e.Name, given[e.Name], false); err != nil {
 			return err
 		}

@@ -106,7 +106,8 @@ func (p *player) play(ctx context.Context, step Step, later []Step) (*topology.R
 	if step.Time != "" {
 		at, _ = isotime.Instant(step.Time) // the case is valid
 	}
-	for _, name := range sortedKeys(step.Given) {
+	byRank := func(a, b string) int { return p.sim.Rank(portOf(a).Component) - p.sim.Rank(portOf(b).Component) }
+	for _, name := range slices.SortedStableFunc(slices.Values(sortedKeys(step.Given)), byRank) {
 		s := p.sources[portOf(name).Component]
 		var messages []topology.Message
 		for _, tuple := range step.Given[name] {

@@ -26,6 +26,8 @@ type Domain struct {
 	Readers []uint32
 	// Paths has one for each task upstream that reports its progress.
 	Paths []Path
+	// Awaits has the rows that must be in their tables before it starts a tree.
+	Awaits []Rows
 
 	feeders  []*Domain // the nearest upstream
 	upstream []*Domain // all of them

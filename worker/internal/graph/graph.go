@@ -102,6 +102,9 @@ func New(plan *topology.Plan, a Assignment, window int) *Graph {
 			g.addStores(n, !a.NoSources, window)
 		}
 	}
+	if !a.NoSources {
+		g.addWaits()
+	}
 	return g
 }
 

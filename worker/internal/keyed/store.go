@@ -193,7 +193,7 @@ func (s *store) send(router *route.Router, routeOne func(parent *backlog.Entry, 
 	case <-s.sending.Done():
 		return
 	}
-	if s.Tracker.Parked.AwaitSent() {
+	if s.Tracker.AwaitTurn(s.Domain) {
 		feed := &outputs{store: s, router: router, routeOne: routeOne}
 		s.pump.Serve(func() { _ = pump.Copy(s.sending, s.pump, feed) }, s.markDone) // the feed ends only with the sending
 	}

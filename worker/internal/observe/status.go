@@ -53,6 +53,8 @@ type ComponentStatus struct {
 	// this is its source or destination.
 	Unhealthy string `json:"unhealthy,omitempty"`
 	Waiting   bool   `json:"waiting,omitempty"`
+	// Lacking names the rows that a table must have before the component sends anything.
+	Lacking string `json:"lacking,omitempty"`
 	// Unplaced says why no worker can run it.
 	Unplaced string `json:"unplaced,omitempty"`
 	// These are the latest tuple that failed for good, try that is to be repeated, and call that failed.
@@ -194,6 +196,7 @@ func (s *Status) Merge(other Status) {
 		c.LastFailedCall, c.Unplaced = health.Later(c.LastFailedCall, o.LastFailedCall), cmp.Or(c.Unplaced, o.Unplaced)
 		c.Retrying, c.SilentSeconds = c.Retrying+o.Retrying, max(c.SilentSeconds, o.SilentSeconds)
 		c.FullWindow, c.Stored, c.Stores = max(c.FullWindow, o.FullWindow), c.Stored+o.Stored, c.Stores || o.Stores
+		c.Lacking = cmp.Or(c.Lacking, o.Lacking)
 		c.Unhealthy, c.OldestSeconds = cmp.Or(c.Unhealthy, o.Unhealthy), max(c.OldestSeconds, o.OldestSeconds)
 		c.Acked, c.Failed, c.Retried, c.Dropped = c.Acked+o.Acked, c.Failed+o.Failed, c.Retried+o.Retried, c.Dropped+o.Dropped
 		c.DeadLetters, c.Parked = c.DeadLetters+o.DeadLetters, c.Parked+o.Parked
@@ -217,7 +220,7 @@ func (s *Status) Merge(other Status) {
 // Measured returns what the component's health is judged by. It names no workers.
 func (c *ComponentStatus) Measured() health.Component {
 	return health.Component{
-		Ref: c.Ref, Unplaced: c.Unplaced, Awaited: c.Unhealthy,
+		Ref: c.Ref, Unplaced: c.Unplaced, Awaited: c.Unhealthy, Lacking: c.Lacking,
 		Queued: c.Queued, Held: c.Held, Running: c.Running, Retrying: c.Retrying, Stragglers: c.Stragglers, Oldest: c.OldestSeconds, Silent: c.SilentSeconds,
 		Failed: c.Failed, FailedCalls: c.FailedCalls, LastFailure: c.LastFailure, LastRetry: c.LastRetry, LastFailedCall: c.LastFailedCall,
 		Rate: c.AckedRate, RateLimit: c.RateLimit, Latency: c.MeanLatency(), Capacity: c.Capacity(), Executors: c.Executors,

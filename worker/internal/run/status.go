@@ -27,6 +27,9 @@ func (in *Instance) Status() observe.Status {
 		if c.Here == 0 && counted == 0 {
 			continue
 		}
+		if c.Bolt != nil || !in.Paused {
+			s.Lacking = in.tracker.Lacking(c.Awaits())
+		}
 		for _, part := range in.parts[c.Node] {
 			part.AddTo(&s)
 		}

@@ -177,7 +177,7 @@ func (d *DurableInput) Send() {
 	case <-reading.Done():
 		return
 	}
-	if !d.tracker.Parked.AwaitSent() {
+	if !d.tracker.AwaitTurn(d.domain) {
 		return
 	}
 	q, router := d.queue.Load(), d.routes.NewRouter(d.c, 0)

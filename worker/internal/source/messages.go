@@ -16,7 +16,7 @@ var errStopped = errors.New("the spout is read no further")
 // messages is the feed of a spout's pump.
 type messages struct {
 	*Spout
-	next    func(context.Context, []topology.Message) (int, error)
+	next    next
 	buf     []topology.Message
 	backoff control.Backoff
 	pause   bool // the last read failed, or gave nothing
@@ -56,9 +56,8 @@ func (f *messages) Read(ctx context.Context, room int) ([]topology.Message, erro
 
 // outcome returns the error that ends the reading, given that of the spout's Next, or nil.
 func (f *messages) outcome(ctx context.Context, err error, gaveSome, draining bool) error {
-	_, classified := errors.AsType[*topology.Failure](err) // a lost connection often wraps io.EOF
 	switch {
-	case errors.Is(err, io.EOF) && !classified:
+	case isEnd(err):
 		return io.EOF
 	case gaveSome && err == nil:
 	case ctx.Err() != nil:
@@ -75,6 +74,12 @@ func (f *messages) outcome(ctx context.Context, err error, gaveSome, draining bo
 		f.pause = true
 	}
 	return nil
+}
+
+// isEnd reports whether the error of a spout's Next says that its input is over.
+func isEnd(err error) bool {
+	_, classified := errors.AsType[*topology.Failure](err) // a lost connection often wraps io.EOF
+	return errors.Is(err, io.EOF) && !classified
 }
 
 func (*messages) Weigh(m *topology.Message) (uint64, int) { return weigh(m) }

@@ -105,6 +105,7 @@ func (o *offsets) sendProgress(level progress.Level, stopped bool) {
 		Source: s.pump.Source, Seq: o.last.Seq + 1, At: s.run.Clock.Now().UnixMilli(),
 		Level: max(level, o.last.Level), Stopped: stopped || o.last.Stopped, Watermark: topology.Beginning,
 	}
+	r.CaughtUp = s.catchUp != nil && (r.Level > progress.Reading || s.catchUp.done())
 	if tracked, ok := s.spout.(topology.Tracked); ok {
 		if err := component.Safely(func() error { r.Tracks, r.Settled = tracked.Tracks(); return nil }); err != nil {
 			s.run.Fail(s.c.Blame(err))
@@ -117,7 +118,8 @@ func (o *offsets) sendProgress(level progress.Level, stopped bool) {
 	} else {
 		r.Tracks, r.Settled = []topology.Track{o.own(r.At)}, true
 	}
-	if r.Level != o.last.Level || r.Stopped != o.last.Stopped || r.Settled != o.last.Settled || !slices.Equal(r.Tracks, o.last.Tracks) {
+	if r.Level != o.last.Level || r.Stopped != o.last.Stopped || r.CaughtUp != o.last.CaughtUp ||
+		r.Settled != o.last.Settled || !slices.Equal(r.Tracks, o.last.Tracks) {
 		o.last = r
 		s.Tracker.Pass(r.Source, []*progress.Report{&r})
 	}

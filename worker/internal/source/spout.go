@@ -58,6 +58,7 @@ type Spout struct {
 	requests *runstate.Requests
 	spout    topology.Spout
 	roots    *roots
+	catchUp  *catchUp // nil unless a table waits for its rows
 
 	// ended says that its input is over and processed, and reached that its source has answered.
 	ended, reached, standby atomic.Bool
@@ -79,6 +80,9 @@ func NewSpout(opts Options) *Spout {
 		Positional: info.Positional, SlowCommits: info.Positional || info.Listens, Followed: c.Domain.Followed(), Latency: &c.Latency,
 	})
 	s.offsets.init(s)
+	if opts.Routes.Graph.Awaited(c.Node) {
+		s.catchUp = &catchUp{task: s}
+	}
 	if c.Domain.Followed() {
 		opts.Tracker.AddSpout(func() { s.offsets.sendProgress(progress.Reading, false) })
 	}
@@ -127,6 +131,7 @@ func (s *Spout) services() *topology.Task {
 	plan, run, task := s.c.Spout, s.run, s.c.NewTask(s.Index)
 	task.Run, task.MaxPending, task.QuickPending = run.Epoch, plan.MaxPending, plan.QuickPending
 	task.UntilCaughtUp, task.Waits = plan.Until.CaughtUp, plan.After != topology.Port{}
+	task.TellCaughtUp, task.WaitsForRows = s.catchUp != nil && !task.UntilCaughtUp, len(s.c.Domain.Awaits) > 0
 	task.Queue, task.Requests, task.Report, task.Lag = s.queue, s.requests, s, func(n int64) { s.lag.Store(&n) }
 	task.Checkpoint = runstate.NewCheckpoint(run.Store, run.Topology, s.c.Ref, s.Index, run.Epoch, run.Round)
 	if s.Bounds != nil {
@@ -208,7 +213,7 @@ func (s *Spout) awaitStart() bool {
 	if s.Tracker.Paused { // it is opened all the same, so that an update is known to be able to start
 		<-s.run.Intake.Done()
 	}
-	return s.Tracker.Parked.AwaitSent() && s.run.Intake.Going()
+	return s.Tracker.AwaitTurn(s.c.Domain) && s.run.Intake.Going()
 }
 
 func (s *Spout) readAll() (ended bool) {
@@ -222,8 +227,14 @@ func (s *Spout) readAll() (ended bool) {
 // spout has handed over what it holds.
 func (s *Spout) read(ctx context.Context) (ended bool) {
 	feed := &messages{Spout: s, next: s.spout.Next, buf: make([]topology.Message, route.BatchTuples)}
-	if s.c.Spout.Info.Listens && s.c.Spout.Until.CaughtUp {
+	switch listens := s.c.Spout.Info.Listens; {
+	case listens && s.c.Spout.Until.CaughtUp:
 		feed.next = s.queue.Leftover
+	case listens && s.catchUp != nil:
+		feed.next = leftoverFirst(s.queue)
+	}
+	if s.catchUp != nil {
+		feed.next = s.catchUp.watch(feed.next)
 	}
 	s.offsets.reading.Store(true)
 	defer s.offsets.reading.Store(false)
@@ -235,7 +246,7 @@ func (s *Spout) AddTo(status *observe.ComponentStatus) {
 	pending, age := s.pump.Pending()
 	status.Pending, status.OldestSeconds = status.Pending+pending, max(status.OldestSeconds, age.Seconds())
 	status.BytesRead, status.BytesTotal = status.BytesRead+s.bytesRead.Load(), status.BytesTotal+s.bytesTotal.Load()
-	status.Connecting = status.Connecting || !s.answered()
+	status.Connecting = status.Connecting || !s.answered() && status.Lacking == ""
 	if lag := s.lag.Load(); lag != nil {
 		status.Lag, status.HasLag = status.Lag+*lag, true
 	}

@@ -120,3 +120,11 @@ func (p *Parked) noneBefore(store *graph.Domain) bool {
 	return left != nil && !slices.ContainsFunc(store.Node.Ancestors, func(place int) bool { return (*left)[place] > 0 }) &&
 		(store.Kind == graph.Queue || (*left)[store.Node.Place] == 0)
 }
+
+// noneBetween reports whether no parked tuple is at a bolt, or on the way to it from a spout.
+func (p *Parked) noneBetween(spout, bolt *graph.Node) bool {
+	left := p.left.Load()
+	return left != nil && !slices.ContainsFunc(p.graph.Nodes, func(n *graph.Node) bool {
+		return (*left)[n.Place] > 0 && n.DescendsFrom(spout) && bolt.DescendsFrom(n)
+	})
+}

@@ -8,6 +8,7 @@
 package tracking
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -53,7 +54,7 @@ type Tracker struct {
 	watermarkers map[int]*Watermarker // by the place of their bolt
 
 	urgent chan struct{} // the stores should not wait for the next look
-	levels beacon.Beacon // a source has come nearer to its end
+	levels beacon.Beacon // a source has caught up, or come nearer to its end
 	// parking says that an acknowledgement no longer shows a tuple to have arrived.
 	parking    atomic.Bool
 	tellOthers sync.Once
@@ -67,6 +68,7 @@ type Tracker struct {
 	mu        sync.Mutex
 	board     progress.Board
 	unhealthy map[int][]int // by member, the places of its components that wait
+	loaded    map[graph.Rows]bool
 }
 
 // New returns a tracker that has heard nothing.
@@ -74,7 +76,7 @@ func New(opts Options) *Tracker {
 	return &Tracker{
 		Options: opts, Parked: newParked(opts.Run, opts.Graph), followers: map[*graph.Domain][]Follower{},
 		watermarkers: map[int]*Watermarker{}, urgent: make(chan struct{}, 1), unhealthy: map[int][]int{},
-		stragglers: make([]int, len(opts.Graph.Nodes)),
+		stragglers: make([]int, len(opts.Graph.Nodes)), loaded: map[graph.Rows]bool{},
 	}
 }
 
@@ -122,8 +124,8 @@ func (t *Tracker) hear(passed *wire.Passed) {
 	nearer := false
 	t.mu.Lock()
 	for _, r := range passed.Reports {
-		old := t.board.Least(r.Source, []uint32{passed.By})
-		nearer = nearer || r.Level > progress.Reading && (old == nil || old.Level < r.Level) || r.Stopped && (old == nil || !old.Stopped)
+		old := cmp.Or(t.board.Least(r.Source, []uint32{passed.By}), &progress.Report{})
+		nearer = nearer || r.Level > old.Level || r.Stopped && !old.Stopped || r.CaughtUp && !old.CaughtUp
 	}
 	t.board.Hear(passed.By, passed.Reports)
 	t.mu.Unlock()

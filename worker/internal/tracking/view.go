@@ -130,7 +130,7 @@ func (l *Lookout) giveViews() {
 func (l *Lookout) tellUnhealthy() {
 	t, places := l.tracker, []int{}
 	for _, c := range t.Components {
-		if c.Unplaced != "" || c.Outages.Reason() != "" {
+		if c.Unplaced != "" || c.Outages.Reason() != "" || c.Here > 0 && t.Lacking(c.Awaits()) != "" {
 			places = append(places, c.Place)
 		}
 	}
