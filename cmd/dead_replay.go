@@ -118,16 +118,9 @@ func (r *replay) deliver(ctx context.Context) error {
 }
 
 func (r *replay) deliverHere(ctx context.Context) error {
-	file := cmp.Or(r.file, r.last.File)
-	if file == "" && r.app.builder == nil {
-		return fmt.Errorf("%s is not running, and its last run had no file; start it first, or give --file", r.name)
-	}
-	plan, err := r.app.plan(file)
+	plan, err := r.app.planOfRun(r.name, cmp.Or(r.file, r.last.File))
 	if err != nil {
 		return err
-	}
-	if plan.Name != r.name {
-		return usagef("the topology at hand is named %q, not %q", plan.Name, r.name)
 	}
 	targets := deadletter.Targets{}
 	for _, c := range plan.Components {

@@ -80,7 +80,7 @@ func (a *app) addWorkerFlags(flags *pflag.FlagSet) {
 }
 
 func (a *app) addForceFlag(flags *pflag.FlagSet) {
-	flags.BoolVar(&a.force, "force", false, "go on although stored state or a backlog is left without a place; such state is deleted")
+	flags.BoolVar(&a.force, "force", false, "go on although stored state or a backlog is left without a place, and such state is deleted, or although state would count messages again")
 }
 
 func (a *app) addWaitFlag(flags *pflag.FlagSet) {

@@ -68,3 +68,15 @@ func (a *app) graphCommand() *cobra.Command {
 		return err
 	})
 }
+
+// planOfRun loads the file of a topology that is not running.
+func (a *app) planOfRun(name, file string) (*topology.Plan, error) {
+	if file == "" && a.builder == nil {
+		return nil, fmt.Errorf("%s is not running, and its last run had no file; start it first, or give --file", name)
+	}
+	plan, err := a.plan(file)
+	if err == nil && plan.Name != name {
+		return nil, usagef("the topology at hand is named %q, not %q", plan.Name, name)
+	}
+	return plan, err
+}

@@ -65,6 +65,9 @@ func (n *node) spout() {
 		spoutSettings: common.spoutSettings, Info: info, After: parsePort(common.After), Configure: r.configure,
 		MaxPending: given(common.MaxPending, defaultOf(rules, "max_pending", 0)),
 	}
+	if bookmarked, ok := r.config.(Bookmarked); ok && r.valid {
+		n.component.Spout.Bookmark = bookmarked.Bookmark(n.spec.Name, n.Name)
+	}
 	if common.MaxPending == nil {
 		n.component.Spout.QuickPending = info.QuickPending
 	}

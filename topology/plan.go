@@ -120,6 +120,8 @@ type SpoutPlan struct {
 	// After, if set, is what it waits for. An empty Stream means any event.
 	After     Port
 	Configure Configure[SpoutConfig]
+	// Bookmark is zero unless the type is [Bookmarked].
+	Bookmark Bookmark
 }
 
 // BoltPlan is the part of a [Component] that only bolts have.

@@ -65,6 +65,8 @@ type SpoutInfo struct {
 	// TellsCaughtUp marks a spout that ends, or else returns [ErrCaughtUp] if its [Task] asks for that.
 	// Any other counts as caught up when it ends, or has had no message for a second.
 	TellsCaughtUp bool
+	// Rewinds marks a spout that follows its task's [Rewind]. Unless it is Timed, that is always to the beginning.
+	Rewinds bool
 	// CommitsLater marks a spout whose source may give a message again after Ack,
 	// until the spout has counted it in [Task.Committed]. It should be [Tracked].
 	CommitsLater bool

@@ -58,6 +58,8 @@ type Task struct {
 	Waits bool
 	// WaitsForRows says the same of a spout that is first read when a table has its rows.
 	WaitsForRows bool
+	// Rewind is for a spout whose type says that it Rewinds.
+	Rewind Rewind
 	// Lag, which may be nil, takes how many messages this task has yet to finish.
 	Lag func(messages int64)
 	// Committed, which may be nil, takes how many more messages will not be given
@@ -75,7 +77,7 @@ type Task struct {
 }
 
 // Checkpoint keeps a spout task's place in its source. It is empty when a run
-// starts afresh.
+// starts afresh, and after a [Rewind].
 type Checkpoint interface {
 	// Load returns what was last saved, or nil.
 	Load(ctx context.Context) ([]byte, error)

@@ -2,10 +2,15 @@ package worker_test
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/galestream/gale/internal/admin/orphan"
 	"github.com/galestream/gale/internal/health"
+	"github.com/galestream/gale/internal/store/storetest"
+	"github.com/galestream/gale/internal/stored/runstate"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker"
 )
@@ -131,5 +136,46 @@ func TestTablesThatWaitForEachOtherAreRefused(t *testing.T) {
 		if _, err := b.Build(); err == nil || !strings.Contains(err.Error(), `holds "in" back until it has the rows of "users", which waits for "in" in turn`) {
 			t.Errorf("with %s: %v", name, err)
 		}
+	}
+}
+
+func TestResetLeavesNothingOnItsWayToState(t *testing.T) {
+	const window = 50
+	clicks, gate := &broker{total: window, keys: tableKeys, endless: true}, shutValve()
+	r, counted, aside := newRig(t, worker.Options{}), &sink{}, &sink{answer: gate.err}
+	b, in := newTopology(clicks)
+	in.MaxPending(window)
+	b.SetSpout("users", (&broker{total: tableRows, keys: tableKeys}).config()).MaxPending(window)
+	addLookup(b, "table", "users", "in").Parallelism(1)
+	b.SetBolt("parks", gate.config()).Retry(quickRetry).FieldsGrouping("table", byK)
+	b.SetBolt("queues", gate.config()).Retry(quickRetry).FieldsGrouping("in", byK).Durable()
+	b.SetBolt("count", counter(nil)).State(0).FieldsGrouping("parks", byK).FieldsGrouping("queues", byK)
+	b.SetBolt("out", counted.config()).ShuffleGrouping("count")
+	b.SetBolt("aside", aside.config()).Retry(quickRetry).ShuffleGrouping("in").Durable()
+	// What the first stop parks uses up the table's window, so that it keeps its next outputs.
+	for _, total := range []int{window, window + 10} {
+		clicks.total = total
+		stop := r.start(b)
+		clicks.awaitAcked(t, total)
+		r.awaitStatus("parks", "holds a window", func(c worker.ComponentStatus) bool { return c.Held+c.Queued+c.Running == window })
+		stop()
+	}
+
+	s := storetest.At(t, r.data)
+	round, err := runstate.Rewind{}.Save(t.Context(), s, "test", "in")
+	var deleted []string
+	if err := errors.Join(err, orphan.NewReset(r.plan(b), "in").Delete(t.Context(), s, round, func(what string) { deleted = append(deleted, what) })); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Contains(deleted, `10 undelivered tuples of "table"`) {
+		t.Errorf("it deleted %q", deleted)
+	}
+	gate.shut.Store(false)
+	clicks.total, clicks.endless = clicks.total+1, false
+	r.run(b)
+	aside.wantOnce(t, clicks.total)
+	counted.wantColumn(t, "n", "60 60")
+	if !slices.Contains(counted.column("found"), "460") {
+		t.Errorf("the table has lost its rows: %v", counted.column("found"))
 	}
 }

@@ -119,7 +119,7 @@ func (c *Client) Submit(ctx context.Context, r *Revision) error {
 func (t *Topology) want(v Version, epoch topology.ID, a *Assignment) *Topology {
 	next := *t
 	if t.Killed {
-		next.Killed, next.Paused, next.Proven = false, false, nil
+		next.Killed, next.Paused, next.Rewinding, next.Proven = false, false, "", nil
 	}
 	next.Epoch, next.Last, next.Wanted = epoch, v.Number, v
 	forgotten := func(number int) bool {
@@ -260,9 +260,22 @@ func InFleet(ctx context.Context, s *store.Store, name string) (bool, error) {
 	return v.Active(name), err
 }
 
-// AwaitKilled waits until a killed topology has gone. If every worker is dead there
-// is no leader to see to that, so it does so itself, once their leases have run out.
+// AwaitKilled waits until a killed topology has gone.
 func (c *Client) AwaitKilled(ctx context.Context, name string) error {
+	return c.awaitStop(ctx, name, func() bool { return !c.Active(name) })
+}
+
+// AwaitHeld waits until a topology that is [Topology.Rewinding] has no task, and will get none.
+func (c *Client) AwaitHeld(ctx context.Context, name string) error {
+	return c.awaitStop(ctx, name, func() bool {
+		a := c.Assignments[name]
+		return !c.Active(name) || a != nil && a.Unplaced[c.Topologies[name].Rewinding] == beingRewound
+	})
+}
+
+// awaitStop waits for the leader to stop a topology. If every worker is dead there
+// is none, so it does that itself, once their leases have run out.
+func (c *Client) awaitStop(ctx context.Context, name string, stopped func() bool) error {
 	stand := &Candidate{Store: c.Store, Log: zap.NewNop(), view: c.View, watches: map[string]*lease.Watch{}}
 	return c.Await(ctx, func() (bool, error) {
 		err := stand.expel(ctx)
@@ -276,6 +289,6 @@ func (c *Client) AwaitKilled(ctx context.Context, name string) error {
 		if errors.Is(err, store.ErrConflict) {
 			err = nil // a worker was quicker
 		}
-		return !c.Active(name), err
+		return stopped(), err
 	})
 }

@@ -14,6 +14,9 @@ import (
 // others. The old revision is down meanwhile, so an update gets only so many.
 const mostTries = 3
 
+// beingRewound is the obstacle of a topology that has stopped for a rewind.
+const beingRewound = "it is being rewound; if `gale rewind` was interrupted, repeat it"
+
 // Change is one record for the leader to write: a Topology or an Assignment.
 type Change struct {
 	Name       string
@@ -47,7 +50,9 @@ func Reconcile(v *View) (changes []Change) {
 		}
 		g.version, g.verdict = r.judge(g.t, g.a)
 		problem := r.problem(name, g.version, g.a)
-		if g.t.Proven == nil {
+		if g.t.Rewinding != "" {
+			g.obstacles, problem = map[string]string{g.t.Rewinding: beingRewound}, schedule.Topology{}
+		} else if g.t.Proven == nil {
 			// A first start is all or nothing, and nothing makes way for one that waits.
 			if g.obstacles = schedule.Obstacles(r.workers, problem); len(g.obstacles) > 0 {
 				problem = schedule.Topology{}
@@ -80,7 +85,7 @@ type goal struct {
 	a       *Assignment
 	version *Version
 	verdict *Change // on the revision that is on trial
-	// obstacles are those of a first start.
+	// obstacles are those of a first start, or of a rewind.
 	obstacles map[string]string
 }
 
@@ -261,7 +266,7 @@ func (r *reconciler) next(g goal, placement schedule.Placement) *Assignment {
 		next.Unplaced = g.obstacles
 	}
 	abridge(next.Unplaced)
-	if g.t.OnTrial() && g.t.Proven != nil { // that may be needed again, with its files
+	if g.t.OnTrial() && g.t.Proven != nil || g.t.Rewinding != "" { // the placement before may be needed again, with its files
 		maps.Copy(next.Hosts, g.a.Hosts)
 	}
 	for _, c := range g.version.Components {

@@ -62,6 +62,8 @@ type Topology struct {
 
 	Paused bool `json:"paused,omitempty"`
 	Killed bool `json:"killed,omitempty"`
+	// Rewinding names a spout that a command is rewinding. No task runs meanwhile.
+	Rewinding string `json:"rewinding,omitempty"`
 }
 
 // OnTrial reports whether the wanted revision has yet to start.

@@ -58,7 +58,7 @@ type Config struct {
 
 // SpoutInfo implements topology.SpoutConfig.
 func (Config) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "file", OnHost: true, Doc: doc, Positional: true, Single: true, MaxPending: 16384, CatchesUp: true, TellsCaughtUp: true}
+	return topology.SpoutInfo{Type: "file", OnHost: true, Doc: doc, Positional: true, Single: true, MaxPending: 16384, CatchesUp: true, TellsCaughtUp: true, Rewinds: true}
 }
 
 // Streams implements topology.SpoutConfig.

@@ -47,7 +47,13 @@ func (s *session) claimAll(ctx context.Context, response *kmsg.OffsetFetchRespon
 	if err != nil || len(commits) == 0 {
 		return err
 	}
-	starts, err := s.startOffsets(ctx, all)
+	s.mu.Lock()
+	from, rewinding := s.start, s.rewinding
+	s.mu.Unlock()
+	if rewinding {
+		from = start{time: s.task.Rewind.To}
+	}
+	starts, err := s.startOffsets(ctx, from, all)
 	if err != nil {
 		return err
 	}
@@ -59,6 +65,9 @@ func (s *session) claimAll(ctx context.Context, response *kmsg.OffsetFetchRespon
 	}
 	s.update(func() {
 		for at, commit := range commits {
+			if rewinding && !s.rewound(*cmp.Or(commit.Metadata, new(""))) {
+				commit.Offset = -1
+			}
 			if s.awaited[at] {
 				s.claim(at, all[at], commit, starts[at], marks[at.topic][at.partition].Offset)
 				delete(s.awaited, at)

@@ -52,7 +52,7 @@ func (s *session) commit() bool {
 				offsets[at.topic] = map[int32]position{}
 			}
 			offsets[at.topic][at.partition] = p.finished()
-			all[at] = sent{p, note{p.topicID, p.lineage, p.finished().Offset}, p.first}
+			all[at] = sent{p, note{p.topicID, p.lineage, p.finished().Offset, s.task.Rewind.ID.Lo}, p.first}
 		}
 	}
 	s.mu.Unlock()

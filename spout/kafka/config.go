@@ -3,6 +3,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -33,12 +34,21 @@ type Config struct {
 func (Config) SpoutInfo() topology.SpoutInfo {
 	return topology.SpoutInfo{
 		Type: "kafka", Doc: doc, Integration: kafka.Type, QuickPending: 16384,
-		Consumes: true, CatchesUp: true, TellsCaughtUp: true, CommitsLater: true, Timed: true,
+		Consumes: true, CatchesUp: true, TellsCaughtUp: true, Rewinds: true, CommitsLater: true, Timed: true,
 	}
 }
 
 // Streams implements [topology.SpoutConfig].
 func (Config) Streams() []topology.Stream { return kafka.Streams() }
+
+// Bookmark implements [topology.Bookmarked].
+func (c Config) Bookmark(topologyName, spout string) topology.Bookmark {
+	return topology.Bookmark{Name: fmt.Sprintf("group %q", c.groupOf(topologyName, spout)), Reads: c.Topics, Start: c.Start, Latest: c.Start == "latest"}
+}
+
+func (c Config) groupOf(topologyName, spout string) string {
+	return cmp.Or(c.Group, topologyName+"."+spout)
+}
 
 // Check implements [setting.Checker].
 func (c Config) Check() setting.Problems {
@@ -66,14 +76,14 @@ func (c Config) Open(ctx context.Context, task *topology.Task) (topology.Spout, 
 		return nil, fmt.Errorf("start: %w", err)
 	}
 	if c.Group == "" {
-		c.Group = task.Topology + "." + task.Component
+		c.Group = c.groupOf(task.Topology, task.Component)
 		// An earlier run's offsets would give it the records that came between the runs.
 		if task.Waits && start.latest {
 			c.Group += "." + task.Run.String()
 		}
 	}
 	s := &spout{config: c, start: start, cluster: cluster, task: task, ledger: newLedger(), changed: make(chan struct{})}
-	s.catchingUp = task.UntilCaughtUp || task.TellCaughtUp
+	s.catchingUp, s.rewinding = task.UntilCaughtUp || task.TellCaughtUp, task.Rewind.Done != nil
 	s.window = window{least: task.MaxPending, most: max(task.MaxPending, task.QuickPending)}
 	if s.codecs, err = c.Codecs(); err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gammazero/deque"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -86,15 +87,19 @@ type note struct {
 	topicID [16]byte
 	lineage uint64
 	offset  int64
+	// rewind stands for the id of the spout's latest rewind, or is zero.
+	rewind uint64
 }
 
-const noteFormat = "gale1 %x %x %d"
+const noteFormat = "gale1 %x %x %d %x"
 
-func (n note) String() string { return fmt.Sprintf(noteFormat, n.topicID[:], n.lineage, n.offset) }
+func (n note) String() string {
+	return strings.TrimSuffix(fmt.Sprintf(noteFormat, n.topicID[:], n.lineage, n.offset, n.rewind), " 0")
+}
 
 func parseNote(text string) (n note, ok bool) {
 	var id []byte
-	_, err := fmt.Sscanf(text, noteFormat, &id, &n.lineage, &n.offset)
+	_, err := fmt.Sscanf(text+" 0", noteFormat, &id, &n.lineage, &n.offset, &n.rewind)
 	return n, copy(n.topicID[:], id) == len(n.topicID) && err == nil
 }
 

@@ -48,6 +48,8 @@ type spout struct {
 	closing bool
 	// catchingUp says that Next is to end, or to tell, when the group has reached the goal.
 	catchingUp bool
+	// rewinding says that some partition may have yet to be moved for the task's rewind.
+	rewinding bool
 	// fencings is when the task's seat was lately taken.
 	fencings []time.Time
 	tracked  bool      // Tracks has been called

@@ -92,10 +92,10 @@ func (s *spout) pinLatest(ctx context.Context) error {
 	return s.task.Checkpoint.Save(ctx, data)
 }
 
-// startOffsets applies the setting start to the partitions of l.
-func (s *spout) startOffsets(ctx context.Context, l layout) (_ map[place]int64, err error) {
-	since := s.start.time
-	if s.start.latest {
+// startOffsets applies a start to the partitions of l.
+func (s *spout) startOffsets(ctx context.Context, from start, l layout) (_ map[place]int64, err error) {
+	since := from.time
+	if from.latest {
 		since = s.pin.Time
 	}
 	var byTime kadm.ListedOffsets
@@ -106,12 +106,12 @@ func (s *spout) startOffsets(ctx context.Context, l layout) (_ map[place]int64, 
 	}
 	offsets := map[place]int64{}
 	for at, e := range l {
-		offset := s.start.offset
+		offset := from.offset
 		if !since.IsZero() {
 			if offset, err = listed(byTime, at); err != nil {
 				return nil, err
 			}
-		} else if s.start.latest {
+		} else if from.latest {
 			offset = s.pin.Ends[e.name(at)]
 		}
 		offsets[at] = min(max(offset, e.start), e.end)

@@ -164,12 +164,12 @@ func (w *watcher) passGaps(ctx context.Context) error {
 	return nil
 }
 
-// follow learns how far the group has come in the partitions of other members.
+// follow learns how far the group has come in the partitions of other members, and whether all are rewound.
 func (w *watcher) follow(ctx context.Context) error {
 	w.mu.Lock()
-	wanted := w.catchingUp
+	catchingUp, rewinding := w.catchingUp, w.rewinding
 	w.mu.Unlock()
-	if !wanted {
+	if !catchingUp && !rewinding {
 		return nil
 	}
 	offsets, err := kadm.NewClient(w.admin).FetchOffsets(ctx, w.config.Group)
@@ -177,9 +177,29 @@ func (w *watcher) follow(ctx context.Context) error {
 		return fmt.Errorf("group %q: %w", w.config.Group, err)
 	}
 	progress := map[place]int64{}
-	offsets.Each(func(o kadm.OffsetResponse) { progress[place{o.Topic, o.Partition}] = o.At })
-	w.update(func() { w.progress = progress })
+	offsets.Each(func(o kadm.OffsetResponse) {
+		if !rewinding || w.rewound(o.Metadata) {
+			progress[place{o.Topic, o.Partition}] = o.At
+		}
+	})
+	moved := rewinding
+	for at := range w.layout {
+		_, has := progress[at]
+		moved = moved && has
+	}
+	if moved {
+		if err := w.task.Rewind.Done(ctx); err != nil {
+			return fmt.Errorf("recording that it is rewound: %w", err)
+		}
+	}
+	w.update(func() { w.progress, w.rewinding = progress, rewinding && !moved })
 	return nil
+}
+
+// rewound reports whether a commit, by its metadata, was made since the task's rewind.
+func (s *spout) rewound(metadata string) bool {
+	n, ours := parseNote(metadata)
+	return ours && n.rewind == s.task.Rewind.ID.Lo
 }
 
 // behind says whether this task's partitions, and the others, have yet to reach the ends
@@ -209,10 +229,10 @@ func (s *session) behind() (own, others bool) {
 
 func (s *session) caughtUp() bool {
 	own, others := s.behind()
-	return !own && !others
+	return !own && !others && !s.rewinding
 }
 
 func (s *session) waitsForOthers() bool {
 	own, others := s.behind()
-	return !own && others
+	return !own && (others || s.rewinding)
 }

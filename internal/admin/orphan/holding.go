@@ -1,5 +1,5 @@
 // Package orphan finds the state and backlogs that a topology has in the store, tells
-// which of them a plan has no place for, and deletes what the user gives up.
+// which of them a plan has no place for or would give messages again, and deletes what the user gives up.
 package orphan
 
 import (

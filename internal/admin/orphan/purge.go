@@ -46,7 +46,10 @@ func Purge(ctx context.Context, s *store.Store, name string, deleted func(what s
 			deleted(what)
 		}
 	}
-	if err := purgeParked(ctx, resume.Log(s, name), deleted); err != nil {
+	if err := purgeParked(ctx, resume.Log(s, name), func(string) bool { return true }, deleted); err != nil {
+		return err
+	}
+	if err := finishResets(ctx, s, name); err != nil {
 		return err
 	}
 	// A replay moves letters from the first to the second, so none can slip past in this order.
@@ -60,6 +63,18 @@ func Purge(ctx context.Context, s *store.Store, name string, deleted func(what s
 		}
 	}
 	return nil
+}
+
+// finishResets lets a topology start whose rewind was interrupted, now that all of its state is gone.
+func finishResets(ctx context.Context, s *store.Store, name string) error {
+	rewinds, err := runstate.Rewinds(ctx, s, name)
+	for spout, rewind := range rewinds {
+		if err == nil && rewind.Resetting {
+			rewind.Resetting = false
+			_, err = rewind.Save(ctx, s, name, spout)
+		}
+	}
+	return err
 }
 
 // contents says whether a purge drops a log, and describes it unless it is empty.
@@ -85,17 +100,21 @@ func contents(ctx context.Context, s *store.Store, name, log string) (what strin
 	return fmt.Sprintf("%s (%s)", what, humanize.IBytes(uint64(size))), true, err
 }
 
-func purgeParked(ctx context.Context, log *store.Log, deleted func(what string)) error {
+func purgeParked(ctx context.Context, log *store.Log, chosen func(component string) bool, deleted func(what string)) error {
 	topics, err := log.Topics(ctx, "parked.>")
 	if err != nil {
 		return err
 	}
 	var told string
 	for _, topic := range slices.Sorted(maps.Keys(topics)) {
+		component := resume.Component(topic)
+		if !chosen(component) {
+			continue
+		}
 		if err := log.Purge(ctx, topic); err != nil {
 			return err
 		}
-		if component := resume.Component(topic); component != told {
+		if component != told {
 			told = component
 			deleted(fmt.Sprintf("the parked tuples of %q", component))
 		}

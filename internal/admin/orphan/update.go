@@ -26,10 +26,12 @@ type Update struct {
 	Found bool
 	// Consequences has a line for each thing that force gives up.
 	Consequences []string
+	// Notes has a line for each change that has another effect than it seems to.
+	Notes []string
 }
 
 // Check looks at the store before a plan starts, and changes nothing. Without force
-// it refuses a plan that has no place for something that is stored.
+// it refuses a plan that has no place for something that is stored, or would have it count messages again.
 func Check(ctx context.Context, s *store.Store, plan *topology.Plan, force bool) (*Update, error) {
 	u := &Update{store: s, plan: plan, force: force}
 	orphans, err := u.orphans(ctx)
@@ -51,7 +53,12 @@ func Check(ctx context.Context, s *store.Store, plan *topology.Plan, force bool)
 		return nil, fmt.Errorf("%s has stored what this version has no place for, so nothing was changed:\n  %s",
 			plan.Name, strings.Join(u.Consequences, "\n  "))
 	}
-	return u, nil
+	rereads, err := u.rereads(ctx)
+	if len(rereads) > 0 && !force {
+		return nil, fmt.Errorf("this version of %s would read messages into state a second time, so nothing was changed:\n  %s", plan.Name, strings.Join(rereads, "\n  "))
+	}
+	u.Consequences = append(u.Consequences, rereads...)
+	return u, err
 }
 
 // discards reports whether a fresh run would begin without it anyway.

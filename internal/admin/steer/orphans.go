@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/galestream/gale/internal/admin/orphan"
 	"github.com/galestream/gale/internal/fleet"
@@ -22,7 +23,7 @@ func (v Voice) CheckOrphans(ctx context.Context, s *store.Store, plan *topology.
 	if err != nil {
 		return nil, err
 	}
-	for _, line := range update.Consequences {
+	for _, line := range slices.Concat(update.Consequences, update.Notes) {
 		v.Warn(line)
 	}
 	return update, nil
@@ -44,6 +45,18 @@ func (v Voice) Sweep(ctx context.Context, update *orphan.Update) {
 
 // WhileStopped calls f if a topology does not run, and keeps it from starting meanwhile.
 func WhileStopped(ctx context.Context, s *store.Store, name string, f func() error) error {
+	return withClaim(ctx, s, name, func() error {
+		if submitted, err := fleet.InFleet(ctx, s, name); err != nil {
+			return err
+		} else if submitted {
+			return fmt.Errorf("another command has just submitted %s", name)
+		}
+		return f()
+	})
+}
+
+// withClaim calls f while no `gale run` has a topology, and no other command changes what it has stored.
+func withClaim(ctx context.Context, s *store.Store, name string, f func() error) error {
 	_, release, err := lease.Hold(ctx, s, fleet.ClaimKey(name), worker.DefaultLease, fleet.Claim{}, nil)
 	if errors.Is(err, lease.ErrHeld) {
 		return fmt.Errorf("%s is running under `gale run`; stop that first", name)
@@ -51,10 +64,5 @@ func WhileStopped(ctx context.Context, s *store.Store, name string, f func() err
 		return err
 	}
 	defer release()
-	if submitted, err := fleet.InFleet(ctx, s, name); err != nil {
-		return err
-	} else if submitted {
-		return fmt.Errorf("another command has just submitted %s", name)
-	}
 	return f()
 }

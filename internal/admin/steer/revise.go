@@ -1,5 +1,5 @@
 // Package steer is what the command line and the console do to a fleet: submit, scale,
-// roll back, pause and trigger, each with its checks and its wait for the outcome.
+// roll back, pause, trigger and rewind, each with its checks and its wait for the outcome.
 package steer
 
 import (

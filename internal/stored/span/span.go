@@ -16,6 +16,8 @@ import (
 // State is a spout's span in one run.
 type State struct {
 	Epoch topology.ID `json:"epoch"`
+	// Rewind is the id of the spout's latest rewind, after which all but Released begins again.
+	Rewind topology.ID `json:"rewind,omitzero"`
 	// Released says that the event which it waits for has come.
 	Released bool      `json:"released,omitempty"`
 	Began    time.Time `json:"began,omitzero"`
@@ -39,6 +41,8 @@ type State struct {
 type Span struct {
 	// Bell rings when a task may have to start or stop.
 	Bell store.Bell
+	// Rewind is as in [State]. It is set before the first read, if at all.
+	Rewind topology.ID
 
 	store *store.Store
 	key   string
@@ -73,7 +77,9 @@ func (s *Span) load(ctx context.Context) error {
 	case stored.Round > s.round:
 		return errors.New("another worker has taken this spout over")
 	case stored.Epoch != s.epoch:
-		stored = State{Epoch: s.epoch}
+		stored = State{Epoch: s.epoch, Rewind: s.Rewind}
+	case stored.Rewind != s.Rewind:
+		stored = State{Epoch: s.epoch, Rewind: s.Rewind, Released: stored.Released}
 	}
 	if stored.Round < s.round {
 		stored.Round, stored.Claimed, stored.Idle, stored.Ended = s.round, stored.Done, nil, nil

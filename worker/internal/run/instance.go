@@ -117,6 +117,8 @@ type Instance struct {
 	connections map[string]topology.Connection
 	bolts       []*task.Task
 	spouts      []*source.Spout
+	bounds      []*source.Bounds
+	rewinds     source.Rewinds
 	resumer     *source.Resumer // on the first member
 	parts       map[*graph.Node][]statusPart
 

@@ -18,7 +18,6 @@ func (in *Instance) layOut() {
 	for number, home := range in.graph.Sources {
 		in.Routes.Sources[number] = in.peers.Source(home) // until a task here takes the number
 	}
-	var bounded []*source.Bounds
 	for _, c := range in.Routes.Components {
 		switch {
 		case c.Bolt != nil:
@@ -26,12 +25,12 @@ func (in *Instance) layOut() {
 		case !in.Role.noSources:
 			bounds := source.NewBounds(c, in.graph)
 			if bounds != nil {
-				bounded = append(bounded, bounds)
+				in.bounds = append(in.bounds, bounds)
 			}
 			in.addSpout(c, bounds)
 		}
 	}
-	in.Routes.OnEvent = func(port topology.Port) func() { return source.Releaser(bounded, port) }
+	in.Routes.OnEvent = func(port topology.Port) func() { return source.Releaser(in.bounds, port) }
 	for _, domain := range in.graph.Stores {
 		for index := range domain.Tasks {
 			in.addStore(domain, index)
@@ -52,7 +51,7 @@ func (in *Instance) addSpout(c *component.Component, bounds *source.Bounds) {
 	}
 	for index, home := range c.Homes {
 		if home == in.graph.Me {
-			s := source.NewSpout(source.Options{Component: c, Index: index, Duty: duty, Routes: in.Routes, Tracker: in.tracker, Bounds: bounds})
+			s := source.NewSpout(source.Options{Component: c, Index: index, Duty: duty, Routes: in.Routes, Tracker: in.tracker, Rewinds: &in.rewinds, Bounds: bounds})
 			in.spouts = append(in.spouts, s)
 			in.addSource(c.Domain, s.Pump(), s)
 		}

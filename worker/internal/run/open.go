@@ -42,6 +42,9 @@ func (in *Instance) Open() error {
 	if err := in.investigate(); err != nil {
 		return err
 	}
+	if err := in.findRewinds(); err != nil {
+		return err
+	}
 	if err := in.openBolts(); err != nil {
 		return err
 	}
@@ -104,6 +107,17 @@ func (in *Instance) connect(integrations map[string]topology.IntegrationConfig) 
 		}
 	}
 	return nil
+}
+
+func (in *Instance) findRewinds() error {
+	if in.Role == Listener {
+		return nil
+	}
+	err := in.rewinds.Find(in.Run, in.Plan)
+	for _, b := range in.bounds {
+		b.Follow(&in.rewinds)
+	}
+	return err
 }
 
 // Client returns a way to call the bolts of an instance that is open.

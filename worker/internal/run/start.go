@@ -3,6 +3,7 @@ package run
 import (
 	"sync"
 
+	"github.com/galestream/gale/internal/stored/runstate"
 	"github.com/galestream/gale/worker/internal/keyed"
 )
 
@@ -18,9 +19,13 @@ func (in *Instance) Start() {
 		t.Start()
 	}
 	var s senders
+	record := sync.OnceFunc(in.recordStart)
 	for _, store := range in.Stores {
 		in.Run.Scheduler.AddActors(2)
-		in.Run.Go(store.Keep)
+		in.Run.Go(func() {
+			record()
+			store.Keep()
+		})
 		s.stores.Go(store.Send)
 	}
 	if !in.Limits.Lockstep {
@@ -31,6 +36,7 @@ func (in *Instance) Start() {
 	for _, spout := range in.spouts {
 		s.spouts.Go(func() {
 			defer leave()
+			record()
 			spout.Run()
 		})
 	}
@@ -41,6 +47,18 @@ func (in *Instance) Start() {
 		in.Run.Go(in.clearEvidence)
 	}
 	go in.finish(&s)
+}
+
+// recordStart stores what must be known of a start before state is loaded or a spout is read. It
+// gives up at the halt, after which neither happens.
+func (in *Instance) recordStart() {
+	in.Routes.Components[0].PersistWithin(in.Run.Dispatch, "recording where its spouts read", func() error {
+		err := in.rewinds.Save(in.Run.Dispatch, in.Log)
+		if err == nil && in.graph.Me == 0 && !in.Role.noSources {
+			err = runstate.SaveReadings(in.Run.Dispatch, in.Run.Store, in.Plan)
+		}
+		return err
+	})
 }
 
 // finish waits for the sources in the order in which they can come to an end.

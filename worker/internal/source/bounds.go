@@ -32,6 +32,9 @@ func NewBounds(c *component.Component, g *graph.Graph) *Bounds {
 	return &Bounds{c: c, span: span.New(c.Run.Store, c.Run.Topology, c.Ref, c.Run.Epoch, c.Run.Round)}
 }
 
+// Follow has the bounds begin again if the spout is rewound. Call it before the start.
+func (b *Bounds) Follow(rewinds *Rewinds) { b.span.Rewind = rewinds.of(b.c.Component).ID }
+
 // Releaser returns what to call at each event on a port, or nil if none of the spouts waits
 // for one. The release is durable before the event goes anywhere.
 func Releaser(spouts []*Bounds, port topology.Port) func() {

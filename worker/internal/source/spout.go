@@ -42,6 +42,8 @@ type Options struct {
 	Duty      Duty
 	Routes    *route.Table
 	Tracker   *tracking.Tracker
+	// Rewinds are found before the task is opened.
+	Rewinds *Rewinds
 	// Bounds is nil unless the spout waits for something, or something waits for its end.
 	Bounds *Bounds
 }
@@ -133,7 +135,8 @@ func (s *Spout) services() *topology.Task {
 	task.UntilCaughtUp, task.Waits = plan.Until.CaughtUp, plan.After != topology.Port{}
 	task.TellCaughtUp, task.WaitsForRows = s.catchUp != nil && !task.UntilCaughtUp, len(s.c.Domain.Awaits) > 0
 	task.Queue, task.Requests, task.Report, task.Lag = s.queue, s.requests, s, func(n int64) { s.lag.Store(&n) }
-	task.Checkpoint = runstate.NewCheckpoint(run.Store, run.Topology, s.c.Ref, s.Index, run.Epoch, run.Round)
+	task.Checkpoint = runstate.NewCheckpoint(run.Store, run.Topology, s.c.Ref, s.Index, s.Rewinds.of(s.c.Component).Mix(run.Epoch), run.Round)
+	task.Rewind = s.Rewinds.request(s.c.Component)
 	if s.Bounds != nil {
 		task.Committed = s.Bounds.countDone
 	}
@@ -182,6 +185,7 @@ func (s *Spout) Run() {
 	}
 	_, tracked := s.spout.(topology.Tracked)
 	s.roots = newRoots(s.Routes, c, s.Index)
+	s.roots.salt = s.Rewinds.of(c.Component).Mix(s.roots.salt)
 	s.roots.mayReturn = s.roots.mayReturn || c.Spout.Info.CommitsLater && !tracked
 
 	var ended bool
