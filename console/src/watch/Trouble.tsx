@@ -10,6 +10,7 @@ const icons: Record<string, LucideIcon> = {
   failing: OctagonX,
   retrying: RotateCw,
   straggling: Snail,
+  held: CirclePause,
   bottleneck: Gauge,
   throttled: CirclePause,
 }
