@@ -143,7 +143,7 @@ bolts:
 	s.says(2, "cannot be rewound", "rewind", "t", "never", "--to", "earliest")
 	s.says(2, "can only be rewound --to earliest", "rewind", "t", "clicks", "--to", "1h")
 
-	t.Run("a reset that was interrupted", func(t *testing.T) {
+	t.Run("a reset that was interrupted", func(t *testing.T) { // whose end closes the store
 		_, err := runstate.Rewind{ID: topology.NewID(), Resetting: true}.Save(t.Context(), storetest.At(t, filepath.Join(s.dir, ".gale")), "t", "users")
 		check(t, err)
 	})

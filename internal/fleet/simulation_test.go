@@ -35,6 +35,11 @@ func TestSimulatedFleetIsSafeAndSettles(t *testing.T) {
 		}
 		w.settle()
 		w.checkSettled()
+		for _, name := range sorted(w.Topologies) {
+			if w.Topologies[name].Rewinding != "" {
+				w.steer(name, func(t *Topology) { t.Rewinding = "" })
+			}
+		}
 		w.join("x", "a")
 		w.join("y", "b")
 		w.settle()
@@ -78,7 +83,12 @@ func (w *world) disturb(rng *rand.Rand) {
 		}
 		w.submit(name, flaw, components...)
 	default:
-		w.steer(name, func(t *Topology) { t.Paused, t.Killed = !t.Paused, n == 15 })
+		w.steer(name, func(t *Topology) {
+			t.Paused, t.Killed, t.Rewinding = !t.Paused, n == 15, ""
+			if n == 14 && t.Paused {
+				t.Rewinding = "c0"
+			}
+		})
 	}
 }
 
@@ -119,6 +129,8 @@ func (w *world) checkSettled() {
 		case t.Killed || len(w.workers) == 0:
 		case a == nil || a.Revision != t.Wanted.Number || a.Paused != t.Paused || a.Phase != Running && a.Phase != Waiting:
 			w.failf("%+v is stuck at %+v", t, a)
+		case t.Rewinding != "" && (len(a.Members) > 0 || a.Unplaced[t.Rewinding] != beingRewound):
+			w.failf("%+v is not held for its rewind", a)
 		case a.WarmUp != nil:
 			w.failf("%+v warms up for ever", a)
 		case a.Phase == Running && t.OnTrial(), a.Phase == Waiting && len(a.Unplaced) == 0:

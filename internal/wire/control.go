@@ -126,7 +126,7 @@ func (r *Reader) ints() []int {
 }
 
 func appendReport(dst []byte, p *progress.Report) []byte {
-	state := byte(p.Level) << 3
+	state := byte(p.Level) << 2
 	if p.Settled {
 		state |= 1
 	}
@@ -134,7 +134,7 @@ func appendReport(dst []byte, p *progress.Report) []byte {
 		state |= 2
 	}
 	if p.CaughtUp {
-		state |= 4
+		state |= 16
 	}
 	dst = appendNumbers(append(dst, state), uint64(p.Source), p.Seq, uint64(p.At), uint64(p.Watermark), uint64(len(p.Tracks)))
 	for _, t := range p.Tracks {
@@ -146,7 +146,7 @@ func appendReport(dst []byte, p *progress.Report) []byte {
 func (r *Reader) report() *progress.Report {
 	state := r.byte()
 	p := &progress.Report{
-		Level: progress.Level(state >> 3), Settled: state&1 != 0, Stopped: state&2 != 0, CaughtUp: state&4 != 0,
+		Level: progress.Level(state >> 2 & 3), Settled: state&1 != 0, Stopped: state&2 != 0, CaughtUp: state&16 != 0,
 		Source: r.uint32(), Seq: r.Uvarint(), At: int64(r.Uvarint()), Watermark: int64(r.Uvarint()),
 	}
 	for n := r.Uvarint(); n > 0 && r.Err == nil; n-- {

@@ -40,7 +40,7 @@ var (
 	controls = []wire.Control{
 		{Acks: []ack.Share{{Source: 1, Root: 2, Bits: 3}, {Source: 1, Root: most32, Bits: most64}}},
 		{Passed: &wire.Passed{By: 9, Reports: []*progress.Report{
-			{Source: 1, Seq: 2, At: 3, Watermark: 4, Level: progress.Ended, Stopped: true, CaughtUp: true, Settled: true, Tracks: []topology.Track{{ID: 5, Floor: 6, Through: 7}}},
+			{Source: 1, Seq: 2, At: 3, Watermark: 4, Level: progress.Ended, Stopped: true, Settled: true, Tracks: []topology.Track{{ID: 5, Floor: 6, Through: 7}}},
 		}}},
 		{Reading: &wire.Reading{Component: 300, Data: []byte{}}},
 		{Reading: &wire.Reading{Data: []byte("abc")}},

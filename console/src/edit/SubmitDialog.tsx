@@ -103,7 +103,7 @@ export function SubmitDialog({ file, name, text, store, onGo, onClose }: Props) 
       )}
       {difference && difference.orphans.length > 0 && (
         <>
-          <Notice tone="warn">{['The new version has no place for what is stored here:', ...difference.orphans].join('\n')}</Notice>
+          <Notice tone="warn">{['The new version does not fit what is stored here:', ...difference.orphans].join('\n')}</Notice>
           <label className="row">
             <input type="checkbox" checked={force} onChange={(event) => setAccepted(event.target.checked ? difference : undefined)} />
             Submit anyway, as <code>--force</code> does

@@ -100,7 +100,7 @@ function Rollback({ name, revision, onConfirm, onClose }: { name: string; revisi
       )}
       {!!data?.orphans.length && (
         <>
-          <Notice tone="bad">{[`Revision ${revision} has no place for some of what is stored:`, ...data.orphans].join('\n')}</Notice>
+          <Notice tone="bad">{[`Revision ${revision} does not fit some of what is stored:`, ...data.orphans].join('\n')}</Notice>
           <label className="row">
             <input type="checkbox" checked={force} onChange={(event) => setForce(event.target.checked)} />
             Force it. State that is deleted cannot be brought back.
