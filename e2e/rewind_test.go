@@ -132,9 +132,11 @@ spouts:
   users: {type: file, path: users.jsonl}
   clicks: {type: file, path: clicks.jsonl}
   never: {type: cron, schedule: "@every 1000h"}
+  inbox: {type: http, listen: "127.0.0.1:0", path: /users}
 bolts:
-  named: {type: table, inputs: [users, clicks], key: .body.id, rows: users, value: .body.name, into: name}
-  out: {type: file, inputs: [named, never], path: out.txt, value: {jq: .name}}
+  all: {type: jq, inputs: [users, never, inbox], query: .}
+  named: {type: table, inputs: [all, clicks], key: .body.id, rows: all, value: .body.name, into: name}
+  out: {type: file, inputs: [named], path: out.txt, value: {jq: .name}}
 `)
 	gale := s.start("run", "t.yaml")
 	s.awaitLines("out.txt", 1)
