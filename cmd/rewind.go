@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -10,8 +9,6 @@ import (
 
 	"github.com/galestream/gale/internal/admin/steer"
 	"github.com/galestream/gale/internal/fleet"
-	"github.com/galestream/gale/internal/stored/runstate"
-	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/isotime"
 	"github.com/galestream/gale/topology/setting"
 )
@@ -73,22 +70,4 @@ func parseRewindTime(text string, now time.Time) (time.Time, error) {
 		return at.Time, usagef("--to must be %s, not %q", forms, text)
 	}
 	return now.Add(-ago).UTC(), nil
-}
-
-// lastPlan returns what a topology runs, or last ran: its revision on the fleet, or else its file as that is now.
-func (a *app) lastPlan(ctx context.Context, client *fleet.Client, name, file string) (*topology.Plan, error) {
-	last, ran, err := runstate.Last(ctx, client.Store, name)
-	switch t := client.Topologies[name]; {
-	case err != nil:
-		return nil, err
-	case !ran:
-		return nil, client.Unknown(name)
-	case t != nil && t.Wanted.Seq != 0 && (!t.Killed || cmp.Or(file, last.File) == ""):
-		revision, err := fleet.LoadRevision(ctx, client.Store, name, t.Wanted.Seq)
-		if err != nil {
-			return nil, err
-		}
-		return a.types().Adopt(revision.Spec, revision.Declared)
-	}
-	return a.planOfRun(name, cmp.Or(file, last.File))
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/stateview"
 	"github.com/galestream/gale/internal/store"
-	"github.com/galestream/gale/internal/stored/runstate"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
 )
@@ -92,40 +91,13 @@ func (l *stateListing) list(ctx context.Context, s *store.Store) error {
 }
 
 func (l *stateListing) listStored(ctx context.Context, s *store.Store) error {
-	plan, err := l.lastPlan(ctx, s)
+	client, err := fleet.NewClient(ctx, s)
+	if err != nil {
+		return err
+	}
+	plan, err := l.app.lastPlan(ctx, client, l.name, l.file)
 	if err != nil {
 		return err
 	}
 	return stateview.Stored(ctx, s, plan, l.bolt, l.key, l.print)
-}
-
-// lastPlan returns the topology as the fleet last had it, or as the file of its last run is now.
-func (l *stateListing) lastPlan(ctx context.Context, s *store.Store) (*topology.Plan, error) {
-	run, _, err := runstate.Last(ctx, s, l.name)
-	if err != nil {
-		return nil, err
-	}
-	client, err := fleet.NewClient(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	file := cmp.Or(l.file, run.File)
-	if t := client.Topologies[l.name]; t != nil && file == "" {
-		revision, err := fleet.LoadRevision(ctx, s, l.name, t.Running(client.Assignments[l.name]).Seq)
-		if err != nil {
-			return nil, err
-		}
-		return l.app.types().Adopt(revision.Spec, revision.Declared)
-	}
-	if file == "" && l.app.builder == nil {
-		return nil, errors.New("the topology is not running, and its last run had no file; start it first, or give --file")
-	}
-	plan, err := l.app.plan(file)
-	switch {
-	case errors.Is(err, os.ErrNotExist):
-		return nil, fmt.Errorf("the topology is not running, so its file is needed: %w; give --file if it has moved", err)
-	case err == nil && plan.Name != l.name:
-		return nil, usagef("the topology at hand is named %q, not %q", plan.Name, l.name)
-	}
-	return plan, err
 }

@@ -1,11 +1,16 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/galestream/gale/internal/fleet"
+	"github.com/galestream/gale/internal/stored/runstate"
 	"github.com/galestream/gale/topology"
 )
 
@@ -69,13 +74,34 @@ func (a *app) graphCommand() *cobra.Command {
 	})
 }
 
+// lastPlan returns what a topology runs, or last ran: its revision on the fleet, or else its file as that is now.
+func (a *app) lastPlan(ctx context.Context, client *fleet.Client, name, file string) (*topology.Plan, error) {
+	last, ran, err := runstate.Last(ctx, client.Store, name)
+	switch t := client.Topologies[name]; {
+	case err != nil:
+		return nil, err
+	case !ran:
+		return nil, client.Unknown(name)
+	case t != nil && t.Wanted.Seq != 0 && (!t.Killed || cmp.Or(file, last.File) == ""):
+		revision, err := fleet.LoadRevision(ctx, client.Store, name, t.Running(client.Assignments[name]).Seq)
+		if err != nil {
+			return nil, err
+		}
+		return a.types().Adopt(revision.Spec, revision.Declared)
+	}
+	return a.planOfRun(name, cmp.Or(file, last.File))
+}
+
 // planOfRun loads the file of a topology that is not running.
 func (a *app) planOfRun(name, file string) (*topology.Plan, error) {
 	if file == "" && a.builder == nil {
 		return nil, fmt.Errorf("%s is not running, and its last run had no file; start it first, or give --file", name)
 	}
 	plan, err := a.plan(file)
-	if err == nil && plan.Name != name {
+	switch {
+	case errors.Is(err, os.ErrNotExist):
+		return nil, fmt.Errorf("%s is not running, so its file is needed: %w; give --file if it has moved", name, err)
+	case err == nil && plan.Name != name:
 		return nil, usagef("the topology at hand is named %q, not %q", plan.Name, name)
 	}
 	return plan, err

@@ -13,7 +13,7 @@ func DeleteOutputs(ctx context.Context, s *store.Store, topologyName, logName st
 	if d, err := Describe(ctx, s, topologyName, logName); err != nil || d.Outputs == 0 {
 		return 0, err
 	}
-	c := cache.New(cache.Options{Memory: describeMemory})
+	c := cache.New(cache.Options{Memory: readMemory})
 	defer c.Close()
 	log, t, err := Open(ctx, s, topologyName, logName, Options{Tasks: 1, Cache: c}, run)
 	if err != nil {
