@@ -1,0 +1,22 @@
+// Command generate writes NEXMark's input to the current folder: events.jsonl, and side.jsonl for q13.
+package main
+
+import (
+	"flag"
+	"log"
+
+	"github.com/galestream/gale/bench/nexmark"
+)
+
+func main() {
+	generator := nexmark.Standard()
+	events := flag.Int("events", 1_000_000, "how many events to write")
+	flag.Uint64Var(&generator.Seed, "seed", generator.Seed, "the seed of the random numbers")
+	flag.Parse()
+	if err := nexmark.WriteFile("events.jsonl", generator.Events(*events)); err != nil {
+		log.Fatal(err)
+	}
+	if err := nexmark.WriteFile("side.jsonl", nexmark.SideRows(nexmark.StandardSideRows)); err != nil {
+		log.Fatal(err)
+	}
+}

@@ -1,0 +1,29 @@
+# Hot items: every 2 seconds, the auction with the most bids in the last 10, or all of those that tie.
+name: q5
+spouts:
+  events: {type: file, path: "${EVENTS}"}
+bolts:
+  bids: {type: filter, inputs: [events], routes: [{stream: default, when: .body.kind == "bid"}]}
+  counts:
+    type: window
+    parallelism: 2
+    inputs: [bids]
+    key: .body.auction
+    time: .body.time
+    size: 10s
+    slide: 2s
+    aggregate: {bids: {count: .}}
+  tied:
+    type: window
+    parallelism: 2
+    inputs: [counts]
+    key: .bids
+    size: 2s # one of the sliding windows ends in each
+    aggregate: {auctions: {collect: .key}}
+  most:
+    type: window
+    inputs: [tied]
+    size: 2s
+    aggregate: {best: {top: '{bids: .key, auctions}', by: .key, n: 1}}
+  hottest: {type: jq, inputs: [most], query: '.best[] | {auction: .auctions[], bids}'}
+  out: {type: file, inputs: [hottest], path: "${OUTPUT}"}
