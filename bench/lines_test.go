@@ -6,8 +6,8 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"testing"
@@ -41,13 +41,11 @@ func inputBytes(lines int) (size int64) {
 }
 
 func (s *site) writeInput(lines int) {
-	f, err := os.Create(s.path("input.jsonl"))
-	check(s.t, err)
-	w := bufio.NewWriter(f)
-	for id := range lines {
-		_, _ = w.Write(append(appendLine(w.AvailableBuffer(), id), '\n')) // Flush reports it
-	}
-	check(s.t, errors.Join(w.Flush(), f.Close()))
+	var line []byte
+	s.writeLines("input.jsonl", lines, func(w io.Writer, id int) {
+		line = appendLine(line[:0], id)
+		_, _ = w.Write(line) // writeLines reports it
+	})
 }
 
 // tally checks that every message arrives once, where it belongs, as it was.

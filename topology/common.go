@@ -34,7 +34,7 @@ type componentSettings struct {
 
 type spoutSettings struct {
 	MaxPending *int          `gale:"max_pending" min:"1" doc:"The most messages that a task has in flight, and so the most that a crash repeats. The default depends on the type."`
-	ID         expr.Selector `gale:"id" doc:"Gives each message's unique identity, where its source has none. A message that comes again then has the same tuple id."`
+	ID         expr.Selector `gale:"id" doc:"Gives each message's unique identity, where its source has none. A message that comes again then has the same tuple id, and state counts it once. Other bolts still get it: to drop repeats, use a dedupe bolt."`
 	Until      Until         `gale:"until" doc:"When it ends. The first condition that is met counts. Without any, it ends with its source."`
 	After      string        `gale:"after" doc:"A component, or a stream such as orders.end, at whose first event it starts."`
 }
@@ -71,7 +71,7 @@ type boltCommon struct {
 
 type joinSetting struct {
 	Key    expr.Selector `gale:"key" doc:"Pairs the events for which it gives the same value. Without it, those that descend from one message are paired, and others in order."`
-	Within time.Duration `gale:"within" default:"1h" min:"1ms" doc:"How long an event waits for its partners before it goes to the stream unmatched."`
+	Within time.Duration `gale:"within" default:"1h" min:"1ms" doc:"How long an event waits for its partners before it goes to the stream unmatched. It stands still in an outage, and is not event time: for those, see the bolts delay and match."`
 }
 
 type stateSetting struct {

@@ -44,7 +44,8 @@ var least = map[string][]string{
 		`type: filter, routes: [{stream: s}]`, `type: http, integration: http`, `type: jq, query: .`, `type: kafka, integration: kafka, topic: t`,
 		`type: log`, `type: rabbitmq, integration: rabbitmq, routing_key: k`, `type: script, script: "function processRow() {}"`,
 		`type: sms, integration: sms, from: "+15005550006", to: "+15005550001", text: t`, `type: sql, integration: sql, query: select 1`,
-		`type: window, size: 1m, aggregate: {n: {count: .}}`,
+		`type: window, size: 1m, aggregate: {n: {count: .}}`, `type: dedupe`, `type: throttle, per: 1m`, `type: delay, for: 1m`,
+		`type: match, key: .time, inputs: [a, b]`, `type: table, key: .time, rows: a, value: ., into: v, inputs: [a, b]`,
 	},
 }
 
@@ -82,7 +83,7 @@ func TestNeverRefusesWhatGaleAccepts(t *testing.T) {
 			t.Errorf("least has %d %s of %d", len(entries), section, counts[section])
 		}
 		for i, settings := range entries {
-			if section == "bolts" {
+			if section == "bolts" && !strings.Contains(settings, "inputs") {
 				settings += ", inputs: [{from: a, grouping: global}]"
 			}
 			j.agree(true, around(section, settings))
