@@ -49,6 +49,8 @@ func TestCodeIsRewritten(t *testing.T) {
 		{child + "type: kafka, value: {a: [{jq: %s}]}", `.source.@`, 0},
 		{child + "type: kafka, value: {jq: x, b: %s}", `.source.old`, 0},
 		{child + "type: window, aggregate: {n: {sum: %s}}", `.source.@.n`, 0},
+		{"inputs: [old, other], type: table, rows: %s", `@`, 0},
+		{"inputs: [old.late, other], type: match, optional: [other, %s]", `@.late`, 0},
 		{child + "type: jq, checks: %s", `.source.@.n == .old`, 0},
 		{child + js, `context.source.@.x + context.source?.['@'] + row.old + "context.source.old" /* context.source.old */`, 0},
 		{child + script, function("const old = ctx.source.@.old; return {old, a: `${ctx.source.@} old`, b: r.old}"), 0},
