@@ -9,7 +9,7 @@ import (
 // Go lets the heap grow to twice what is in use before it collects. Once a state has filled its
 // memory, that state is most of the heap, and the disk sets the pace. So the process then collects
 // at tightPercent, unless GOGC says otherwise or the memory is less than tightFrom.
-const tightPercent, tightFrom = 40, 64 << 20
+const tightPercent, tightFrom = 25, 64 << 20
 
 var collector struct {
 	sync.Mutex
