@@ -136,6 +136,8 @@ func (a Aggregates) check(ownFields []string) (problems setting.Problems) {
 			failf(nil, "every row has the fields %s; give the aggregate another name", listed(ownFields))
 		case slices.Contains(f.Options, "at") && one.At == nil:
 			failf(nil, "needs to say which %s, such as at: 95", f.Name)
+		case one.At != nil && 0.5 <= *one.At && *one.At < 1:
+			failf([]string{"at"}, "is a percentage, and %v looks like a fraction; write %.6g, or take the percentile %.6g of the negated values", *one.At, *one.At*100, 100-*one.At)
 		case f.NewTally != nil && tallies == aggregate.MostTallies+1:
 			failf(nil, "is one too many: a window takes at most %d of %s", aggregate.MostTallies, f.Name)
 		}

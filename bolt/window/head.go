@@ -53,15 +53,16 @@ func readHead(stored value.Value) *head {
 	return h
 }
 
-func (h *head) stored() (uint64, value.Value) {
+// encode returns null if the key has no windows left.
+func (h *head) encode() value.Value {
 	if h.next == none {
-		return part.Head, value.Null
+		return value.Null
 	}
 	elements := []value.Value{value.Int(h.next), value.Int(h.seen), value.Int(h.nodesEnd), value.Bool(h.ordersText)}
 	for _, one := range h.held {
 		elements = append(elements, value.Array(value.Int(one.slice), value.Int(one.from), value.Int(one.slot)))
 	}
-	return part.Head, value.Array(elements...)
+	return value.Array(elements...)
 }
 
 // holding returns where the tuples of a slice wait that count from a window on. It may be a new place.

@@ -1,7 +1,9 @@
 package window
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/galestream/gale/bolt/window/internal/grid"
 	"github.com/galestream/gale/bolt/window/internal/part"
@@ -11,6 +13,8 @@ import (
 const (
 	// A node of the tree covers 2^fanBits nodes of the level below.
 	fanBits = 2
+	// levelParts is the room for each level. Half of it is for slices below zero.
+	levelParts = 1 << 52
 	// none stands for a slice or a window if there is no further one.
 	none = math.MaxInt64
 )
@@ -26,60 +30,79 @@ type tree struct {
 	head *head
 	// top is the highest level. Its nodes are short enough to be used several times.
 	top int
-	// ahead is what the last scan found: there is no slice from its start up to its end.
-	ahead grid.Range
+	// gaps are what scans have found, in order. Each has no slice, and ends at one or at none.
+	gaps []grid.Range
 }
 
-func newTree(k *key, h *head, slicesPerWindow int64) tree {
-	t := tree{key: k, head: h, ahead: grid.Range{From: none}}
+func newTree(k *key, h *head, slicesPerWindow int64) *tree {
+	t := &tree{key: k, head: h}
 	for width(t.top+2) <= slicesPerWindow {
 		t.top++
 	}
 	return t
 }
 
+// stored makes a tree its key's [header], so that it lasts for the batch.
+func (t *tree) stored() (uint64, value.Value) { return part.Head, t.head.encode() }
+
 // width returns how many slices a node covers.
 func width(level int) int64 { return 1 << (fanBits * level) }
 
 // nodePart returns the part of the node that has a slice. Those of one level are in order.
 func nodePart(level int, slice int64) uint64 {
-	return part.Slices + uint64(level)<<52 + uint64(slice>>(fanBits*level)+1<<51)
+	return part.Slices + uint64(level)*levelParts + uint64(slice>>(fanBits*level)+levelParts/2)
 }
 
 // first returns the first slice with tuples from this one on, or none.
 func (t *tree) first(from int64) int64 {
-	if from < t.ahead.From || from > t.ahead.To {
-		t.ahead = grid.Range{From: from, To: none}
-		for at := range t.key.store.State.Part(nodePart(0, from)).Parts() {
-			if at < part.Slices+1<<52 {
-				t.ahead.To = from + int64(at-nodePart(0, from))
-			}
+	i, _ := slices.BinarySearchFunc(t.gaps, from, func(gap grid.Range, from int64) int { return cmp.Compare(gap.To, from) })
+	if i < len(t.gaps) && t.gaps[i].From <= from {
+		return t.gaps[i].To
+	}
+	first := t.scan(from)
+	if i < len(t.gaps) && t.gaps[i].To == first {
+		t.gaps[i].From = from
+	} else {
+		t.gaps = slices.Insert(t.gaps, i, grid.Range{From: from, To: first})
+	}
+	return first
+}
+
+func (t *tree) scan(from int64) int64 {
+	for at := range t.key.store.State.Part(nodePart(0, from)).Parts() {
+		if at >= part.Slices+levelParts {
 			break
 		}
+		return from + int64(at-nodePart(0, from))
 	}
-	return t.ahead.To
+	return none
 }
 
 // merge adds a window's slices to a pane. The last may still be filling, so no node is made of that.
-func (t *tree) merge(into *pane, slices grid.Range) {
-	t.gather(into, slices.From, slices.To-1, t.top)
-	into.merge(t.key.find(nodePart(0, slices.To-1)), t.key.store)
+func (t *tree) merge(into *pane, window grid.Range) {
+	t.gather(into, window.From, window.To-1, t.top)
+	into.merge(t.key.find(nodePart(0, window.To-1)), t.key.store)
 }
 
 // gather adds a run of slices to a pane, by the largest nodes up to a level that fit in it.
 func (t *tree) gather(into *pane, from, to int64, top int) {
+	ahead := from // no slice lies between from and this
 	for level := 0; from < to; from += width(level) {
 		level = top
 		for from%width(level) != 0 || from+width(level) > to {
 			level--
 		}
 		end := from + width(level)
-		if t.ahead.From <= from && end <= t.ahead.To {
+		if end <= ahead {
 			continue
 		}
-		if node := t.key.find(nodePart(level, from)); node != nil {
-			into.merge(node, t.key.store)
-		} else if (level > 0 || t.top > 0) && t.first(from) < end {
+		node := t.key.find(nodePart(level, from))
+		into.merge(node, t.key.store)
+		if node != nil || t.top == 0 { // a short window is quicker to look up than to scan
+			continue
+		}
+		ahead = t.first(from)
+		if ahead < end {
 			t.build(into, level, from)
 		}
 	}
@@ -110,7 +133,7 @@ func (t *tree) put(slice int64, p *pane, isNew bool) {
 	t.key.put(p, 0)
 	if isNew {
 		t.key.saveNow(p)
-		t.ahead = grid.Range{From: none}
+		t.gaps = t.gaps[:0]
 	}
 	t.dropNodes(slice)
 }
@@ -130,4 +153,26 @@ func (t *tree) dropNodes(slice int64) {
 			t.key.remove(node.part)
 		}
 	}
+}
+
+// hold takes a pane that has changed, which is where [head.holding] has said.
+func (t *tree) hold(slice, from int64, p *pane) {
+	t.key.put(p, 0)
+	if p.tuples == 1 {
+		t.head.held, t.key.headerChanged = append(t.head.held, t.head.holding(slice, from)), true
+	}
+}
+
+// admitHeld moves tuples to their slices once the windows have fired that they do not count in.
+func (t *tree) admitHeld() {
+	t.head.held = slices.DeleteFunc(t.head.held, func(h held) bool {
+		if h.from > t.head.next {
+			return false
+		}
+		slice := t.key.findOrNew(nodePart(0, h.slice))
+		slice.merge(t.key.find(h.part()), t.key.store)
+		t.key.remove(h.part())
+		t.put(h.slice, slice, true)
+		return true
+	})
 }

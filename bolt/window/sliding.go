@@ -24,15 +24,15 @@ type sliding struct {
 }
 
 // treeOf returns the key's slices, with their head.
-func (s *sliding) treeOf(k *key) tree {
+func (s *sliding) treeOf(k *key) *tree {
 	if k.header == nil {
 		h := readHead(k.store.Get(part.Head))
 		if s.byCount && h.next == none {
 			h.seen = aggregate.Integer(k.store.Get(0)) // where the first release counted
 		}
-		k.header = h
+		k.header = newTree(k, h, s.grid.Slices(0).To)
 	}
-	return newTree(k, k.header.(*head), s.grid.Slices(0).To)
+	return k.header.(*tree)
 }
 
 func (s *sliding) add(c *call, at int64) (number int64, open bool, err error) {
@@ -51,7 +51,7 @@ func (s *sliding) add(c *call, at int64) (number int64, open bool, err error) {
 		place = t.head.holding(slice, number).part()
 	}
 	p := c.key.findOrNew(place)
-	err = s.accept(c, &t, at, p, number)
+	err = s.accept(c, t, at, p, number)
 	if err != nil {
 		return 0, false, err
 	}
@@ -62,19 +62,23 @@ func (s *sliding) add(c *call, at int64) (number int64, open bool, err error) {
 			tally.Add(&c.inputs[i], windows, number, c.key.store)
 		}
 	}
-	if !waits {
+	if waits {
+		t.hold(slice, number, p)
+	} else {
 		t.put(slice, p, p.tuples == 1)
-	} else if c.key.put(p, 0); p.tuples == 1 {
-		t.head.held, c.key.headerChanged = append(t.head.held, t.head.holding(slice, number)), true
 	}
 	// A value that has come due is gone if its turn has failed, so one that is overdue may be missing.
 	if number < t.head.next || t.head.next < firstOpen && c.key.store.Get(part.Timers).IsNull() {
-		s.await(c.key, t.head, min(number, t.head.next))
+		t.head.next, c.key.headerChanged = min(number, t.head.next), true
+		s.arm(t)
+		if s.byCount {
+			c.key.store.Delete(0) // the head has taken over its count
+		}
 	}
 	if s.byCount {
 		t.head.seen, c.key.headerChanged = t.head.seen+1, true
 		if t.head.seen == number*s.grid.Step {
-			s.fire(c, &t, 0)
+			s.fire(c, t)
 			return 0, false, nil
 		}
 	}
@@ -102,17 +106,18 @@ func (s *sliding) accept(c *call, t *tree, at int64, slice *pane, first int64) e
 	return err
 }
 
-// await makes a window the next to fire.
-func (s *sliding) await(k *key, h *head, next int64) {
-	isFirst := h.next == none
-	h.next, k.headerChanged = next, true
-	switch {
-	case next == none:
-	case !s.byCount:
-		k.store.Set(part.Timers, value.Int(next), dueAt(s.grid.End(next)))
-	case isFirst:
-		k.store.Delete(0)
-		k.store.Set(part.Timers, value.Int(next), topology.Forever)
+// due returns the watermark at which window n fires by itself.
+func (s *sliding) due(n int64) int64 {
+	if s.byCount {
+		return topology.Forever
+	}
+	return s.grid.End(n)
+}
+
+// arm sets the value that is due when the next window is, if there is one.
+func (s *sliding) arm(t *tree) {
+	if n := t.head.next; n != none {
+		t.key.store.Set(part.Timers, value.Int(n), dueAt(s.due(n)))
 	}
 }
 
@@ -151,10 +156,14 @@ func (s *sliding) after(t *tree, n int64) int64 {
 	return next
 }
 
-// fire emits the next window's row with an event time, and deletes what no later window needs.
-func (s *sliding) fire(c *call, t *tree, at int64) {
+// fire emits the next window's row, and deletes what no later window needs.
+func (s *sliding) fire(c *call, t *tree) {
 	n, k := t.head.next, c.key
 	if w := s.window(t, n); w.tuples > 0 || w.err != nil {
+		at := w.end - 1
+		if s.byCount {
+			at = 0
+		}
 		c.emitRow(w, true, at)
 	}
 	if whole := k.find(uint64(n)); whole != nil {
@@ -170,42 +179,35 @@ func (s *sliding) fire(c *call, t *tree, at int64) {
 			tally.Advance(n, next, k.store)
 		}
 	}
-	t.head.held = slices.DeleteFunc(t.head.held, func(h held) bool {
-		if h.from <= next {
-			slice := k.findOrNew(nodePart(0, h.slice))
-			slice.merge(k.find(h.part()), k.store)
-			k.remove(h.part())
-			t.put(h.slice, slice, true)
-		}
-		return h.from <= next
-	})
-	s.await(k, t.head, next)
+	t.head.next, k.headerChanged = next, true
+	t.admitHeld()
 }
 
 func (s *sliding) expire(c *call, at uint64, stored value.Value) {
 	t := s.treeOf(c.key)
 	switch n := int64(at); {
-	case stored.Kind() == value.KindArray && t.head.next <= n && s.after(&t, n-1) == n:
+	case stored.Kind() == value.KindArray && t.head.next <= n && s.after(t, n-1) == n:
 		c.key.store.Set(at, stored, 0) // a whole window, which is to fire with its slices
 	case stored.Kind() == value.KindArray:
 		c.closeStored(at, stored)
-	case at != part.Timers || t.head.next == none:
-	case s.byCount && c.watermark == topology.Forever:
-		s.fire(c, &t, 0)
-		if t.head.next != none {
-			c.key.store.Set(part.Timers, value.Int(t.head.next), topology.Forever)
+	case at == part.Timers:
+		// Where a key has many windows, a turn that catches up fires several from what it has read once.
+		// Otherwise it fires one, which keeps the rows of different keys about in order of time.
+		for range min(max(s.grid.Length/s.grid.Step/16, 1), 64) {
+			if t.head.next != none && s.due(t.head.next) <= c.watermark && c.keys.spent() <= 2*turnBytes {
+				s.fire(c, t)
+			}
 		}
-	case !s.byCount && s.grid.End(t.head.next) <= c.watermark:
-		s.fire(c, &t, s.grid.End(t.head.next)-1)
+		s.arm(t)
 	}
 }
 
 func (s *sliding) find(c *call, number int64) *pane {
 	t := s.treeOf(c.key)
-	if number < t.head.next || !s.byCount && s.grid.End(number) <= c.watermark {
+	if number < t.head.next || s.due(number) <= c.watermark {
 		return nil
 	}
-	return s.window(&t, number)
+	return s.window(t, number)
 }
 
 func (s *sliding) all(c *call) iter.Seq[*pane] {
@@ -217,11 +219,11 @@ func (s *sliding) all(c *call) iter.Seq[*pane] {
 			if len(whole) > 0 && whole[0] <= n {
 				n, whole = whole[0], whole[1:]
 			}
-			if w := s.window(&t, n); w.tuples > 0 && !yield(w) {
+			if w := s.window(t, n); w.tuples > 0 && !yield(w) {
 				return
 			}
 			if n == sliced {
-				sliced = s.after(&t, n)
+				sliced = s.after(t, n)
 			}
 		}
 	}
