@@ -50,11 +50,15 @@ export function ObjectField(props: FieldProps) {
   )
 }
 
+/** What a function's options start as. An aggregate that has options is edited as YAML. */
+const OPTIONS: Record<string, Record<string, number>> = { percentile: { at: 95 }, top: { n: 10 } }
+
 /** One function, and the selector that it is applied to. */
 export function AggregateField({ spec, place, head, tools }: FieldProps) {
   const [name = '', value] = Object.entries(settingsOf(place.value))[0] ?? []
+  const choose = (to: string) => place.set({ [to]: isGiven(value) ? value : '.', ...OPTIONS[to] })
   const choice = (
-    <select aria-label={`Function of ${place.label}`} className="function" value={name} onChange={(event) => place.set({ [event.target.value]: isGiven(value) ? value : '.' })}>
+    <select aria-label={`Function of ${place.label}`} className="function" value={name} onChange={(event) => choose(event.target.value)}>
       {spec.fields.map((field) => <option key={field.name}>{field.name}</option>)}
     </select>
   )
