@@ -35,15 +35,15 @@ func (p *pane) load(stored value.Value) {
 	*p = pane{partials: p.partials}
 	found := 0
 	for i, element := range stored.Elements() {
-		switch column := i - 3; {
-		case i == 0:
+		switch i {
+		case 0:
 			p.start = aggregate.Integer(element)
-		case i == 1:
+		case 1:
 			p.end = aggregate.Integer(element)
-		case i == 2:
+		case 2:
 			p.tuples = aggregate.Integer(element)
 		default:
-			p.loadPartial(column, element)
+			p.loadPartial(found, element)
 			found++
 		}
 	}

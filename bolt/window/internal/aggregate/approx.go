@@ -12,7 +12,9 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-var _ = define(Function{Name: "approx_distinct", New: func(Options) Accumulator { return new(approximate) }})
+func init() {
+	define(Function{Name: "approx_distinct", New: func(Options) Accumulator { return new(approximate) }})
+}
 
 const (
 	// registers is the size of a HyperLogLog sketch whose standard error is 0.8%.

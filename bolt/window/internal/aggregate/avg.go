@@ -10,7 +10,9 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-var _ = define(Function{Name: "avg", Takes: expr.AsNumber, New: func(Options) Accumulator { return new(mean) }})
+func init() {
+	define(Function{Name: "avg", Takes: expr.AsNumber, New: func(Options) Accumulator { return new(mean) }})
+}
 
 // meanDigits is how many more significant digits a mean may have than its sum.
 const meanDigits = 20

@@ -14,7 +14,9 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-var _ = define(Function{Name: "collect", New: func(Options) Accumulator { return new(list) }})
+func init() {
+	define(Function{Name: "collect", New: func(Options) Accumulator { return new(list) }})
+}
 
 // chunkBytes is the size at which a list moves to a part of its own, so that adding
 // to a window rewrites no more than this, however much it has collected.

@@ -6,7 +6,9 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-var _ = define(Function{Name: "count", New: func(Options) Accumulator { return new(count) }})
+func init() {
+	define(Function{Name: "count", New: func(Options) Accumulator { return new(count) }})
+}
 
 // count is stored as a number, or as null while it is zero.
 type count struct{ n int64 }

@@ -9,7 +9,9 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-var _ = define(Function{Name: "distinct", New: func(Options) Accumulator { return new(distinct) }, NewTally: newDistinctTally})
+func init() {
+	define(Function{Name: "distinct", New: func(Options) Accumulator { return new(distinct) }, NewTally: newDistinctTally})
+}
 
 // distinct is stored as the set of its values.
 type distinct struct{ seen set }

@@ -5,10 +5,10 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-var (
-	_ = define(Function{Name: "min", Takes: expr.AsOrdered, New: func(Options) Accumulator { return &extreme{sign: -1} }})
-	_ = define(Function{Name: "max", Takes: expr.AsOrdered, New: func(Options) Accumulator { return &extreme{sign: +1} }})
-)
+func init() {
+	define(Function{Name: "min", Takes: expr.AsOrdered, New: func(Options) Accumulator { return &extreme{sign: -1} }})
+	define(Function{Name: "max", Takes: expr.AsOrdered, New: func(Options) Accumulator { return &extreme{sign: +1} }})
+}
 
 // extreme keeps the least value if sign is -1, and the greatest if it is +1. It is stored as that value.
 type extreme struct {

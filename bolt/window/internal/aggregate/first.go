@@ -6,10 +6,10 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-var (
-	_ = define(Function{Name: "first", New: func(Options) Accumulator { return &edge{} }})
-	_ = define(Function{Name: "last", New: func(Options) Accumulator { return &edge{last: true} }})
-)
+func init() {
+	define(Function{Name: "first", New: func(Options) Accumulator { return &edge{} }})
+	define(Function{Name: "last", New: func(Options) Accumulator { return &edge{last: true} }})
+}
 
 // edge keeps the first value by time, or the last. It is stored as [time, value], or as null while it is empty.
 type edge struct {

@@ -115,10 +115,7 @@ func (s *Store) Delete(part uint64) { s.Set(part, value.Null, 0) }
 
 var functions = map[string]*Function{}
 
-func define(f Function) bool {
-	functions[f.Name] = &f
-	return true
-}
+func define(f Function) { functions[f.Name] = &f }
 
 // Names returns the functions' names in alphabetical order.
 func Names() []string { return slices.Sorted(maps.Keys(functions)) }

@@ -14,12 +14,14 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-var _ = define(Function{
-	Name: "percentile", Takes: expr.AsNumber, Options: []string{"at"},
-	New: func(o Options) Accumulator {
-		return &percentile{at: o.At, sketch: ddsketch.NewDDSketchFromStoreProvider(bins, store.BufferedPaginatedStoreConstructor)}
-	},
-})
+func init() {
+	define(Function{
+		Name: "percentile", Takes: expr.AsNumber, Options: []string{"at"},
+		New: func(o Options) Accumulator {
+			return &percentile{at: o.At, sketch: ddsketch.NewDDSketchFromStoreProvider(bins, store.BufferedPaginatedStoreConstructor)}
+		},
+	})
+}
 
 const (
 	// binRatio is that of the bounds of a bin. So any number in a bin is within 1% of all the others.

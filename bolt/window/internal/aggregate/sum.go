@@ -5,7 +5,9 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-var _ = define(Function{Name: "sum", Takes: expr.AsNumber, New: func(Options) Accumulator { return new(sum) }})
+func init() {
+	define(Function{Name: "sum", Takes: expr.AsNumber, New: func(Options) Accumulator { return new(sum) }})
+}
 
 // sum is stored as its result.
 type sum struct{ total operand }

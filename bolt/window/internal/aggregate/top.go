@@ -10,10 +10,12 @@ import (
 	"github.com/galestream/gale/topology/value"
 )
 
-var _ = define(Function{
-	Name: "top", Takes: expr.AsOrdered, Options: []string{"by", "n"},
-	New: func(o Options) Accumulator { return &top{n: o.N} },
-})
+func init() {
+	define(Function{
+		Name: "top", Takes: expr.AsOrdered, Options: []string{"by", "n"},
+		New: func(o Options) Accumulator { return &top{n: o.N} },
+	})
+}
 
 // top keeps the n values with the greatest by. It is stored as [by, time, value, ...], greatest first.
 type top struct {
