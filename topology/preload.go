@@ -13,7 +13,7 @@ type Preload struct {
 // Two spouts that both give rows and other tuples do not wait for each other.
 func (p Preload) Holds(spout, rows *Component) bool {
 	return slices.Contains(p.Others, spout) && slices.Contains(p.Rows, rows) &&
-		!(slices.Contains(p.Rows, spout) && slices.Contains(p.Others, rows))
+		(!slices.Contains(p.Rows, spout) || !slices.Contains(p.Others, rows))
 }
 
 // Preloads returns the plan's tables.
