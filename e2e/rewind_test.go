@@ -170,8 +170,16 @@ spouts:
   users: {type: file, path: users.jsonl}
 bolts:
   named: {type: table, inputs: [users, clicks], key: .body.id, rows: users, value: .body.name, into: name}
+  minutes: {type: window, inputs: [named], size: 1m, time: '.body.at // "2029-01-01"', aggregate: {n: {count: .}}}
 `)
 	s.write("t_test.yaml", `cases:
+  the spout of the rows holds no window open:
+    steps:
+      - given: {clicks: [{body: {id: 1, at: "2029-01-01T00:00:00Z"}}], users: [{body: {id: 1, name: Ada}}]}
+      - given: {clicks: [{body: {id: 1, at: "2029-01-01T00:05:00Z"}}]}
+      - wait: 2s
+    end: false
+    expect: {streams: {minutes: [{n: 1}]}}
   in one step:
     steps:
       - given: {clicks: [{body: {id: 1}}], users: [{body: {id: 1, name: Ada}}]}

@@ -11,8 +11,8 @@ import (
 //   - {bolt, ""} for what a bolt makes by event time, defers, or makes in a tick or without inputs;
 //   - {bolt, "unmatched"} for what its join gives up on.
 //
-// Any other stream has the origins of its bolt's inputs. A port that is not in the
-// plan has none.
+// Any other stream has the origins of its bolt's inputs, but for a table's rows, which do not
+// pass. A port that is not in the plan has none.
 func (p *Plan) Origins(port Port) []Port {
 	if c := p.Component(port.Component); c != nil {
 		return slices.Clone(c.origins[port.Stream])
@@ -48,7 +48,9 @@ func (n *node) trace() {
 	byParent := map[string][]Port{}
 	for _, in := range n.inputs {
 		if parent := n.byRef[in.From.Component]; parent != nil {
-			origins = append(origins, parent.component.origins[in.From.Stream]...)
+			if c.Bolt == nil || !c.TakesRows(in.Input) {
+				origins = append(origins, parent.component.origins[in.From.Stream]...)
+			}
 			roots = append(roots, parent.descent.roots[in.From.Stream]...)
 			byParent[parent.Name] = append(byParent[parent.Name], parent.descent.roots[in.From.Stream]...)
 			n.descent.windowed = n.descent.windowed || parent.descent.windowed
