@@ -4,12 +4,16 @@ package bench
 
 import (
 	"bufio"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -181,19 +185,45 @@ func (f *statefulFleet) awaitFlow() inspect.Topology {
 	})
 }
 
-// event returns the longest that a key waited during a change, and prints it.
+var readAtStart = regexp.MustCompile(`(?m)^gale_state_bytes_loaded_total\{reason="start"\S* (\S+)$`)
+
+// bytesWaitedFor returns how much state each worker has read while its tasks waited.
+func (f *statefulFleet) bytesWaitedFor() map[*process]float64 {
+	read := map[*process]float64{}
+	for _, w := range f.workers {
+		response, err := http.Get(w.printed(`/readyz \{"url": "(.*?)"`)[0] + "/metrics")
+		check(f.t, err)
+		page, err := io.ReadAll(response.Body)
+		check(f.t, errors.Join(err, response.Body.Close()))
+		read[w], err = strconv.ParseFloat(string(readAtStart.FindSubmatch(page)[1]), 64)
+		check(f.t, err)
+	}
+	return read
+}
+
+// event returns the longest that a key waited during a change, and prints it. That is the pause, and
+// also the time in a task's queue, where the probe is behind as much of the bulk as its spout has in flight.
 func (f *statefulFleet) event(name string, change func()) time.Duration {
-	began := time.Now()
-	f.mu.Lock()
-	f.longest = 0
-	f.mu.Unlock()
+	began, before := time.Now(), f.bytesWaitedFor()
+	f.takeLongest()
 	change()
 	status := f.awaitFlow()
+	took, read := time.Since(began), 0.0
+	for w, bytes := range f.bytesWaitedFor() {
+		read += bytes - before[w]
+	}
+	longest := f.takeLongest()
+	f.printf("  %-34s a key waited %6.2f s; the pause read %6.1f MiB; it took %5.1f s, with %s keys\n", name, longest.Seconds(), read/(1<<20),
+		took.Seconds(), whole(float64(componentOf(status, "count").StateKeys)))
+	return longest
+}
+
+// takeLongest returns the longest that a key has waited since the last call.
+func (f *statefulFleet) takeLongest() (longest time.Duration) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.printf("  %-34s a key waited %6.2f s; it took %5.1f s, with %s keys\n", name, f.longest.Seconds(), time.Since(began).Seconds(),
-		whole(float64(componentOf(status, "count").StateKeys)))
-	return f.longest
+	longest, f.longest = f.longest, 0
+	return longest
 }
 
 // end stops a worker in good order, or kills it.
@@ -243,8 +273,11 @@ func handovers(t testing.TB) {
 	var total time.Duration
 	for _, name := range []string{"a", "b", "c"} {
 		total += f.event("rolling restart: stopping "+name, func() { f.end(name, (*process).stop) })
-		total += f.event("rolling restart: starting "+name, func() { f.join(name) })
+		if name != "c" { // it gets tasks when the next one stops
+			f.join(name)
+		}
 	}
+	total += f.event("rolling restart: c is back", func() { f.join("c") })
 	f.printf("  the rolling restart's waits come to %.2f s\n", total.Seconds())
 	f.await("all keys", hasAll)
 	f.printMemory()
@@ -280,8 +313,9 @@ func largeState(t testing.TB) {
 		name string
 		end  int
 	}{{"new keys", keys}, {"hot keys", keys + keys/4}, {"uniform keys", keys + keys/4 + keys/10}} {
+		f.takeLongest()
 		to, ended := f.awaitLines(phase.end)
-		f.printf("  %-34s %s messages a second\n", phase.name, whole(float64(to-from)/ended.Sub(began).Seconds()))
+		f.printf("  %-34s a key waited %6.2f s, at %s messages a second\n", phase.name, f.takeLongest().Seconds(), whole(float64(to-from)/ended.Sub(began).Seconds()))
 		from, began = to, ended
 	}
 	f.event("kill -9", func() { f.end("c", (*process).kill) })

@@ -245,3 +245,22 @@ func (l *Log) Trim(ctx context.Context, topic string, before uint64) error {
 	}
 	return l.stream.purge(ctx, recordSubject+topic, jetstream.WithPurgeSequence(before))
 }
+
+// TrimSome does the first part of a [Log.Trim], in about that many bytes of the log, and reports whether
+// that was all. JetStream takes no write to a log while it trims, which for gigabytes is seconds.
+func (l *Log) TrimSome(ctx context.Context, topic string, before uint64, bytes int64) (done bool, err error) {
+	state, err := l.stream.state(ctx, "")
+	if err != nil {
+		return false, err
+	}
+	upTo := before
+	if state.Bytes > uint64(bytes) {
+		first, err := l.stream.next(ctx, recordSubject+topic, 0)
+		if first == nil {
+			return err == nil, err
+		}
+		upTo = min(before, first.Sequence+1+uint64(bytes)*state.Msgs/state.Bytes)
+	}
+	err = l.Trim(ctx, topic, upTo)
+	return upTo == before && err == nil, err
+}

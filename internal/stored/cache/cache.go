@@ -37,6 +37,7 @@ type Cache struct {
 	Options
 	used, accounts atomic.Int64 // the sum of the accounts, and how many are not empty
 	buffers        atomic.Int64 // the memory that an open disk takes
+	filters        atomic.Int64 // and that of its spaces' filters
 	failures       atomic.Int64
 	closing        sync.WaitGroup
 
@@ -83,14 +84,28 @@ type Usage struct {
 
 // Usage returns what the cache takes now.
 func (c *Cache) Usage() Usage {
-	u := Usage{Memory: c.used.Load() + c.buffers.Load(), MemoryLimit: c.Memory, Failures: c.failures.Load()}
-	c.mu.Lock()
-	d := c.disk
-	c.mu.Unlock()
-	if d != nil {
+	u := Usage{Memory: c.used.Load() + c.buffers.Load() + c.filters.Load(), MemoryLimit: c.Memory, Failures: c.failures.Load()}
+	if d := c.current(); d != nil {
 		u.Disk = d.size()
 	}
 	return u
+}
+
+// Busy reports whether the disk is halfway to holding up every write. Work that nobody waits for should then rest.
+func (c *Cache) Busy() (busy bool) {
+	if d := c.current(); d != nil {
+		_ = d.use(func() error { // one that is gone holds up nothing
+			busy = d.layers() > mostLayers/2
+			return nil
+		})
+	}
+	return busy
+}
+
+func (c *Cache) current() *disk {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.disk
 }
 
 // NewSpace returns an empty space, or nil if there is no disk for one now.
@@ -181,7 +196,7 @@ func (a *Account) Over() bool {
 	if c == nil {
 		return false
 	}
-	limit := c.Memory - c.buffers.Load()
+	limit := c.Memory - c.buffers.Load() - c.filters.Load()
 	return c.used.Load() > limit && a.bytes > limit/max(c.accounts.Load(), 1)
 }
 

@@ -67,6 +67,32 @@ func names(folder string) string {
 	return strings.ReplaceAll(strings.Join(found, " "), folder+string(filepath.Separator), "")
 }
 
+func TestAFilterKnowsEveryKeyAndFewOthersUntilItOutgrowsItsShare(t *testing.T) {
+	const keys, others = 20_000, 10_000
+	c := newCache(t, t.TempDir())
+	f := &filter{cache: c}
+	maybe := func(from, to int) (n int) {
+		for key := from; key < to; key++ {
+			if f.mayHave(keyOf(key)) {
+				n++
+			}
+		}
+		return n
+	}
+	for n := range keys {
+		f.add(keyOf(n))
+	}
+	if known, wrong := maybe(0, keys), maybe(keys, keys+others); known != keys || wrong > others/8 || c.Usage().Memory > 2*keys {
+		t.Fatalf("it knows %d keys and %d others, in %d bytes", known, wrong, c.Usage().Memory)
+	}
+	for n := range 10 * keys {
+		f.add(keyOf(n))
+	}
+	if known := maybe(0, 10*keys); known != 10*keys || c.Usage().Memory != 0 {
+		t.Fatalf("past its share, it knows %d keys in %d bytes", known, c.Usage().Memory)
+	}
+}
+
 func TestSpacesAreApartAndInOrder(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "new")
 	c := newCache(t, folder)

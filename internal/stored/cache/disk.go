@@ -158,8 +158,10 @@ func (d *disk) use(f func() error) error {
 	return nil
 }
 
+func (d *disk) layers() int32 { return d.db.Metrics().Levels[0].Sublevels }
+
 func (d *disk) awaitCompactions() {
-	for !d.gone.Load() && d.db.Metrics().Levels[0].Sublevels > mostLayers {
+	for !d.gone.Load() && d.layers() > mostLayers {
 		time.Sleep(10 * time.Millisecond)
 	}
 }

@@ -14,6 +14,7 @@ const batchBytes = 128 << 10
 type Space struct {
 	disk   *disk
 	prefix uint64
+	filter filter // of the keys that were put with a value
 	key    []byte // scratch
 }
 
@@ -22,7 +23,7 @@ type Space struct {
 func (d *disk) newSpace() *Space {
 	d.spaces++
 	d.lastPrefix++
-	return &Space{disk: d, prefix: d.lastPrefix}
+	return &Space{disk: d, prefix: d.lastPrefix, filter: filter{cache: d.cache}}
 }
 
 func prefixed(dst []byte, prefix uint64, key []byte) []byte {
@@ -52,6 +53,9 @@ func (s *Space) HasRoom() bool {
 
 // Get returns a key's value, or "".
 func (s *Space) Get(key []byte) (value string, err error) {
+	if !s.Lost() && !s.filter.mayHave(key) {
+		return "", nil
+	}
 	// Unlike Pebble's Get, an iterator can use the filters of the last level, which spares a new key the read.
 	err = s.iterate(&pebble.IterOptions{UseL6Filters: true}, func(it *pebble.Iterator) {
 		if it.SeekPrefixGE(s.full(key)) {
@@ -97,6 +101,9 @@ func (s *Space) Put(fill func(put func(key []byte, value string))) error {
 		s.disk.awaitCompactions()
 		batch := s.disk.db.NewBatch()
 		fill(func(key []byte, value string) {
+			if value != "" {
+				s.filter.add(key)
+			}
 			op := batch.SetDeferred(8+len(key), len(value))
 			copy(op.Key, s.full(key))
 			copy(op.Value, value)
@@ -113,6 +120,7 @@ func (s *Space) Put(fill func(put func(key []byte, value string))) error {
 // Drop deletes the space. The disk goes with its last one.
 func (s *Space) Drop() {
 	d := s.disk
+	s.filter.giveUp()
 	_ = d.use(func() error { // one that is lost is gone already
 		return d.db.DeleteRange(prefixed(nil, s.prefix, nil), prefixed(nil, s.prefix+1, nil), pebble.NoSync)
 	})

@@ -108,3 +108,21 @@ func BenchmarkOnDisk(b *testing.B) {
 	b.ReportMetric(float64(filled.Nanoseconds())/keys, "ns/new-key")
 	b.ReportMetric(heapBytes()/(1<<20), "heap-MiB")
 }
+
+// BenchmarkRecoveryToDisk loads a log that is ten times the memory, and in which every tenth key was set again.
+func BenchmarkRecoveryToDisk(b *testing.B) {
+	const keys = 1_000_000
+	s, text := storetest.New(b), value.String(strings.Repeat("x", 200))
+	k := open(b, s, Options{Tasks: 1}, Run{Round: 1})
+	for n := range keys + keys/10 {
+		if k.Set(Cell{Key: keyOf(n % keys), Value: text}); n%1000 == 999 {
+			k.commit(b)
+		}
+	}
+	k.Release()
+	for round := uint64(2); b.Loop(); round++ {
+		k = open(b, s, Options{Tasks: 1, Cache: newCache(b, 32<<20)}, Run{Round: round})
+		equal(b, "cells", k.Stats().Cells, keys)
+		k.Release()
+	}
+}

@@ -7,16 +7,34 @@ import (
 	"github.com/galestream/gale/internal/store"
 )
 
-// collect deletes what finished snapshots have replaced. A topic's base is where its
+// collectBytes is about how much of the log is gone through with one record, to delete what was replaced.
+var collectBytes int64 = 32 << 20
+
+// garbage is the messages of a topic before a sequence.
+type garbage struct {
+	topic  string
+	before uint64
+}
+
+// collect deletes garbage, until that is gone or it has done as much as one record should wait for.
+func (l *Log) collect(ctx context.Context) error {
+	for len(l.garbage) > 0 {
+		if done, err := l.log.TrimSome(ctx, l.garbage[0].topic, l.garbage[0].before, collectBytes); !done {
+			return err
+		}
+		l.garbage = l.garbage[1:]
+	}
+	return nil
+}
+
+// findGarbage notes what finished snapshots have replaced. A topic's base is where its
 // last finished snapshot began, so each of its groups has an image from there on.
 // That stays true for good, and so the deletes of a fenced writer do no harm.
 //
 // A former owner's topic can be shared by several tasks. Each sets its base before it
 // reads the others', so the last of them to finish deletes the topic.
-func (l *Log) collect(ctx context.Context) error {
-	if err := l.log.Trim(ctx, l.span.topic(), l.start); err != nil {
-		return err
-	}
+func (l *Log) findGarbage(ctx context.Context) error {
+	l.garbage = []garbage{{l.span.topic(), l.start}}
 	topics, err := l.log.Topics(ctx, "*")
 	if err != nil {
 		return err
@@ -44,9 +62,7 @@ func (l *Log) collect(ctx context.Context) error {
 		// What came after its head was read, or in a later round, may be the opening of
 		// a successor, whose chain must not break.
 		if head := heads[s]; head.Round <= l.run.Round {
-			if err := l.log.Trim(ctx, s.topic(), min(replacedBefore(s, heads), head.Seq+1)); err != nil {
-				return err
-			}
+			l.garbage = append(l.garbage, garbage{s.topic(), min(replacedBefore(s, heads), head.Seq+1)})
 		}
 	}
 	return nil

@@ -48,6 +48,10 @@ type Log struct {
 	// sequence of its first record.
 	left  span
 	start uint64
+	// ahead is by how many bytes the images so far have exceeded their room, since a group cannot be split.
+	ahead int64
+	// garbage is what snapshots have replaced, and has yet to be deleted.
+	garbage []garbage
 }
 
 // Open fences the earlier owners of a task's groups, and recovers their state. It
@@ -97,28 +101,35 @@ func (l *Log) open(ctx context.Context, p *replay) (err error) {
 
 func weigh(record []byte) int64 { return int64(max(len(record), leastWeight)) }
 
-// Wants reports whether a snapshot is due or under way, so that a record should be
-// cut even if the table is not dirty.
+// Wants reports whether a snapshot is due, is under way or has left something to delete, so that
+// a record should be cut even if the table is not dirty.
 func (l *Log) Wants(t *Table) bool {
-	return l.left.first < l.left.end || l.untidy || l.weight > 2*t.stats.Bytes+slack
+	return l.left.first < l.left.end || len(l.garbage) > 0 || l.snapshotIsDue(t)
 }
+
+func (l *Log) snapshotIsDue(t *Table) bool { return l.untidy || l.weight > 2*t.stats.Bytes+slack }
 
 // Cut takes all that is pending in the table, if only the live clock, and during a
 // snapshot the images of the next few groups. It asks nothing of the store, unless the table must be
 // repaired. If that fails, the record cannot be written.
 func (l *Log) Cut(t *Table) *Record {
-	begins := l.left.first == l.left.end && l.Wants(t)
+	begins := l.left.first == l.left.end && l.snapshotIsDue(t)
 	if begins {
 		l.left, l.replaced, l.weight, l.untidy = l.span, l.weight, 0, false
 	}
-	// Images keep pace with changes, or a busy log would outgrow its snapshots.
+	// Images keep pace with changes, or a busy log would outgrow its snapshots. They go no faster
+	// while there are changes: with a large group in every record, the task would do little else.
 	images := span{}
 	if l.left.first < l.left.end {
 		images = span{l.left.first, l.left.first}
-		for room := max(imageBytes, t.stats.PendingBytes); room > 0 && images.end < l.left.end; images.end++ {
+		room := max(imageBytes, t.stats.PendingBytes)
+		if t.Dirty() && !begins {
+			room -= l.ahead
+		}
+		for ; room > 0 && images.end < l.left.end; images.end++ {
 			room -= t.group(images.end).bytes
 		}
-		l.left.first = images.end
+		l.left.first, l.ahead = images.end, -room
 	}
 	r := t.cut(l.run, images)
 	r.begins, r.ends = begins, images.end == l.span.end
@@ -129,7 +140,7 @@ func (l *Log) Cut(t *Table) *Record {
 	return r
 }
 
-// Write makes a record durable, and deletes what a snapshot that it ends has replaced.
+// Write makes a record durable, and deletes some of what snapshots have replaced.
 // It does not touch the table. After an error it must be called again with the same
 // record, unless that is [store.ErrFenced]: then a later round owns the groups. Vital
 // lets it use the room that a full store keeps in reserve.
@@ -138,6 +149,9 @@ func (l *Log) Write(ctx context.Context, r *Record, vital bool) error {
 		return r.err
 	}
 	if !r.stored {
+		if err := l.collect(ctx); err != nil { // first, since a full store may need the room
+			return err
+		}
 		first, err := l.journal.Append(ctx, r.data, vital || r.frees)
 		if err != nil {
 			return err
@@ -151,6 +165,9 @@ func (l *Log) Write(ctx context.Context, r *Record, vital bool) error {
 		return nil
 	}
 	if err := l.journal.SetBase(ctx, l.start); err != nil {
+		return err
+	}
+	if err := l.findGarbage(ctx); err != nil {
 		return err
 	}
 	return l.collect(ctx)

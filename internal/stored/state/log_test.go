@@ -135,6 +135,48 @@ func TestStorageFollowsTheLiveState(t *testing.T) {
 	}
 }
 
+// A rescale starts a snapshot of all state at once, while the tasks have a backlog.
+func TestImagesOfLargeGroupsGoNoFasterThanTheirRoomWhileThereAreChanges(t *testing.T) {
+	const groups, records = 8, 12
+	k := open(t, storetest.New(t), Options{Tasks: grouping.Groups / groups}, Run{Round: 1})
+	for group := range groups {
+		k.Set(Cell{Key: keyIn(group), Value: value.String(strings.Repeat("x", 4*imageBytes))})
+	}
+	k.commit(t)
+	k.log.untidy = true
+	for n := range uint64(records) {
+		k.Consume(0, tupleAt(1, n+1))
+		k.commitOne(t)
+	}
+	equal(t, "the groups with an image", k.log.left.first, records/4)
+	for range groups - records/4 {
+		k.commitOne(t)
+	}
+	equal(t, "a snapshot is under way, after a record for each other group", k.log.Wants(k.Table), false)
+}
+
+func TestWhatASnapshotHasReplacedIsDeletedALittleWithEachRecord(t *testing.T) {
+	defer func(old int64) { collectBytes = old }(collectBytes)
+	collectBytes = 200_000
+	s := storetest.New(t)
+	k := open(t, s, whole, Run{Round: 1})
+	for group := range 20 {
+		k.Set(Cell{Key: keyIn(group), Value: value.String(strings.Repeat("x", 50_000))})
+		k.commitOne(t)
+	}
+	var size, most int64
+	for k.log.untidy = true; k.log.Wants(k.Table); {
+		k.commitOne(t)
+		now, err := s.Log("t", "state").Size(t.Context())
+		equal(t, "error", err, nil)
+		size, most = now, max(most, size-now)
+	}
+	if most == 0 || most > 2*collectBytes || size > k.Stats().Bytes*11/10 {
+		t.Errorf("%d bytes went with one record, and %d are left for %d", most, size, k.Stats().Bytes)
+	}
+	equal(t, "cells", open(t, s, whole, Run{Round: 2}).Stats().Cells, 20)
+}
+
 func TestManySmallRecordsAreCompacted(t *testing.T) {
 	s := storetest.New(t)
 	k := open(t, s, whole, Run{Round: 1})

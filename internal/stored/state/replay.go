@@ -35,6 +35,10 @@ type replay struct {
 	created time.Time
 	takes   []bool
 	loads   *Load
+	// follows says that the log's writer still runs, and so will delete what came before an image.
+	follows bool
+	// rest, if set, is called after each record.
+	rest func()
 }
 
 // past is what is known of a group, beside its cells and ids.
@@ -111,6 +115,9 @@ func (p *replay) read(ctx context.Context, log *store.Log, topics []string, upTo
 			p.table.Release()
 			return fmt.Errorf("record %d: %w", m.Seq, err)
 		}
+		if p.rest != nil {
+			p.rest()
+		}
 		return nil
 	})
 }
@@ -156,6 +163,9 @@ func (p *replay) apply(writer span, data []byte) error {
 	for i := range r.upTo(grouping.Groups - first) {
 		if clock := int64(r.Uvarint()); p.takes[first+i] {
 			p.reset(first+i, clock)
+			if p.follows {
+				p.past(first + i).weight = 0
+			}
 		}
 	}
 	if err := p.body(r); err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/internal/stored/cache"
@@ -144,7 +145,7 @@ func (w *Warm) take(log string, p *replay) {
 // that are in none of the open shares. What it has read before an error is kept too.
 func (w *Warm) CatchUp(ctx context.Context, s *store.Store, topologyName string, share Share, open []Share) error {
 	log, p := s.Log(topologyName, share.Log), newReplay(share.Options)
-	p.loads = share.Loads.of(Ahead)
+	p.loads, p.follows, p.rest = share.Loads.of(Ahead), true, giveWay(ctx, share.Cache)
 	for number := p.table.span.first; number < p.table.span.end; number++ {
 		p.past(number).skip = anyHas(open, place{share.Log, number})
 	}
@@ -163,6 +164,29 @@ func (w *Warm) CatchUp(ctx context.Context, s *store.Store, topologyName string,
 		return err
 	}
 	return p.read(ctx, log, slices.Collect(maps.Keys(topics)), end)
+}
+
+// giveWay returns a function for a load to call between its steps. A load can fill the disk faster than
+// that compacts, and the tasks that are running would then wait for it at each write. So while the disk is
+// busy, the load rests three times as long as it has worked. It never stops, since they may keep the disk busy themselves.
+func giveWay(ctx context.Context, c *cache.Cache) func() {
+	if c == nil {
+		return nil
+	}
+	began := time.Now()
+	return func() {
+		worked := time.Since(began)
+		if worked < 10*time.Millisecond { // asking the disk has its price
+			return
+		}
+		if c.Busy() {
+			select {
+			case <-time.After(3 * worked):
+			case <-ctx.Done():
+			}
+		}
+		began = time.Now()
+	}
 }
 
 // verify drops the groups that are not known to come from this log. It returns how far the log has come.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/galestream/gale/grouping"
@@ -103,6 +104,25 @@ func TestKeptGroupsAreUsedOnlyAsFarAsTheyMatchTheLog(t *testing.T) {
 			equal(t, "loaded", h.loaded(ToStart), c.loaded)
 		})
 	}
+}
+
+func TestASnapshotThatWasFollowedIsNotMadeAgain(t *testing.T) {
+	s, h := storetest.New(t), newHolder()
+	k, share := open(t, s, whole, Run{Round: 1}), Share{"state", h.options(0, 1)}
+	for range 3 {
+		for n := range 1024 {
+			k.Set(Cell{Key: keyOf(n), Value: value.String(strings.Repeat("x", 2000))})
+		}
+		k.commitOne(t)
+		equal(t, "catching up", h.CatchUp(t.Context(), s, "t", share, nil), nil)
+	}
+	equal(t, "a snapshot is due at first", k.log.Wants(k.Table), true)
+	for k.log.Wants(k.Table) {
+		k.commitOne(t)
+		equal(t, "catching up", h.CatchUp(t.Context(), s, "t", share, nil), nil)
+	}
+	heir := open(t, s, share.Options, Run{Round: 2})
+	equal(t, "read in the pause, and a snapshot is due", fmt.Sprint(h.loaded(ToStart), " ", heir.log.Wants(heir.Table)), "0 false false")
 }
 
 func TestAFencedTableLeavesNothing(t *testing.T) {

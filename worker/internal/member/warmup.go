@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// A log is read in passes, with followEvery between them. A worker has caught up after one
-	// that took less than quickPass, or after mostPasses if it cannot keep up or cannot read.
+	// A log is read in passes, with followEvery between them. A worker has caught up after one that took
+	// less than quickPass. From mostPasses on, it gives up on that when it cannot read, or gains no more on the log.
 	followEvery, quickPass, mostPasses = 100 * time.Millisecond, 200 * time.Millisecond, 6
 	// No handover waits longer than longestWarmUp for state to be loaded.
 	longestWarmUp = 10 * time.Minute
@@ -63,13 +63,15 @@ func (s *slot) startWarmUp(ctx context.Context, w *fleet.WarmUp, plan *topology.
 }
 
 func (s *slot) followLog(ctx context.Context, share state.Share, open []state.Share, caughtUp func()) {
+	var took, tookBefore time.Duration
 	for pass := 1; ; pass++ {
 		start := time.Now()
 		err := s.warm.CatchUp(ctx, s.m.host.Session.Store, s.name, share, open)
-		if err != nil && pass == mostPasses && ctx.Err() == nil {
+		took, tookBefore = time.Since(start), took
+		if err != nil && pass >= mostPasses && ctx.Err() == nil {
 			s.log.Warn("cannot load state ahead of a handover", zap.String("log", share.Log), zap.Error(err))
 		}
-		if err == nil && time.Since(start) < quickPass || pass >= mostPasses {
+		if err == nil && took < quickPass || pass >= mostPasses && (err != nil || took >= tookBefore) {
 			caughtUp()
 		}
 		// A log that cannot be read is left to its next owner, who says why.
