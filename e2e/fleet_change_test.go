@@ -58,7 +58,7 @@ func TestHandoversUnderLoadRepeatNothingAndKeepOrder(t *testing.T) {
 		t.Run(source, func(t *testing.T) {
 			f := newFleet(newSite(t), true)
 			l := newLedger(f.site)
-			spout := f.load(l, source, 15_000)
+			spout := f.load(l, source, 18_000)
 			f.join("a", "b", "c")
 			f.submit(pipeline(spout, paced))
 			for _, step := range []struct {

@@ -73,7 +73,15 @@ func (f *fleet) wantNoDeadLetters() {
 }
 
 func TestHandoversReadOnlyTheStateThatMovesAndReadItAhead(t *testing.T) {
-	f, rabbit, keys := newFleet(newSite(t), true), testservice.SharedRabbitMQ(t), scale(600, 50_000)
+	keys := scale(600, 50_000)
+	t.Run("in memory", func(t *testing.T) { checkWhatHandoversRead(t, keys, "256MiB") })
+	t.Run("on disk", func(t *testing.T) { checkWhatHandoversRead(t, keys, fmt.Sprint(keys*30, "B")) })
+}
+
+func checkWhatHandoversRead(t *testing.T, keys int, memory string) {
+	f, rabbit := newFleet(newSite(t), true), testservice.SharedRabbitMQ(t)
+	f.setenv("GALE_CACHE", filepath.Join(f.dir, "cache"))
+	f.setenv("GALE_STATE_MEMORY", memory)
 	queue, rounds := rabbit.Queue(t, nil), 0
 	f.setenv("AMQP_URL", rabbit.URL)
 	f.join(abc...)
@@ -166,6 +174,26 @@ func TestStateOnDiskIsExactThroughAKillALostCacheAndARescale(t *testing.T) {
 		return !slices.ContainsFunc(want, func(line string) bool { return !arrived[line] }) || f.sum("dead_letters_total{") > 0
 	})
 	f.wantNoDeadLetters()
+}
+
+func TestAWorkerThatRestartsAfterACrashTakesItsTasksBackInOneHandover(t *testing.T) {
+	f, keys := newFleet(newSite(t), false), 600
+	f.write("in.jsonl", strings.Join(roundOf(keys, 0), "\n"))
+	f.join("a --lease 1m", "b --lease 1m", "c --lease 10s") // long enough for a start on a loaded machine
+	f.submit(checkedCount("type: file, path: in.jsonl", 1_000_000))
+	f.awaitEntries(keys, abc...)
+	killed := f.workers["c"]
+	delete(f.workers, "c")
+	const loaded = "state_groups_loaded_total{"
+	starts, groups := f.starts(), f.sum(loaded)
+	killed.kill()
+	f.join("c")
+	await.Until(t, "the new process has tasks", func() bool { return strings.Contains(f.workers["c"].stderr.String(), "INFO running") })
+	f.awaitEntries(keys, abc...)
+	await.Until(t, "each worker has logged its start", func() bool { return f.starts() >= starts+len(abc) })
+	if starts, groups = f.starts()-starts, f.sum(loaded)-groups; starts != len(abc) || groups != 341 && groups != 342 {
+		t.Errorf("three workers started their tasks %d times and loaded %d groups, where one task of three was lost", starts, groups)
+	}
 }
 
 func TestStateThatFitsInMemoryLeavesTheCacheAlone(t *testing.T) {

@@ -36,8 +36,8 @@ type Candidate struct {
 
 	// The rest is set while it leads.
 	view     *View
-	watches  map[string]*lease.Watch
-	stale    bool // the view has changed since it was reconciled
+	watches  map[string]*lease.Watch // by key
+	stale    bool                    // the view has changed since it was reconciled
 	stopBell func()
 }
 
@@ -152,16 +152,26 @@ func (c *Candidate) lead(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+// expel ends the leases that have run out.
 func (c *Candidate) expel(ctx context.Context) error {
-	maps.DeleteFunc(c.watches, func(name string, _ *lease.Watch) bool { return c.view.Workers[name] == nil })
-	var errs []error
+	maps.DeleteFunc(c.watches, func(key string, _ *lease.Watch) bool { return c.view.rows[key].Revision == 0 })
 	now := time.Now()
-	for name, w := range c.view.Workers {
-		if c.watches[name] == nil {
-			c.watches[name] = new(lease.Watch)
+	expired := func(key string, ttl time.Duration) (revision uint64, is bool) {
+		if c.watches[key] == nil {
+			c.watches[key] = new(lease.Watch)
 		}
-		if revision := c.view.rows[WorkerKey(name)].Revision; c.watches[name].Expired(now, revision, w.TTL) && name != c.Self.Name {
+		revision = c.view.rows[key].Revision
+		return revision, c.watches[key].Expired(now, revision, ttl)
+	}
+	var errs []error
+	for name, w := range c.view.Workers {
+		if revision, is := expired(WorkerKey(name), w.TTL); is && name != c.Self.Name {
 			errs = append(errs, c.revoke(ctx, name, revision))
+		}
+	}
+	for name, s := range c.view.Successors {
+		if revision, is := expired(successorPrefix+name, s.TTL); is {
+			errs = append(errs, lease.Revoke(ctx, c.Store, successorPrefix+name, revision))
 		}
 	}
 	return errors.Join(errs...)

@@ -37,7 +37,7 @@ type Change struct {
 func Reconcile(v *View) (changes []Change) {
 	r := reconciler{View: v}
 	for _, name := range slices.Sorted(maps.Keys(v.Workers)) {
-		if w := v.Workers[name].Value; !w.Leaving {
+		if w := v.Workers[name].Value; !w.Leaving && !v.returning(name) {
 			r.workers = append(r.workers, schedule.Worker{Name: name, Host: w.Host, Labels: w.Labels})
 		}
 	}
@@ -217,6 +217,8 @@ func (r *reconciler) advance(g goal, placement schedule.Placement) *Change {
 			change := enter(Aborting, "worker "+lost+" is lost")
 			change.Death = slices.ContainsFunc(a.Members, func(m Member) bool { return !r.Holds(m) })
 			return change
+		case a.Phase == Running && why == tasksMove && r.awaitsSettling(g.t.Name, a, next):
+			return nil
 		case a.Phase == Running && why != "":
 			switch w := r.warmUp(g, next); {
 			case w == nil || w == a.WarmUp && r.warmed(g.t.Name, w):
@@ -243,6 +245,9 @@ func (r *reconciler) advance(g goal, placement schedule.Placement) *Change {
 		if why == "" {
 			return nil
 		}
+	}
+	if next.Phase != Stopped && r.awaitsSuccessor(a) {
+		return nil
 	}
 	return &Change{
 		Assignment: next, Finished: next.Phase == Stopped && a.Phase == Draining && ended,
@@ -276,8 +281,11 @@ func (r *reconciler) next(g goal, placement schedule.Placement) *Assignment {
 			}
 		}
 	}
+	next.Left = r.leavers(g.a)
 	return next
 }
+
+const tasksMove = "tasks are moving"
 
 // differs says why a must give way to next, or "" if it need not.
 func differs(a, next *Assignment) string {
@@ -291,7 +299,7 @@ func differs(a, next *Assignment) string {
 	case a.Paused != next.Paused:
 		return "it is being paused or resumed"
 	case !slices.Equal(a.Members, next.Members) || len(a.Members) > 0 && !reflect.DeepEqual(a.Workers, next.Workers):
-		return "tasks are moving"
+		return tasksMove
 	case len(a.Members) == 0 && !maps.Equal(a.Unplaced, next.Unplaced):
 		return "the obstacles have changed"
 	}

@@ -188,6 +188,72 @@ func TestStateThatMovesIsLoadedBeforeTheDrain(t *testing.T) {
 	}
 }
 
+func TestAWorkerThatRestartsAfterACrashGetsItsTasksBackInOneGeneration(t *testing.T) {
+	for name, comes := range map[string]bool{"it comes": true, "it never comes": false} {
+		t.Run(name, func(t *testing.T) {
+			w := running(t)
+			w.submit("elsewhere", "", added)
+			w.settle()
+			elsewhere, before := w.Assignments["elsewhere"], w.Assignments["t"]
+			lost := map[string]string{"a": "b", "b": "a"}[elsewhere.Members[0].Name]
+			w.die(lost)
+			w.Successors[lost] = &Successor{Value: w.Workers[lost].Holder}
+			w.expire(lost)
+			w.expect("aborting 1")
+			if comes {
+				w.join(lost, "")
+				if changes := Reconcile(w.View); len(changes) > 0 {
+					t.Fatalf("before it has checked the revisions: %+v", changes[0].Assignment)
+				}
+			} else {
+				delete(w.Successors, lost)
+			}
+			w.expect("starting 1, running 1")
+			if got := w.Assignments["t"].Workers["in"]; slices.Equal(got, before.Workers["in"]) != comes || w.Assignments["elsewhere"] != elsewhere {
+				t.Errorf("the tasks are on %v, and the other topology is %+v", got, w.Assignments["elsewhere"])
+			}
+			w.submit("later", "", added)
+			if changes := Reconcile(w.View); len(changes) > 0 {
+				t.Errorf("a topology that it has yet to check brings about %+v", changes[0])
+			}
+		})
+	}
+}
+
+func TestARollingRestartTakesOneHandoverForEachWorkerAndOneMore(t *testing.T) {
+	const again = "draining 1, starting 1, running 1"
+	w, names := newWorld(t), []string{"a", "b", "c"}
+	for _, name := range names {
+		w.join(name, "")
+	}
+	w.submit("t", "", component("in", 3, ""))
+	w.settle()
+	for _, name := range names {
+		w.workers[name].Leaving = true
+		w.expect(again)
+		if members := w.Assignments["t"].Members; len(members) != 2 {
+			t.Fatalf("without %s, it runs on %v", name, members)
+		}
+		w.join(name, "")
+		w.workers[name].Settling = true
+		w.expect("")
+	}
+	w.workers["c"].Settling = false
+	w.expect(again)
+}
+
+func TestASettlingWorkerTakesWhatNoOtherCanRun(t *testing.T) {
+	w := running(t)
+	w.join("c", "sms")
+	w.submit("t", "", wide, component("sms", 1, "sms"))
+	w.settle()
+	w.workers["c"].Leaving = true
+	w.settle()
+	w.join("c", "sms")
+	w.workers["c"].Settling = true
+	w.expect("draining 2, starting 2, running 2")
+}
+
 func TestARescaledTaskGoesWhereItsStateIs(t *testing.T) {
 	w := newWorld(t)
 	for _, name := range []string{"a", "b", "c"} {

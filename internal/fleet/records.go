@@ -17,10 +17,11 @@ import (
 )
 
 const (
-	leaderKey      = "fleet.leader"
-	workerPrefix   = "fleet.worker."
-	topologyPrefix = "fleet.plan.topology."
-	assignedPrefix = "fleet.plan.assignment."
+	leaderKey       = "fleet.leader"
+	workerPrefix    = "fleet.worker."
+	successorPrefix = "fleet.successor."
+	topologyPrefix  = "fleet.plan.topology."
+	assignedPrefix  = "fleet.plan.assignment."
 
 	// Every worker follows the plans, and only the leader the workers too.
 	planPattern = "fleet.plan.>"
@@ -115,6 +116,8 @@ type Assignment struct {
 	// and holds the tuples of the bolts that are unplaced.
 	Members []Member `json:"members,omitempty"`
 	schedule.Placement
+	// Left names the members of the generation before that have stopped in good order.
+	Left []string `json:"left,omitempty"`
 	// WarmUp is set while the generation goes on only until the state that moves is loaded.
 	WarmUp *WarmUp `json:"warmUp,omitempty"`
 }
@@ -149,6 +152,8 @@ type Worker struct {
 	Since   time.Time         `json:"since"`
 	// Links is the format of its links to other workers. Format 1 is not recorded.
 	Links int `json:"links,omitempty"`
+	// Settling says that it has only just joined.
+	Settling bool `json:"settling,omitempty"`
 	// Leaving asks the leader to move its tasks away.
 	Leaving bool              `json:"leaving,omitempty"`
 	Reports map[string]Report `json:"reports,omitempty"`

@@ -33,6 +33,7 @@ func TestSimulatedFleetIsSafeAndSettles(t *testing.T) {
 				w.expire(name)
 			}
 		}
+		clear(w.Successors)
 		w.settle()
 		w.checkSettled()
 		for _, name := range sorted(w.Topologies) {
@@ -64,8 +65,12 @@ func (w *world) disturb(rng *rand.Rand) {
 	switch n := rng.IntN(16); {
 	case n < 6 && w.Workers[worker] == nil:
 		w.join(worker, pick(rng, "a", "b", ""))
+		w.workers[worker].Settling = n%2 == 0
 	case n == 0 && m != nil:
 		w.die(worker)
+		if rng.IntN(2) == 0 {
+			w.Successors[worker] = &Successor{Value: m.holder}
+		}
 	case n == 1 && m != nil:
 		m.Leaving = true
 	case n == 2 && m != nil && m.slots[name] != nil && (m.Leaving || m.slots[name].draining): // it runs out of time

@@ -14,6 +14,7 @@ const (
 	rejectionSize = 2000
 	reasonSize    = 700
 	fullReasons   = 30
+	mostLeavers   = 100
 	// reserve is for the reasons, and for what does not grow with a topology.
 	reserve = 64 << 10
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/galestream/gale/internal/lease"
 	"github.com/galestream/gale/internal/store"
 )
 
@@ -13,9 +14,10 @@ import (
 type View struct {
 	Topologies  map[string]*Topology
 	Assignments map[string]*Assignment
-	// Workers has those with a lease. Only a full view has them and the Leader.
-	Workers map[string]*WorkerLease
-	Leader  Member
+	// Workers has those with a lease. Only a full view has them, their Successors and the Leader.
+	Workers    map[string]*WorkerLease
+	Successors map[string]*Successor
+	Leader     Member
 
 	pattern string
 	cursor  uint64
@@ -28,7 +30,7 @@ type View struct {
 func NewView(full bool) *View {
 	v := &View{
 		Topologies: map[string]*Topology{}, Assignments: map[string]*Assignment{}, Workers: map[string]*WorkerLease{},
-		pattern: planPattern, rows: map[string]store.Row{},
+		Successors: map[string]*Successor{}, pattern: planPattern, rows: map[string]store.Row{},
 	}
 	if full {
 		v.pattern = allPattern
@@ -56,12 +58,9 @@ func (v *View) apply(row store.Row) (err error) {
 	} else if name, ok := strings.CutPrefix(row.Key, assignedPrefix); ok {
 		err = decodeInto(row, v.Assignments, name)
 	} else if name, ok := strings.CutPrefix(row.Key, workerPrefix); ok {
-		if err = decodeInto(row, v.Workers, name); err == nil && v.Workers[name].Holder == "" {
-			delete(v.Workers, name)
-			delete(v.rows, row.Key)
-			v.ended = append(v.ended, row)
-			return nil
-		}
+		return applyLease(v, row, v.Workers, name)
+	} else if name, ok := strings.CutPrefix(row.Key, successorPrefix); ok {
+		return applyLease(v, row, v.Successors, name)
 	} else if row.Key == leaderKey {
 		err = row.Decode(&v.Leader)
 	}
@@ -69,6 +68,19 @@ func (v *View) apply(row store.Row) (err error) {
 		v.rows[row.Key] = row
 	}
 	return err
+}
+
+func applyLease[V any](v *View, row store.Row, leases map[string]*lease.Record[V], name string) error {
+	if err := decodeInto(row, leases, name); err != nil {
+		return err
+	}
+	v.rows[row.Key] = row
+	if leases[name].Holder == "" {
+		delete(leases, name)
+		delete(v.rows, row.Key)
+		v.ended = append(v.ended, row)
+	}
+	return nil
 }
 
 func decodeInto[R any](row store.Row, records map[string]*R, name string) error {

@@ -41,12 +41,12 @@ type membership struct {
 }
 
 func (m *membership) serve() (err error) {
-	m.record = fleet.Worker{Name: m.Name, Host: m.Host, Labels: m.Labels, Version: m.Version, Links: wire.LinkFormat, Since: time.Now().UTC(), Reports: map[string]fleet.Report{}}
+	m.record = fleet.Worker{Name: m.Name, Host: m.Host, Labels: m.Labels, Version: m.Version, Links: wire.LinkFormat, Since: time.Now().UTC(), Settling: true, Reports: map[string]fleet.Report{}}
 	m.gate = control.NewLeaseGate()
 	if err := fleet.CheckLinks(m.leaving, m.records, wire.LinkFormat); err != nil {
 		return err
 	}
-	if m.held, err = lease.Acquire(m.leaving, m.records, fleet.WorkerKey(m.Name), m.agent.Lease, m.record, nil); err != nil {
+	if m.held, err = fleet.Join(m.leaving, m.records, m.agent.Lease, m.record); err != nil {
 		return err
 	}
 	status, err := m.records.Conn().Subscribe(fleet.StatusSubject(m.records, m.held.Holder), m.host.AnswerStatus)
@@ -83,7 +83,7 @@ func (m *membership) serve() (err error) {
 
 // renew rewrites the lease at each piece of news, and at least four times in its length.
 func (m *membership) renew(ctx context.Context) error {
-	ttl := m.agent.Lease
+	ttl, joined := m.agent.Lease, time.Now()
 	var written fleet.Worker
 	for failing, leaving := false, m.leaving.Done(); ctx.Err() == nil; {
 		news := m.news.Changed()
@@ -91,6 +91,8 @@ func (m *membership) renew(ctx context.Context) error {
 		record := m.record
 		record.Reports, record.Leaving = maps.Clone(record.Reports), m.leaving.Err() != nil
 		m.mu.Unlock()
+		settling := fleet.SettleTime - time.Since(joined)
+		record.Settling = settling > 0
 
 		start, pause := time.Now(), ttl/4
 		try, cancel := store.Timeout(ctx, m.records.Conn(), ttl/2)
@@ -115,6 +117,9 @@ func (m *membership) renew(ctx context.Context) error {
 			}
 		}
 		failing = err != nil
+		if record.Settling {
+			pause = min(pause, max(settling, 100*time.Millisecond))
+		}
 		select {
 		case <-news:
 		case <-leaving:
