@@ -44,6 +44,15 @@ func roundOf(keys, round int) []string {
 	return numbered(fmt.Sprintf(`{"k":%%d,"before":%d}`, round), keys)
 }
 
+// writeRounds writes an input that lasts for minutes at half a round a second, and returns its lines.
+func (f *fleet) writeRounds(keys int) (input []string) {
+	for round := range 200 {
+		input = append(input, roundOf(keys, round)...)
+	}
+	f.write("in.jsonl", strings.Join(input, "\n"))
+	return input
+}
+
 // sum adds up the series that begin with a text, over the workers that are running.
 func (f *fleet) sum(series string) (sum int) {
 	f.t.Helper()
@@ -128,12 +137,7 @@ func checkWhatHandoversRead(t *testing.T, keys int, memory string) {
 
 func TestStateOnDiskIsExactThroughAKillALostCacheAndARescale(t *testing.T) {
 	f, keys := newFleet(newSite(t), false), scale(600, 10_000)
-	const rounds = 200
-	var input []string
-	for round := range rounds {
-		input = append(input, roundOf(keys, round)...)
-	}
-	f.write("in.jsonl", strings.Join(input, "\n"))
+	input := f.writeRounds(keys)
 	cache := filepath.Join(f.dir, "cache")
 	f.setenv("GALE_CACHE", cache)
 	f.setenv("GALE_STATE_MEMORY", fmt.Sprint(keys*30, "B")) // about a quarter of what a worker has
@@ -178,9 +182,9 @@ func TestStateOnDiskIsExactThroughAKillALostCacheAndARescale(t *testing.T) {
 
 func TestAWorkerThatRestartsAfterACrashTakesItsTasksBackInOneHandover(t *testing.T) {
 	f, keys := newFleet(newSite(t), false), 600
-	f.write("in.jsonl", strings.Join(roundOf(keys, 0), "\n"))
+	f.writeRounds(keys)
 	f.join("a --lease 1m", "b --lease 1m", "c --lease 10s") // long enough for a start on a loaded machine
-	f.submit(checkedCount("type: file, path: in.jsonl", 1_000_000))
+	f.submit(checkedCount("type: file, path: in.jsonl, max_pending: 200", keys/2))
 	f.awaitEntries(keys, abc...)
 	killed := f.workers["c"]
 	delete(f.workers, "c")
