@@ -120,7 +120,10 @@ func TestResetForgetsTheLastBatch(t *testing.T) {
 	}
 }
 
-func TestBoltFuncKeepsTuplesApart(t *testing.T) {
+// In fake time, since a slow loop would hand the rest of its batch back.
+func TestBoltFuncKeepsTuplesApart(t *testing.T) { synctest.Test(t, boltFuncKeepsTuplesApart) }
+
+func boltFuncKeepsTuplesApart(t *testing.T) {
 	b := batchOf(nil, 0, 0, 0, 0)
 	err := topology.BoltFunc(func(_ context.Context, t *topology.Tuple, out topology.Emitter) error {
 		switch n, _ := t.Get("n").Int(); n {

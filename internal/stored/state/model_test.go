@@ -284,7 +284,7 @@ func (w *world) change(k task, own []int) {
 			c.value = value.Trusted(fmt.Sprintf(`"%d%s"`, w.serial, strings.Repeat("x", size)))
 		}
 		m.cells[part] = c
-		k.Set(Cell{keyOf(n), uint64(part), c.value, k.Now() + c.left})
+		k.Set(Cell{Key: keyOf(n), Part: uint64(part), Value: c.value, Due: k.Now() + c.left})
 	case 4:
 		tuple := tupleAt(w.rand.Uint64N(2), w.serial)
 		m.ids[*tuple] = idLife

@@ -25,7 +25,7 @@ const pinned = `
 0000000000050000000000000008010207024301000000000000000000020000000000000000000000000000000000000000000000000000
 0000000000000005636f756e740764656661756c7400077b226e223a317ded754c1c4aa24f73`
 
-var pinnedCell = Cell{turn.Key{Value: value.String("k"), ID: topology.ID{Hi: 3, Lo: 4}, Hash: 1026}, 1, value.Int(42), -9}
+var pinnedCell = Cell{Key: turn.Key{Value: value.String("k"), ID: topology.ID{Hi: 3, Lo: 4}, Hash: 1026}, Part: 1, Value: value.Int(42), Due: -9}
 
 func pinnedRecord(t testing.TB) []byte {
 	data, err := hex.DecodeString(strings.Join(strings.Fields(pinned), ""))
