@@ -168,12 +168,20 @@ func (a Aggregates) EncodeSetting() value.Value {
 // SettingType implements [setting.Custom].
 func (Aggregates) SettingType() string { return "map of aggregate" }
 
-// SettingSchema implements [setting.Shaped]. It also says which of an aggregate's members are options.
+// SettingSchema implements [setting.Shaped]. It also says which of an aggregate's members are options, and
+// which functions take each.
 func (Aggregates) SettingSchema() value.Value {
 	names, options := aggregate.Names(), value.Object()
 	functions := listed(names)
 	for _, option := range setting.Describe(Options{}) {
-		names, options = append(names, option.Name), options.With(option.Name, value.String(option.Doc))
+		takers := value.Object()
+		for _, name := range aggregate.Names() {
+			if f, _ := aggregate.Named(name); slices.Contains(f.Options, option.Name) {
+				takers = takers.With(name, value.Bool(true))
+			}
+		}
+		names, options = append(names, option.Name), options.With(option.Name, value.Object(
+			value.Field("description", value.String(option.Doc)), value.Field("kind", value.String(option.Type.Name)), value.Field("functions", takers)))
 	}
 	return value.MustParse(fmt.Sprintf(`{"description": "The functions are %s.", "additionalProperties": {"propertyNames": {"enum": ["%s"]}}, "x-gale-options": %s}`,
 		functions, strings.Join(names, `", "`), options))

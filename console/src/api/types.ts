@@ -228,6 +228,9 @@ export interface Measures {
   stored?: number
   backlog?: number
   stateKeys?: number
+  timers?: number
+  /** In Unix milliseconds. */
+  watermark?: number
   /** The waiting tuples that it has stored, so that their source can go on. */
   stragglers?: number
   /** The part of `failed` that ended or hung a worker, or took too much memory. */

@@ -34,7 +34,7 @@ export function Workspace({ session, file, catalog, shown, onLeave }: { session:
   const [toast, setToast] = useState<{ message: string; tone: 'bad' | 'warn' }>()
   const tell = useCallback((message: string, tone: 'bad' | 'warn') => setToast({ message, tone }), [])
   const refuse = (message: string) => tell(message, 'bad')
-  const { state, draft, edit, dirty, checked, trouble } = useDraft(file, tell)
+  const { state, draft, edit, dirty, checked, trouble } = useDraft(file, catalog, tell)
   const [side, setSide] = useState<Side | undefined>(state.unreadable ? { kind: 'yaml' } : undefined)
   const [renamed, setRenamed] = useState<Renamed>()
   const [dialog, setDialog] = useState<'submit' | 'leave' | 'missed'>()

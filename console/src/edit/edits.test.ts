@@ -59,10 +59,11 @@ test('a rename reaches links in every form, and the task’s own code', () => {
 
 test('a new card moves no other, and covers none', () => {
   const check = { problems: [], streams: {} }
-  const before = draw(root, check)
+  const catalog = { spouts: [], bolts: [], integrations: [] }
+  const before = draw(root, check, catalog)
   const positions = arrange(before)
   const more = addLink({ ...root, bolts: { ...(root.bolts as Settings), c: {} } }, { from: 's', stream: 'default' }, 'c')
-  const after = extend(positions, before.cards, draw(more, check))
+  const after = extend(positions, before.cards, draw(more, check, catalog))
   expect([...after].slice(0, -1)).toEqual([...positions])
   expect(after.get('c')?.y).toBeGreaterThan((after.get('a')?.y ?? Infinity) + 100)
 })

@@ -44,24 +44,24 @@ export function linkFault(tasks: Task[], { from, stream }: Source, to: Task): st
   return links.some((link) => link.from === from && link.stream === stream) ? `“${to.ref}” already reads that stream of “${from}”.` : ''
 }
 
-function withInputs(root: Settings, task: Task, inputs: Setting[]): Settings {
+function withInputs(root: Settings, task: Task, inputs: Setting[], joins = true): Settings {
   const path = ['bolts', task.ref]
   const [before, now] = [parentsOf(task).size, new Set(inputs.map((input) => sourceOf(input).from)).size]
   const changes: Change[] = [{ path: [...path, 'inputs'], value: inputs.length > 0 ? inputs : undefined }]
   if (now < 2) changes.push({ path: [...path, 'join'], value: undefined })
-  else if (before < 2 && !task.join) changes.push({ path: [...path, 'join'], value: true })
+  else if (joins && before < 2 && !task.join) changes.push({ path: [...path, 'join'], value: true })
   return changed(root, changes)
 }
 
-/** A second parent makes a join. Throws if the link cannot be made. */
-export function addLink(root: Settings, source: Source, to: string): Settings {
+/** A second parent makes a join, if the bolt `joins`. Throws if the link cannot be made. */
+export function addLink(root: Settings, source: Source, to: string, joins = true): Settings {
   const task = find(root, to)
   if (!task) return root
   const fault = linkFault(tasksOf(root), source, task)
   if (fault) throw new Error(fault)
   const spelt = (implied: string) => (source.stream === implied ? source.from : `${source.from}.${source.stream}`)
   if (task.section === 'spouts') return changed(root, [{ path: ['spouts', to, 'after'], value: spelt(ANY) }])
-  return withInputs(root, task, [...listOf(task.settings.inputs), spelt('default')])
+  return withInputs(root, task, [...listOf(task.settings.inputs), spelt('default')], joins)
 }
 
 function dropLinks(root: Settings, task: Task, drop: (link: Link) => boolean): Settings {

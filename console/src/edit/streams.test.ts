@@ -26,3 +26,10 @@ test.each<[string, Setting, string]>([
   const after = followStream(root, changed(root, [{ path, value }]), path)
   expect(tasksOf(after).flatMap(linksTo).map(({ from, stream }) => `${from}.${stream}`).join(' ')).toBe(links)
 })
+
+test('a setting that names an input follows its stream', () => {
+  const before = read('bolts: {f: {routes: [{stream: a}, {stream: b}]}, t: {type: table, inputs: [f.a, f.b], rows: f.a, optional: [f.a], into: f.a}}').value
+  const path = ['bolts', 'f', 'routes', '0', 'stream']
+  const after = followStream(before, changed(before, [{ path, value: 'c' }]), path, () => ['rows', 'optional', 'cancel'])
+  expect(tasksOf(after)[1]?.settings).toEqual({ type: 'table', inputs: ['f.c', 'f.b'], rows: 'f.c', optional: ['f.c'], into: 'f.a' })
+})

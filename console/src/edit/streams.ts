@@ -20,8 +20,8 @@ function renaming(before: Settings, after: Settings, path: Path): (string | unde
   return gone.length === 1 && added.length === 1 ? [...gone, ...added] : []
 }
 
-/** Completes a change at a path: if it renamed a stream, the links from that stream follow. */
-export function followStream(before: Settings, after: Settings, path: Path): Settings {
+/** Completes a change at a path: if it renamed a stream, the links from that stream follow, and so do a type's `inputSettings`. */
+export function followStream(before: Settings, after: Settings, path: Path, inputSettings: (type: string) => string[] = () => []): Settings {
   const [from, to] = renaming(before, after, path)
   if (!from || !to || from === 'error') return after // every task keeps its error stream
   const moved = (input: Setting): Setting => {
@@ -37,7 +37,12 @@ export function followStream(before: Settings, after: Settings, path: Path): Set
     if (!streams.includes(from)) return []
     // A task that reads the new stream already needs no second link.
     const inputs = listOf(old).flatMap((input, index) => (streams[index] !== from ? [input] : streams.includes(to) ? [] : [moved(input)]))
-    return [{ path: [task.section, task.ref, key], value: Array.isArray(old) ? inputs : inputs[0] }]
+    const named = inputSettings(task.type).map((name) => {
+      const follow = (input: Setting) => (input === `${path[1]}.${from}` ? moved(input) : input)
+      const value = task.settings[name]
+      return { path: [task.section, task.ref, name], value: Array.isArray(value) ? value.map(follow) : value && follow(value) }
+    })
+    return [{ path: [task.section, task.ref, key], value: Array.isArray(old) ? inputs : inputs[0] }, ...named]
   })
   return changed(after, changes)
 }

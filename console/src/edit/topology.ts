@@ -79,7 +79,7 @@ export function roleOf(task: Task, check: Check): Role {
 
 const events: Record<Section, Map<string, string>> = {
   spouts: new Map(Object.entries({ kafka: 'record', file: 'line', http: 'request', cron: 'time', start: 'start' })),
-  bolts: new Map(Object.entries({ kafka: 'record', http: 'response', sql: 'row', window: 'window' })),
+  bolts: new Map(Object.entries({ kafka: 'record', http: 'response', sql: 'row', window: 'window', dedupe: 'first', throttle: 'allowed', delay: 'due', match: 'pair' })),
 }
 
 export function portLabel(task: Task, stream: string): string {

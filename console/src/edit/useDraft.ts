@@ -3,6 +3,7 @@ import { api } from '../api/client'
 import { messageOf, useLoad } from '../api/hooks'
 import type { Check } from '../api/types'
 import type { Draft } from './draft'
+import { type Catalog, inputSettingsOf } from './form/catalog'
 import { isDirty, type OpenFile } from './OpenFile'
 import { followStream } from './streams'
 import { type Change, changed, getIn, type Settings } from './text/settings'
@@ -67,7 +68,7 @@ function useKeeping(file: OpenFile, unsaved: string | undefined) {
 }
 
 /** Follows an open file, the server's word on it, and the disk. */
-export function useDraft(file: OpenFile, tell: (message: string, tone: 'bad' | 'warn') => void) {
+export function useDraft(file: OpenFile, catalog: Catalog, tell: (message: string, tone: 'bad' | 'warn') => void) {
   const state = useSyncExternalStore(file.subscribe, file.state)
   const { text, value } = state
   const checked = useCheck(file.name, text)
@@ -98,9 +99,10 @@ export function useDraft(file: OpenFile, tell: (message: string, tone: 'bad' | '
   )
 
   const draft = useMemo<Draft>(() => {
-    const change = (changes: Change[], subject?: string) => void edit([(root) => changes.reduce((now, one) => followStream(now, changed(now, [one]), one.path), root)], subject)
+    const inputSettings = (type: string) => inputSettingsOf(catalog, type)
+    const change = (changes: Change[], subject?: string) => void edit([(root) => changes.reduce((now, one) => followStream(now, changed(now, [one]), one.path, inputSettings), root)], subject)
     return { file: file.name, text, check, get: (path) => getIn(value, path), set: (path, to) => change([{ path, value: to }], JSON.stringify(path)), setAll: change }
-  }, [file, text, value, check, edit])
+  }, [file, catalog, text, value, check, edit])
 
   const trouble = unkept ?? (disk.error && dirty ? `${disk.error} Your unsaved edits are kept, and offered when this file is next opened.` : disk.error) ?? checked?.error
   return { state, draft, edit, dirty, checked: checked !== undefined, trouble }

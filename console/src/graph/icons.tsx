@@ -1,4 +1,4 @@
-import { Box, Braces, Clock, Code, Database, FileText, Globe, Layers, type LucideIcon, Mail, MessageSquare, Play, Rabbit, ScrollText, Split, Timer, Trash2 } from 'lucide-react'
+import { Box, Braces, Clock, Code, CopyX, Database, FileText, Gauge, Globe, Hourglass, Layers, type LucideIcon, Mail, Merge, MessageSquare, Play, Rabbit, ScrollText, Split, Table, Timer, Trash2 } from 'lucide-react'
 
 /** A sink is a bolt that emits nothing but its errors. */
 export type Role = 'spout' | 'bolt' | 'sink'
@@ -6,6 +6,8 @@ export type Role = 'spout' | 'bolt' | 'sink'
 const icons = new Map<string, LucideIcon>(
   Object.entries({
     cron: Clock,
+    dedupe: CopyX,
+    delay: Hourglass,
     discard: Trash2,
     email: Mail,
     file: FileText,
@@ -14,12 +16,15 @@ const icons = new Map<string, LucideIcon>(
     jq: Braces,
     kafka: Layers,
     log: ScrollText,
+    match: Merge,
     rabbitmq: Rabbit,
     script: Code,
     sms: MessageSquare,
     smtp: Mail,
     sql: Database,
     start: Play,
+    table: Table,
+    throttle: Gauge,
     window: Timer,
   }),
 )

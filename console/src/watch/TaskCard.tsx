@@ -121,6 +121,7 @@ function Figures({ task }: { task: Task }) {
     callsOf(m) > 0 && `calls ${brief(callsOf(m))}`,
     m.backlog !== undefined && `backlog ${brief(m.backlog)}`,
     m.stateKeys !== undefined && `keys ${brief(m.stateKeys)}`,
+    m.timers !== undefined && `timers ${brief(m.timers)}`,
   ].filter(Boolean)
   return (
     <div className="watch-figures">

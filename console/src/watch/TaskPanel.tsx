@@ -6,7 +6,7 @@ import type { Measures, Shape } from '../api/types'
 import { TaskIcon } from '../graph/icons'
 import { href } from '../route'
 import { Badge, CopyButton, Notice, Panel } from '../ui/parts'
-import { count, duration, rate, whole } from './format'
+import { count, duration, moment, rate, whole } from './format'
 import { callsOf, isIn, queueOf, rateOf, type Task } from './reading'
 import { Capacity, latencyOf } from './TaskCard'
 import { Flag, toneOf } from './Trouble'
@@ -84,6 +84,7 @@ function Figures({ task, measures: m }: { task: Task; measures: Measures }) {
     ...(m.lag > 0 && { Lag: whole(m.lag) }),
     ...(m.backlog !== undefined && { Backlog: whole(m.backlog) }),
     ...(m.stateKeys !== undefined && { 'State keys': whole(m.stateKeys) }),
+    ...(m.timers !== undefined && { Timers: whole(m.timers) }),
   }
   return (
     <>
@@ -102,6 +103,7 @@ function Figures({ task, measures: m }: { task: Task; measures: Measures }) {
           </div>
         ))}
       </dl>
+      {m.watermark !== undefined && <p className="muted">Its watermark is at {moment(m.watermark)}.</p>}
     </>
   )
 }

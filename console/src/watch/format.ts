@@ -23,6 +23,6 @@ export function duration(seconds: number): string {
 }
 
 /** In the reader's time zone. */
-export const moment = (time: string) => new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23' })
+export const moment = (time: string | number) => new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23' })
 
 export const clock = (time: string) => new Date(time).toLocaleTimeString(undefined, { timeStyle: 'medium', hourCycle: 'h23' })

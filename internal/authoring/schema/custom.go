@@ -25,7 +25,7 @@ func custom(t setting.Type) node {
 	case "value":
 		return anyOf(ref("value")).with(node{"x-gale-kind": "value", "x-gale-variables": true})
 	case "input":
-		return n.with(node{"type": []string{"string", "integer"}, "minLength": 1})
+		return node{"x-gale-kind": "input", "type": []string{"string", "integer"}, "minLength": 1}
 	case "SQL":
 		return node{"x-gale-kind": "sql", "type": "string"}
 	case "map of lists of strings":
@@ -91,16 +91,30 @@ func aggregates(t setting.Type) node {
 	own := value.Trusted(t.Schema)
 	for _, name := range own.Get("additionalProperties", "propertyNames", "enum").Elements() {
 		if !own.Get("x-gale-options").Has(name.Plain()) {
-			functions.add(name.Plain(), selector(), false)
+			functions.add(name.Plain(), selector().with(optionsOf(name.Plain(), own.Get("x-gale-options"))), false)
 			justOne = append(justOne, node{"required": []string{name.Plain()}})
 		}
 	}
 	options := node{}
-	for name, doc := range own.Get("x-gale-options").Members() {
-		options["^"+name+"$"] = node{"description": doc.Plain()}
+	for name, option := range own.Get("x-gale-options").Members() {
+		options["^"+name+"$"] = node{"description": option.Get("description").Plain()}
 	}
 	return node{
 		"x-gale-kind": "aggregates", "type": "object",
 		"additionalProperties": functions.schema().with(node{"oneOf": justOne, "patternProperties": options}),
 	}
+}
+
+// optionsOf tells a form which of all options one function takes.
+func optionsOf(function string, all value.Value) node {
+	var taken object
+	for name, option := range all.Members() {
+		if option.Get("functions").Has(function) {
+			taken.add(name, node{"description": option.Get("description").Plain(), "x-gale-kind": option.Get("kind").Plain()}, false)
+		}
+	}
+	if taken.order == nil {
+		return node{}
+	}
+	return node{"x-gale-options": taken.schema()}
 }

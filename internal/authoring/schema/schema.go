@@ -7,13 +7,15 @@
 // a lone $ref to a definition such as common.bolt.retry. These keywords are for forms:
 //
 //	x-gale-summary      on a type: the first sentence of its page
+//	x-gale-stateful     on a type: it always keeps state, and so its tuples are routed by their key
 //	x-gale-order        on a type or an object: its settings, in written order
 //	x-gale-kind         on a setting, and on the items or values of a list or a map:
 //	                    string, boolean, integer, number, duration, size, list, map,
 //	                    object, any; secret, url, path; selector, value, script, sql;
-//	                    type, integration, inputs, port, streams, aggregates, slide, auth;
+//	                    type, integration, inputs, input, port, streams, aggregates, slide, auth;
 //	                    and custom, with the type's own name in x-gale-custom
 //	x-gale-items        on a list: the kind of its items
+//	x-gale-options      on an aggregate's function: an object with the options that may stand beside it
 //	x-gale-enum         the choices, without null and ${VAR}
 //	x-gale-min, -max    the bounds of a duration or a size, as a file would give them
 //	x-gale-integration  on the setting integration: the type that it must name

@@ -54,6 +54,9 @@ func (d definitions) define(role string, t reference.Type) node {
 		n["if"] = given("script_file")
 		n["then"] = node{"properties": node{"script": node{"enum": []any{nil, ""}, "errorMessage": "Give script or script_file, not both.", "doNotSuggest": true}}}
 	}
+	if _, stateful := t.Config.(topology.Stateful); stateful {
+		n["x-gale-stateful"] = true
+	}
 	if t.Scripted {
 		n["else"] = given("script")
 	}

@@ -5,7 +5,7 @@ import type { Check } from '../../api/types'
 import { Canvas, FIT } from '../../graph/Canvas'
 import type { Point } from '../../graph/layout'
 import { addLink, addTask, changeLink, freeName, removeLink, type Source } from '../edits'
-import type { Catalog, TypeInfo } from '../form/catalog'
+import { type Catalog, takesJoin, type TypeInfo } from '../form/catalog'
 import type { Edit } from '../useDraft'
 import { changed, type Settings } from '../text/settings'
 import { ANY, hasOneStream, type Section, tasksOf } from '../topology'
@@ -45,7 +45,7 @@ export function Board({ file, value, check, catalog, selected, edit, select }: P
   const flow = useReactFlow()
   const far = useViewportStore((viewport) => viewport.transform[2] < READABLE)
   const frame = useRef<HTMLDivElement>(null)
-  const drawing = useMemo(() => draw(value, check), [value, check])
+  const drawing = useMemo(() => draw(value, check, catalog), [value, check, catalog])
   const scene = useScene(file, drawing, selected)
   const [beganEmpty] = useState(drawing.cards.length === 0)
   const [popup, setPopup] = useState<{ at: Point; source?: Source; line?: string }>()
@@ -67,8 +67,9 @@ export function Board({ file, value, check, catalog, selected, edit, select }: P
   )
 
   const linking = (source: Source, to: string) => (root: Settings) => {
-    const spout = tasksOf(root).some((task) => task.ref === to && task.section === 'spouts')
-    return addLink(root, spout && source.stream === 'default' && hasOneStream(check, source.from) ? { ...source, stream: ANY } : source, to)
+    const task = tasksOf(root).find(({ ref }) => ref === to)
+    const starts = task?.section === 'spouts' && source.stream === 'default' && hasOneStream(check, source.from)
+    return addLink(root, starts ? { ...source, stream: ANY } : source, to, takesJoin(catalog, task?.type ?? ''))
   }
 
   function add(source: Source, section: Section, kind: TypeInfo, linked: boolean) {

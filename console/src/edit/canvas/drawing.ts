@@ -2,6 +2,7 @@
 
 import type { Check } from '../../api/types'
 import type { Role } from '../../graph/icons'
+import { type Catalog, takesJoin } from '../form/catalog'
 import type { Settings } from '../text/settings'
 import { ANY, hasOneStream, type Link, linksTo, parentsOf, type Port, portsOf, problemsAt, roleOf, tasksOf } from '../topology'
 
@@ -14,7 +15,7 @@ export type Card = {
   title: string
   role: Role
   ports: Port[]
-  /** Undefined with fewer than two parents. */
+  /** Undefined where there is no such choice, as with one parent. */
   meeting?: 'join' | 'merge'
   /** A bolt that reads nothing. */
   called: boolean
@@ -23,7 +24,8 @@ export type Card = {
   problems: string[]
 }
 
-export type Line = Link & { id: string; bad: boolean }
+/** `keyed` says that the bolt which it leads to routes by a key of its own, in the place of a shuffle. */
+export type Line = Link & { id: string; bad: boolean; keyed: boolean }
 
 export interface Drawing {
   cards: Card[]
@@ -40,9 +42,12 @@ export const INPUT_Y = 26
 export const portY = (card: Card, stream: string) => sizeOf(card).height - 16 - 22 * (card.ports.length - 1 - card.ports.findIndex((port) => port.stream === stream))
 
 /** The words on a link. */
-export const labelOf = ({ grouping, fields }: Line) => (grouping === 'fields' && fields.length > 0 ? `by ${fields.join(', ')}` : grouping)
+export function labelOf({ grouping, fields, keyed }: Line): string {
+  if (grouping === 'shuffle' && keyed) return 'by key'
+  return grouping === 'fields' && fields.length > 0 ? `by ${fields.join(', ')}` : grouping
+}
 
-export function draw(root: Settings, check: Check): Drawing {
+export function draw(root: Settings, check: Check, catalog: Catalog): Drawing {
   const tasks = tasksOf(root)
   const refs = new Set(tasks.map((task) => task.ref))
   const links = tasks
@@ -57,7 +62,7 @@ export function draw(root: Settings, check: Check): Drawing {
       title: task.title,
       role: roleOf(task, check),
       ports: portsOf(task, check, links),
-      meeting: task.section === 'spouts' || (parents < 2 && !task.join) ? undefined : task.join ? 'join' : 'merge',
+      meeting: task.section === 'spouts' || ((parents < 2 || !takesJoin(catalog, task.type)) && !task.join) ? undefined : task.join ? 'join' : 'merge',
       called: task.section === 'bolts' && parents === 0,
       idle: parents === 0 && (check.idle?.includes(task.ref) ?? false),
       problems: problemsAt(check.problems, task.section, task.ref).map((problem) => problem.message),
@@ -66,9 +71,10 @@ export function draw(root: Settings, check: Check): Drawing {
   const starts = tasks
     .filter((task) => task.section === 'spouts' && linksTo(task).length === 0)
     .map((task): Link => ({ from: START, stream: ANY, to: task.ref, grouping: '', fields: [], durable: false }))
+  const keyed = new Set(tasks.filter((task) => catalog.bolts.some(({ type, stateful }) => stateful && type === task.type)).map(({ ref }) => ref))
   const lines = [...starts, ...links].map((link) => {
     const path = link.index === undefined ? ['spouts', link.to, 'after'] : ['bolts', link.to, 'inputs', String(link.index)]
-    return { ...link, id: [link.from, link.stream, link.to, link.index].join(' '), bad: problemsAt(check.problems, ...path).length > 0 }
+    return { ...link, id: [link.from, link.stream, link.to, link.index].join(' '), bad: problemsAt(check.problems, ...path).length > 0, keyed: keyed.has(link.to) }
   })
   return { cards, lines }
 }

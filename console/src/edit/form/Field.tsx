@@ -6,8 +6,9 @@ import { ListField, MapField } from './collections'
 import { readExpression } from './expression'
 import { ExpressionField } from './ExpressionField'
 import { type FieldProps, Frame } from './Frame'
+import { InputField } from './InputField'
 import { IntegrationField } from './IntegrationField'
-import { AggregateField, ObjectField } from './objects'
+import { AggregateField, functionOf, ObjectField } from './objects'
 import { BooleanField, ChoiceField, CodeField, StreamField, TextField, YamlBox } from './scalars'
 import { isGiven, isHidden, isNested, type Written } from './values'
 
@@ -30,11 +31,11 @@ function fits(spec: Spec, value: Written): boolean {
     case 'aggregates':
       return absent || isSettings(value)
     case 'aggregate':
-      return isSettings(value) && Object.keys(value).length === 1 && spec.fields.some(({ name }) => name in value)
+      return functionOf(spec, value) !== undefined
     case 'object':
       return absent || isSettings(value) || spec.short.some((short) => short === value || (short === true && value === false))
     default:
-      return [...LINES, 'sql', 'script', 'integration'].includes(spec.kind) && !isNested(value)
+      return [...LINES, 'sql', 'script', 'integration', 'input'].includes(spec.kind) && !isNested(value)
   }
 }
 
@@ -83,6 +84,8 @@ function Field(props: FieldProps) {
       return <CodeField {...props} />
     case 'integration':
       return <IntegrationField {...props} />
+    case 'input':
+      return <InputField {...props} />
     default:
       if (isRouteStream(place.path)) return <StreamField {...props} />
       return spec.choices.length > 0 ? <ChoiceField {...props} /> : <TextField {...props} />

@@ -19,7 +19,7 @@ export interface Spec {
   common: boolean
   /** The type of integration that it names. */
   integration: string
-  /** An object's settings, in written order. */
+  /** An object's settings, or the options of an aggregate's function, in written order. */
   fields: Spec[]
   /** What may stand in an object's place: a word, or true. */
   short: (string | true)[]
@@ -38,6 +38,8 @@ export interface TypeInfo {
   fields: Spec[]
   /** It does nothing but run its script. */
   scripted: boolean
+  /** It always keeps state, and so its tuples are routed by their key. */
+  stateful: boolean
 }
 
 export interface Catalog {
@@ -45,6 +47,13 @@ export interface Catalog {
   bolts: TypeInfo[]
   integrations: TypeInfo[]
 }
+
+/** The settings of a type of bolt that name its inputs. */
+export const inputSettingsOf = (catalog: Catalog, type: string) =>
+  catalog.bolts.find((info) => info.type === type)?.fields.filter((field) => (field.item ?? field).kind === 'input').map(({ name }) => name) ?? []
+
+/** A type with such settings tells its inputs apart itself. */
+export const takesJoin = (catalog: Catalog, type: string) => inputSettingsOf(catalog, type).length === 0
 
 type Node = Record<string, Json | undefined>
 
@@ -84,9 +93,8 @@ function readSpec(written: Node, definitions: Node): Spec {
     return { ...spec, item: readSpec(node(forms.find((form) => keyword in form)?.[keyword]), definitions) }
   }
   const object = forms.find((form) => 'properties' in form)
-  if (object === undefined || spec.kind === 'selector') {
-    return spec.kind === 'object' ? { ...spec, kind: 'any' } : spec
-  }
+  if (spec.kind === 'selector') return { ...spec, fields: readFields(node(schema['x-gale-options']), definitions) }
+  if (object === undefined) return spec.kind === 'object' ? { ...spec, kind: 'any' } : spec
   const short = forms.flatMap((form): (string | true)[] => (typeof form.const === 'string' ? [form.const] : list(form.type).includes('boolean') ? [true] : []))
   return { ...spec, kind: 'object', fields: readFields(object, definitions), short }
 }
@@ -132,6 +140,7 @@ function readType(type: string, definition: Node, definitions: Node): TypeInfo {
     starter: { ...startersOf(fields), ...(scripted && { script: STARTER_SCRIPT }) },
     fields,
     scripted,
+    stateful: definition['x-gale-stateful'] === true,
   }
 }
 

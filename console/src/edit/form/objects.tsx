@@ -50,18 +50,34 @@ export function ObjectField(props: FieldProps) {
   )
 }
 
-/** What a function's options start as. An aggregate that has options is edited as YAML. */
+/** What a function's options start as. */
 const OPTIONS: Record<string, Record<string, number>> = { percentile: { at: 95 }, top: { n: 10 } }
 
-/** One function, and the selector that it is applied to. */
+/** The function of an aggregate, if all else in that is an option of it. */
+export function functionOf(spec: Spec, value: Written): Spec | undefined {
+  const names = Object.keys(settingsOf(value))
+  return spec.fields.find(({ name, fields }) => names.includes(name) && names.every((other) => other === name || fields.some((option) => option.name === other)))
+}
+
+/** One function, the selector that it is applied to, and its options. */
 export function AggregateField({ spec, place, head, tools }: FieldProps) {
-  const [name = '', value] = Object.entries(settingsOf(place.value))[0] ?? []
+  const { name = '', fields: options = [] } = functionOf(spec, place.value) ?? {}
+  const value = settingsOf(place.value)[name]
   const choose = (to: string) => place.set({ [to]: isGiven(value) ? value : '.', ...OPTIONS[to] })
   const choice = (
     <select aria-label={`Function of ${place.label}`} className="function" value={name} onChange={(event) => choose(event.target.value)}>
       {spec.fields.map((field) => <option key={field.name}>{field.name}</option>)}
     </select>
   )
-  const selector = { ...elementOf(place, name, value ?? '', ''), label: place.label, faults: place.faults }
-  return <Nested spec={plainSpec('selector')} place={selector} head={<>{head}{choice}</>} tools={tools} />
+  const selector = { ...elementOf(place, name, value ?? '', ''), label: place.label, faults: faultsBeside(place, options.map((option) => option.name)) }
+  return (
+    <>
+      <Nested spec={plainSpec('selector')} place={selector} head={<>{head}{choice}</>} tools={tools} />
+      {options.length > 0 && (
+        <div className="nest">
+          <Members fields={options} place={place} />
+        </div>
+      )}
+    </>
+  )
 }

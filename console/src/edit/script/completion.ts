@@ -21,9 +21,10 @@ const MEMBERS = new Map([
   ['script', described({ log: '(...values)' })],
   ['context', described({
     source: "the parents' events", parameters: 'of the call', emit: '(stream, row)', state: "of the tuple's key",
-    id: "the tuple's id", task: 'the task that runs it', time: 'in a tick', ended: 'in a tick',
+    id: "the tuple's id", task: 'the task that runs it', timers: "of the tuple's key", time: 'in a tick or a timer', ended: 'in a tick or a timer',
   })],
   ['context.state', described({ get: '()', set: '(value)', delete: '()', key: "the grouping's field", keys: '() in a tick', of: '(key) in a tick' })],
+  ['context.timers', described({ set: '(name, time)', clear: '(name)' })],
   ['context.task', ['topology', 'component', 'index', 'parallelism'].map((label) => ({ label }))],
 ])
 
