@@ -95,8 +95,11 @@ func (f *bolt) Execute(ctx context.Context, b *topology.Batch) error {
 func (f *bolt) match(ctx context.Context, t *topology.Tuple) (*Route, error) {
 	for i := range f.routes {
 		route := &f.routes[i]
-		if !route.When.IsSet() {
+		switch met, sure := route.When.TestFields(t.Fields); {
+		case sure && met, !sure && !route.When.IsSet():
 			return route, nil
+		case sure:
+			continue
 		}
 		if met, err := route.When.Test(ctx, t.Scope()); met || err != nil {
 			return route, err

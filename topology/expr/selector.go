@@ -40,16 +40,23 @@ func (s Selector) IsSet() bool { return !s.source.IsNull() }
 // which is when jq's select would let the input through. JavaScript has its own
 // idea of truth.
 func (s Selector) Test(ctx context.Context, scope Scope) (bool, error) {
-	// Passing the scope down would take about as long as a simple condition does.
-	if q, isQuery := s.code.(*query); isQuery && q.head != nil && q.tail == nil && q.whole.variables == nil {
-		if v, o := q.head(scope.Fields, nil); o != unsure {
-			return v.Truthy(), nil
-		}
+	if met, sure := s.TestFields(scope.Fields); sure {
+		return met, nil
 	}
 	if s.code == nil {
 		return false, s.err
 	}
 	return s.code.test(ctx, scope)
+}
+
+// TestFields is [Selector.Test] for a simple condition, which takes about as long as making its
+// scope would. If it is not sure, call Test.
+func (s *Selector) TestFields(fields value.Value) (met, sure bool) {
+	if q, isQuery := s.code.(*query); isQuery && q.head != nil && q.tail == nil && q.whole.variables == nil {
+		v, o := q.head(fields, nil)
+		return v.Truthy(), o != unsure
+	}
+	return false, false
 }
 
 // One returns the query's only result. No result is null, and several are an error.

@@ -81,8 +81,11 @@ func (v Value) followIndex(path []string) (text string, rest []string) {
 		return v.JSON(), path
 	}
 	offset, end, within := v.entry(1)
-	rest = path
-	for i, found := 0, true; i != offset; rest = rest[1:] {
+	i, rest := 0, path
+	if len(path) > 0 && offset == len(`{"":`)+len(path[0]) && plainlyNames(v.raw, 1, path[0]) { // as in {"body":
+		i, rest = offset, path[1:]
+	}
+	for found := true; i != offset; rest = rest[1:] {
 		if !found || i > offset || len(rest) == 0 || v.raw[i] != '{' {
 			return v.raw, path // the path leads to what is around the message
 		}
@@ -104,6 +107,9 @@ func (v Value) member(message string, n, last int, name string) (entry, start in
 	for n <= last {
 		at, _, within := v.entry(n)
 		if first := message[at+1]; name == "" || first == name[0] || first == '\\' { // most names differ at once
+			if plainlyNames(message, at, name) {
+				return n, nextToken(message, at+len(`""`)+len(name))
+			}
 			if end, same := readName(message, at, name); same {
 				return n, nextToken(message, end)
 			}

@@ -137,6 +137,17 @@ func readName(s string, open int, want string) (end int, same bool) {
 	return end + 1, s[open+1:end] == want
 }
 
+// plainlyNames reports whether the name at s[open] is want, written without escapes. It is
+// small enough to be inlined, which spares the usual lookup the calls of [readName].
+func plainlyNames(s string, open int, want string) bool {
+	for i := range len(want) {
+		if c := s[open+1+i]; c != want[i] || c == '"' || c == '\\' {
+			return false
+		}
+	}
+	return s[open+1+len(want)] == '"'
+}
+
 // mayName reports whether s may have a member of that name. A search for the name's
 // text rules that out in much less time than reading each member would take.
 func mayName(s, name string) bool {
