@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"os"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -30,24 +33,51 @@ func operators(t testing.TB) {
 		{"match", "Events of one key in a match", 100_000, writeNeighbours},
 		{"table", "Rows of a table", 5_000_000, writeTable},
 	} {
-		sized := func(lines int) entrant {
-			return entrant{w.topology + ", " + whole(float64(lines)), func() measure {
+		var stateMiB float64
+		sized := func(lines, memoryMiB int) entrant {
+			return entrant{fmt.Sprintf("%s, %s, in %d MiB", w.topology, whole(float64(lines)), memoryMiB), func() measure {
 				s := newSite(t)
 				defer s.remove("data", "input.jsonl")
 				s.setenv("GALE_CACHE", s.path("cache"))
+				s.setenv("GALE_STATE_MEMORY", fmt.Sprint(memoryMiB, "MiB"))
 				defer s.verifyNumbered(w.write(s, lines))
-				return s.run(w.topology, true).wait(lines)
+				p := s.run(w.topology, true)
+				stateMiB = max(stateMiB, p.peakStateMiB())
+				return p.wait(lines)
 			}}
 		}
-		short, long := sized(size(t, w.lines)/10), sized(size(t, w.lines))
-		contest(t, w.what, short, long).atMost(1.5, "CPU a line", cpu, long.name, short.name)
+		// With a tenth of the memory too, the short run has the same part of its state on disk.
+		lines := size(t, w.lines)
+		short, long := sized(lines/10, 26), sized(lines, 256)
+		contest(t, w.what, sized(lines/10, 256), short, long).atMost(1.5, "CPU a line", cpu, long.name, short.name)
+		if measuring(t) {
+			fmt.Printf("  its state took at most %.0f MiB of memory\n", stateMiB)
+		}
+	}
+}
+
+var stateMemorySeries = regexp.MustCompile(`(?m)^gale_state_memory_bytes\S* (\S+)$`)
+
+// peakStateMiB follows the memory of a process's one bolt with state, until the process ends.
+func (p *process) peakStateMiB() (peak float64) {
+	for url := p.printed(`serving /metrics.*"(http://.*?)"`)[0] + "/metrics"; ; time.Sleep(200 * time.Millisecond) {
+		response, err := http.Get(url)
+		if err != nil {
+			return peak
+		}
+		page, _ := io.ReadAll(response.Body) // it may be ending
+		check(p.t, response.Body.Close())
+		if found := stateMemorySeries.FindSubmatch(page); found != nil {
+			bytes, _ := strconv.ParseFloat(string(found[1]), 64)
+			peak = max(peak, bytes/(1<<20))
+		}
 	}
 }
 
 // writeWaiting has all lines due at one time, by which they have been read with time to spare.
 func writeWaiting(s *site, lines int) int {
 	s.gale() // which may take long to build
-	at := time.Now().Add(time.Duration(lines) * 40 * time.Microsecond).UnixMilli()
+	at := time.Now().Add(time.Duration(lines) * 25 * time.Microsecond).UnixMilli()
 	s.writeLines("input.jsonl", lines, func(w io.Writer, n int) { fmt.Fprintf(w, `{"n":%d,"at":%d,"text":%q}`, n, at, padding) })
 	return lines
 }

@@ -150,7 +150,7 @@ func (tx *Transaction) consume(i int, e *backlog.Entry, failed bool) {
 	s := tx.state
 	if in := &tx.inputs[i]; CameDue(e) {
 		delete(s.firing, e.ID)
-		if !in.repeat {
+		if !in.repeat && (failed || tx.changes.Due[i] != nil) { // otherwise the turn's changes delete it
 			s.table.Set(state.Cell{Key: in.due.Key, Part: in.due.Part})
 		}
 		return
