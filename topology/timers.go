@@ -18,7 +18,7 @@ const MaxOvertime = 100
 
 // Timers are those of one key. They are stored as its state is: with what their tuple emits, and
 // only if that does not fail. When its time has come, a timer is deleted, and comes to the bolt as
-// a tuple with that key; see [Tuple.IsTimer]. Timers fire in the order of their times, and one whose
+// a tuple with that key; see [Tuple.IsTimer]. A key's timers fire in the order of their times, and one whose
 // time has passed fires soon. The bolt's type must have [BoltInfo.Timers].
 //
 // A timer has a name, or else a number and a value.

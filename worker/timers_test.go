@@ -3,6 +3,8 @@ package worker_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/galestream/gale/bolt/script"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/expr"
 	"github.com/galestream/gale/topology/value"
 	"github.com/galestream/gale/worker"
 )
@@ -138,5 +141,36 @@ func TestTimersOutlastAStopAndTheTTLAndFollowTheirKeys(t *testing.T) {
 	r.run(build(3))
 	if out.wantOnce(t, keys); out.all()[0].Get("at").Plain() != "2026-03-02T13:00:00Z" {
 		t.Errorf("the first row is %v", out.all()[0].Fields)
+	}
+}
+
+// All timers are due at once, as on a backlog. A key's timer "each" sets itself for every tenth
+// millisecond, and so has to come between the key's other timers, which are on their way already.
+func TestTimerThatATimerSetsFiresInItsPlace(t *testing.T) {
+	const keys, others, last = 30, 40, 200
+	r, out := newRig(t, worker.Options{}), &sink{}
+	b, _ := newTopology(&broker{total: keys, keys: keys})
+	b.SetBolt("timed", script.Config{}).EventTime(expr.JQ(fmt.Sprint(last)), time.Hour).FieldsGrouping("in", byK).Script(fmt.Sprintf(`
+		function processRow(rowNo, row, context) {
+			for (let i = 0; i < %d; i++) context.timers.set("other" + i, 5 * i + 3)
+			context.timers.set("each", 10)
+			return null
+		}
+		function onTimer(name, context) {
+			const at = Date.parse(context.time)
+			if (name == "each" && at < %d) context.timers.set(name, at + 10)
+			return {k: context.state.key, at}
+		}`, others, last))
+	b.SetBolt("out", out.config()).ShuffleGrouping("timed")
+	r.run(b)
+	fired := map[string][]int64{}
+	for _, d := range out.all() {
+		at, _ := d.Get("at").Int()
+		fired[d.Get("k").JSON()] = append(fired[d.Get("k").JSON()], at)
+	}
+	for key := range keys {
+		if times := fired[fmt.Sprint(key)]; len(times) != others+last/10 || !slices.IsSorted(times) {
+			t.Fatalf("the timers of key %d fired at %v", key, times)
+		}
 	}
 }

@@ -50,6 +50,9 @@ type Changes struct {
 	List []Change
 	// Deferred has the tuples whose changes may be in List under the name of another.
 	Deferred []int
+	// Earliest has, by the ID of a key's timers, the first due among those that the batch has set or
+	// must leave for later. It is kept only while timers or values are due.
+	Earliest map[tupleid.ID]int64
 
 	latest map[tupleid.ID]int // by cell, counted from 1
 }
@@ -60,23 +63,41 @@ func (c *Changes) Reset() {
 	clear(c.Keys)
 	clear(c.Due)
 	clear(c.latest)
+	clear(c.Earliest)
 	c.List, c.Keys, c.Due, c.Deferred = c.List[:0], c.Keys[:0], c.Due[:0], c.Deferred[:0]
 }
 
 // Claim is called when the bolt comes to a tuple. If that tells of a cell which has come due,
 // Claim deletes the cell. It returns false if an earlier tuple of the batch has changed the
-// cell, which is then no longer due.
+// cell, which is then no longer due, or if the cell is [Changes.Overtaken].
 func (c *Changes) Claim(input int) bool {
 	if len(c.Due) == 0 || c.Due[input] == nil {
 		return true
 	}
 	cell := c.Due[input]
 	c.Due[input] = nil
-	if c.latest[cell.Key.Cell(cell.Part)] > 0 {
+	if c.latest[cell.Key.Cell(cell.Part)] > 0 || c.Overtaken(cell) {
 		return false
 	}
 	c.Add(Change{Input: input, Key: &cell.Key, Part: cell.Part})
 	return true
+}
+
+// Overtaken reports whether a timer that has come due must wait for an earlier one of its key,
+// which was set since.
+func (c *Changes) Overtaken(cell *Cell) bool {
+	due, found := c.Earliest[cell.Key.ID]
+	return found && due < cell.Due
+}
+
+// NoteTimer notes in Earliest that a key has a timer which is not on its way to the bolt.
+func (c *Changes) NoteTimer(key *Key, due int64) {
+	if c.Earliest == nil {
+		c.Earliest = map[tupleid.ID]int64{}
+	}
+	if first, found := c.Earliest[key.ID]; !found || due < first {
+		c.Earliest[key.ID] = due
+	}
 }
 
 // Get returns one part of a key's state, as the batch has left it so far.
@@ -122,6 +143,9 @@ func (c *Changes) Add(change Change) {
 	change.earlier = c.latest[cell]
 	c.List = append(c.List, change)
 	c.latest[cell] = len(c.List)
+	if len(c.Due) > 0 && change.Key.Kind != Values && change.Due != 0 {
+		c.NoteTimer(change.Key, change.Due)
+	}
 }
 
 // undo takes back a tuple's changes, if they are the last.

@@ -91,6 +91,9 @@ func (k *Keeper) fire(ctx context.Context, isDue func(*turn.Cell) bool) (outcome
 				t.Parent, t.Origin.Time = &topology.ExpiredPort, c.Due-1
 			}
 			outcomes = append(outcomes, k.run(ctx, []topology.Tuple{t}, []turn.Key{c.Key.Of(turn.Values)})...)
+			if c.Key.Kind != turn.Values { // it may have set one that comes before the rest
+				break
+			}
 		}
 	}
 }

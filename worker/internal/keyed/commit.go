@@ -107,7 +107,7 @@ func (tx *Transaction) Commit(done *TurnResult) {
 	}
 	for i := range done.Entries { // first, since a change may set again a cell that this deletes
 		if e := &done.Entries[i]; done.Results[i].Reached && !e.IsTick() {
-			tx.consume(i, e, done.Results[i].Err != nil)
+			tx.consume(i, e, done.Results[i])
 		}
 	}
 	for i := range tx.changes.List {
@@ -119,6 +119,7 @@ func (tx *Transaction) Commit(done *TurnResult) {
 			s.table.Set(cell)
 		}
 	}
+	s.noteOvertaken(&tx.changes)
 	for i := range tx.outputs {
 		o := &tx.outputs[i]
 		if o.group < 0 {
@@ -146,11 +147,15 @@ func (tx *Transaction) observeTimes(done *TurnResult) (latest int64) {
 }
 
 // consume notes that the turn's tuple i is over. The caller holds mu.
-func (tx *Transaction) consume(i int, e *backlog.Entry, failed bool) {
+func (tx *Transaction) consume(i int, e *backlog.Entry, result turn.Result) {
 	s := tx.state
 	if in := &tx.inputs[i]; CameDue(e) {
 		delete(s.firing, e.ID)
-		if !in.repeat && (failed || tx.changes.Due[i] != nil) { // otherwise the turn's changes delete it
+		delete(s.overtaken, e.ID)
+		switch unseen := in.repeat || result.Skipped; {
+		case unseen && s.stillDue(in.due): // so that it comes due again
+			s.table.Set(*in.due)
+		case !unseen && (result.Err != nil || tx.changes.Due[i] != nil): // otherwise the turn's changes delete it
 			s.table.Set(state.Cell{Key: in.due.Key, Part: in.due.Part})
 		}
 		return
@@ -163,7 +168,7 @@ func (tx *Transaction) consume(i int, e *backlog.Entry, failed bool) {
 	s.table.Seal(false)
 	// A tuple that failed can come again with its id: as a message that was mended and sent
 	// under its name, or as the replay of one that may have had its effect.
-	mayReturn := failed && (e.Origin.Named || e.MayHaveActed)
+	mayReturn := result.Err != nil && (e.Origin.Named || e.MayHaveActed)
 	if hash := tx.changes.Keys[i].Hash; hash != 0 && !mayReturn {
 		s.table.Consume(grouping.Group(hash), &e.Tuple)
 	}

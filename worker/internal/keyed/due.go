@@ -17,7 +17,8 @@ import (
 //
 // Such a tuple queues behind the task's others, and is in no tree. Its cell stays in the table until
 // the tuple is done, so after a stop or a crash it simply comes due again. If an earlier tuple changes
-// the cell meanwhile, the bolt never sees the tuple.
+// the cell meanwhile, the bolt never sees the tuple. Nor does it if the key has got an earlier timer
+// meanwhile: the cell then comes due again, after that one.
 
 // mostFiring bounds the tuples of that kind that are on their way through a bolt.
 const mostFiring = 4096
@@ -107,6 +108,18 @@ func (s *State) tupleOf(cell *state.Cell, now int64) topology.Tuple {
 func (s *State) stillDue(cell *state.Cell) bool {
 	stored, due := s.table.Get(&cell.Key, cell.Part)
 	return due == cell.Due && stored.JSON() == cell.Value.JSON()
+}
+
+// noteOvertaken finds the queued timers that must wait for one which a turn has set. The caller holds mu.
+func (s *State) noteOvertaken(changes *turn.Changes) {
+	if len(changes.Earliest) == 0 {
+		return
+	}
+	for id, cell := range s.firing {
+		if changes.Overtaken(cell) {
+			s.overtaken[id] = true
+		}
+	}
 }
 
 // allFired reports whether nothing is left that will come due. The caller holds mu.

@@ -23,6 +23,7 @@ type State struct {
 
 	// The store's mu guards the rest.
 	firing         map[topology.ID]*state.Cell // the cells that have come due, by the id of their tuples
+	overtaken      map[topology.ID]bool        // those of them that go back to the table, behind an earlier timer
 	watermark      int64                       // as the bolt sees it; it moves only between turns
 	emittedThrough int64                       // all that was due by this watermark is emitted
 	restored       bool                        // the watermarker has had the stored times
@@ -35,7 +36,10 @@ type State struct {
 // NewState returns one task's state. wake is called when the task may have work.
 func NewState(opts Options, wake func()) *State {
 	bolt := opts.Domain.Node
-	s := &State{plan: bolt.Bolt.State, firing: map[topology.ID]*state.Cell{}, watermark: topology.Beginning, emittedThrough: topology.Beginning}
+	s := &State{
+		plan: bolt.Bolt.State, firing: map[topology.ID]*state.Cell{}, overtaken: map[topology.ID]bool{},
+		watermark: topology.Beginning, emittedThrough: topology.Beginning,
+	}
 	// A run that finishes leaves a bolt whose values expire by event time nothing but its watermark.
 	r := role{afresh: s.plan != nil && (s.plan.Afresh || s.plan.Expires), loading: opts.Tracker.Run.Dispatch, roomy: wake}
 	if s.plan == nil || opts.Index == 0 || !bolt.SingleKey() { // the other tasks have no key to tick for

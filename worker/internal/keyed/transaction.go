@@ -35,7 +35,7 @@ type Transaction struct {
 // input is what is known of a tuple before the bolt sees it.
 type input struct {
 	err     error // it has no key or no time
-	repeat  bool  // the state has counted it already, or its cell is no longer due
+	repeat  bool  // the state has counted it already, or its cell is not to fire now
 	ownTime bool  // it has an event time other than its arrival
 	// due is the cell whose coming due it tells of, if any.
 	due *state.Cell
@@ -81,6 +81,10 @@ func (tx *Transaction) Begin(tuples []topology.Tuple) *turn.Changes {
 		if len(s.firing) > 0 && s.firing[t.ID] != nil {
 			in.due = s.firing[t.ID]
 			in.repeat, tx.changes.Due[i] = !s.stillDue(in.due), in.due
+			if s.overtaken[t.ID] && !in.repeat {
+				in.repeat = true
+				tx.changes.NoteTimer(&in.due.Key, in.due.Due)
+			}
 		}
 		if in.err != nil || in.due != nil || t.IsTick() {
 			continue
