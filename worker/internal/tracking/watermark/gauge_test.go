@@ -267,6 +267,20 @@ func TestAStrayTimeClosesNothing(t *testing.T) {
 	}
 }
 
+func TestAStrayMessageOfManyTuplesClosesNothing(t *testing.T) {
+	const start = today - 30*86_400_000
+	f := newFleet(t, Options{}, timed(1))
+	for i := range int64(100) {
+		f.done(0, 1, start+i)
+	}
+	f.done(0, 1, yesterday)
+	for range 2 * leapsForGap {
+		f.members[0].Observe(1, f.reports[1].Tracks[0].Floor, yesterday)
+	}
+	f.done(0, 1, start+100)
+	f.after(idle/2, start+100-lag)
+}
+
 func TestARealGapMovesTheWatermark(t *testing.T) {
 	const start, later = today - 30*86_400_000, yesterday
 	for name, c := range map[string]struct {

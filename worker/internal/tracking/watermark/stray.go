@@ -31,6 +31,11 @@ func (t *track) admit(s sighting, now int64) {
 		t.believe(s, now)
 		return
 	}
+	// A message is one leap, however many tuples are made of it.
+	if i := slices.IndexFunc(t.doubted, func(leap sighting) bool { return leap.position == s.position }); i >= 0 {
+		t.doubted[i].time = max(t.doubted[i].time, s.time)
+		return
+	}
 	t.doubted = append(t.doubted, s)
 	if len(t.doubted) >= leapsForGap {
 		t.believeLeast(now)
