@@ -134,7 +134,10 @@ func (g *Graph) addPaths(d, origin *Domain) {
 		}
 	}
 	over := progress.Ended
-	if origin.Kind == Spout && !g.hearsEnd(d.Node, origin.Node) {
+	switch {
+	case !g.Plan.FedBy(origin.Node.Ref)[d.Node.Ref]: // it only gives rows to a table, which do not pass
+		over = progress.Reading
+	case origin.Kind == Spout && !g.hearsEnd(d.Node, origin.Node):
 		over = progress.Drained
 	}
 	for _, source := range origin.Numbers() {
