@@ -37,8 +37,11 @@ func (n *node) keep(written *stateSetting, r resolved[BoltConfig], script script
 		state.Expires, state.Private = state.Time != nil, state.Private || state.Time != nil
 	}
 	n.component.Bolt.State = state
-	if state.Private && script.state != "" {
+	switch {
+	case state.Private && script.state != "":
 		n.failf(script.at, "cannot use %s, because a bolt of type %s keeps its own state; put a script bolt after it", script.state, n.component.Type)
+	case state.Private && script.onTimer && n.component.Bolt.Info.Timers:
+		n.failf(script.at, "cannot define onTimer, because a bolt of type %s takes its own timers; processRow gets the rows that come of them", n.component.Type)
 	}
 	n.applyState(given(written, stateSetting{}))
 

@@ -53,6 +53,8 @@ type scriptNeeds struct {
 	state string
 	// ticks says that it defines the function tick, and mayTick something of that name.
 	ticks, mayTick bool
+	// onTimer says that it defines that function.
+	onTimer bool
 }
 
 // script checks a bolt's script, and returns nil if it has none.
@@ -97,14 +99,14 @@ func (n *node) script(common boltSettings, info BoltInfo) (*Script, scriptNeeds)
 			}
 		}
 		n.bundles = code.Lines[js.Process] > 0
-		needs = scriptNeeds{at: at, ticks: code.Ticks, mayTick: code.Lines[js.Tick] > 0}
+		needs = scriptNeeds{at: at, ticks: code.Ticks, mayTick: code.Lines[js.Tick] > 0, onTimer: code.Lines[js.OnTimer] > 0}
 		for _, member := range []string{js.Timers, js.State} {
 			line := js.ContextLine(script.Source, member)
 			if line == 0 {
 				continue
 			}
 			needs.state = fmt.Sprintf("context.%s at %s:%d", member, script.File, max(script.Line, 1)+line-1)
-			if member == js.Timers && code.Lines[js.OnTimer] == 0 {
+			if member == js.Timers && !needs.onTimer {
 				n.failf(at, "uses %s, but its script does not define onTimer(name, context)", needs.state)
 			}
 		}

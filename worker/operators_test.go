@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -339,5 +340,75 @@ func TestAStrayTimeMakesNothingLate(t *testing.T) {
 	out.await(t, 10*5)
 	if counts := slices.Compact(out.column("n")); !slices.Equal(counts, []string{"1200"}) || len(r.dead()) > 0 {
 		t.Errorf("the counts are %v, and %d tuples were late", counts, len(r.dead()))
+	}
+}
+
+// Each bolt makes a row of a timer or of an expired value, which has no parent's event to give a key.
+func TestARowThatFailedACheckIsReplayedAsItIs(t *testing.T) {
+	scripted := func(source string) func(*topology.Builder) *topology.BoltDeclarer {
+		return func(b *topology.Builder) *topology.BoltDeclarer {
+			return b.SetBolt("subject", script.Config{}).Script(source)
+		}
+	}
+	for name, c := range map[string]struct {
+		subject     func(*topology.Builder) *topology.BoltDeclarer
+		field, want string
+	}{
+		"delay": {subjectOf[delay.Config](t, `"for":"1ms"`), "n", "0"},
+		"match": {subjectOf[match.Config](t, `"within":"1s","optional":["kinds.b"]`), "b", "null"},
+		"onTimer": {scripted(`
+			function processRow(rowNo, row, context) { context.timers.set("t", Date.now()); return null }
+			function onTimer() { return {n: 7} }`), "n", "7"},
+		"processRow": {scripted(`
+			function processRow(rowNo, row, context) { context.state.set(context.state.get() + 1); return {n: context.state.get()} }`), "n", "1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, out := newRig(t, worker.Options{}), &sink{}
+			build := func(check string) *topology.Builder {
+				b, _ := newTopology(&broker{total: 1})
+				b.SetBolt("kinds", filter.Config{Routes: []filter.Route{{Stream: "b", When: expr.JQ(".n > 0")}, {Stream: "a"}}}).ShuffleGrouping("in")
+				c.subject(b).Parallelism(3).FieldsGrouping("kinds", byK, "a", "b").Checks(expr.JQ(check))
+				b.SetBolt("out", out.config()).ShuffleGrouping("subject")
+				return b
+			}
+			if r.run(build("false")); len(r.dead()) != 1 {
+				t.Fatalf("the dead letters are %+v", r.dead())
+			}
+			if r.replayAll(build("true")); len(r.dead()) > 0 {
+				t.Fatalf("the replay failed: %s", r.dead()[0].Reason)
+			}
+			out.wantColumn(t, c.field, c.want)
+		})
+	}
+}
+
+// The rows of a table may go on for ever, as those of a compacted topic do.
+func TestAWindowAfterATableClosesWhenTheOtherInputHasEnded(t *testing.T) {
+	out := &sink{}
+	b, _ := newTopology(&broker{total: 10})
+	b.SetSpout("users", (&broker{total: 1, endless: true}).config())
+	addLookup(b, "table", "users", "in")
+	b.SetBolt("w", windowOf(t, `"time":".n","size":"1m",`+countN)).ShuffleGrouping("table")
+	b.SetBolt("out", out.config()).ShuffleGrouping("w")
+	newRig(t, worker.Options{}).start(b)
+	out.await(t, 1)
+	out.wantColumn(t, "n", "10")
+}
+
+func TestAMatchRefusesATimeThatWouldPlayNoPart(t *testing.T) {
+	if problems := (match.Config{Time: expr.JQ(".at")}).Check(); len(problems) != 1 || !strings.Contains(problems.Error(), `needs "within"`) {
+		t.Errorf("got %v", problems)
+	}
+}
+
+// The function would get the delay's timers, and the tuples in them would be lost.
+func TestADelayRefusesOnTimerInItsScript(t *testing.T) {
+	b, _ := newTopology(&broker{})
+	b.SetBolt("later", delay.Config{For: time.Hour}).ShuffleGrouping("in").Script(`
+		function processRow(rowNo, row) { return row }
+		function onTimer() {}`)
+	if _, err := b.Build(); err == nil || !strings.Contains(err.Error(), "cannot define onTimer") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -40,6 +40,9 @@ func (c Config) Check() (problems setting.Problems) {
 	if len(c.Optional) > 0 && c.Within == nil {
 		problems.Addf("optional", `needs "within", which says how long a tuple waits for a partner`)
 	}
+	if c.Time.IsSet() && c.Within == nil {
+		problems.Addf("time", `needs "within", which says how far apart the times of a pair may be; without that, all tuples of a key would pair`)
+	}
 	return problems
 }
 

@@ -57,7 +57,7 @@ func (k *Keyer) Key(t *topology.Tuple) (turn.Key, error) {
 		return k.Locate(t.Get("key")), nil
 	case k.spread:
 		return anyKey(cmp.Or(t.Key, t.ID.Lo|1)), nil
-	case k.own != nil && t.Past.Get().Row: // only its hash is left, and only the script will see it
+	case t.Past.Get().Row && k.hashAlone(t):
 		return turn.Key{Hash: t.Key}, nil
 	case k.own != nil:
 		v, err := k.own.Of(k.ctx, t.Scope())
@@ -76,6 +76,13 @@ func (k *Keyer) Key(t *topology.Tuple) (turn.Key, error) {
 		}
 	}
 	return turn.Key{}, fmt.Errorf("it has no key, since the bolt no longer groups what comes from %s", t.Parent)
+}
+
+// hashAlone reports whether a replayed row goes by the hash that it had. That is so if the script
+// has no use for its key, or if it came of a timer or a tick, and so has no parent's event to give one.
+func (k *Keyer) hashAlone(row *topology.Tuple) bool {
+	state := k.bolt.Bolt.State
+	return state != nil && (state.OwnKey || state.Private) || row.Source.JSON() == "{}"
 }
 
 // of makes a key of an event's fields. A bolt with state needs them all, since the tuples

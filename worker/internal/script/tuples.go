@@ -35,6 +35,8 @@ func (o *Operator) Execute(ctx context.Context, batch *topology.Batch, ledger *t
 		}
 		row := Row{Input: i, Route: Route{topology.DefaultStream, -1}, Fields: t.Fields}
 		switch {
+		case t.Past.Get().Row && t.Parent.Component == o.task.Component: // the script made it, and a check failed it
+			s.Send(i, turn.Emission{Stream: t.Parent.Stream, Task: -1, Fields: t.Fields})
 		case o.TakesTimer(t):
 			s.RunTimer(i)
 		case t.IsTimer():
