@@ -79,7 +79,9 @@ func (o *stateObject) Get(name string) goja.Value {
 	return o.e.state[name]
 }
 
-func (o *stateObject) Has(name string) bool { return name == "key" && o.member == js.State || o.Get(name) != nil }
+func (o *stateObject) Has(name string) bool {
+	return name == "key" && o.member == js.State || o.Get(name) != nil
+}
 
 // Set throws, since a member that was silently not stored would be lost state.
 func (o *stateObject) Set(name string, _ goja.Value) bool {
