@@ -273,6 +273,7 @@ func TestAStrayMessageOfManyTuplesClosesNothing(t *testing.T) {
 	for i := range int64(100) {
 		f.done(0, 1, start+i)
 	}
+	f.after(100, start+99-lag)
 	f.done(0, 1, yesterday)
 	for range 2 * leapsForGap {
 		f.members[0].Observe(1, f.reports[1].Tracks[0].Floor, yesterday)
