@@ -21,6 +21,8 @@ type keys struct {
 	panes               []*pane
 	usedKeys, usedPanes int
 	text                []byte
+	// merged is the pane that blank returns.
+	merged *pane
 }
 
 // key is one key's share of that.
@@ -72,6 +74,16 @@ func (ks *keys) load(stored value.Value) *pane {
 	ks.bytes += stored.Size() + paneBytes
 	p.load(stored)
 	return p
+}
+
+// blank returns an empty pane that lasts until the next call. A batch may merge thousands of
+// sliding windows, and each may have large sketches.
+func (ks *keys) blank() *pane {
+	if ks.merged == nil {
+		ks.merged = ks.layout.newPane()
+	}
+	ks.merged.load(value.Null)
+	return ks.merged
 }
 
 // spent returns about how many bytes the batch has read, written and emitted.

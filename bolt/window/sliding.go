@@ -121,9 +121,9 @@ func (s *sliding) arm(t *tree) {
 	}
 }
 
-// window merges window n. It has no tuples if there are none.
+// window merges window n, into a pane that the next call reuses. It has no tuples if there are none.
 func (s *sliding) window(t *tree, n int64) *pane {
-	w := t.key.keys.load(value.Null)
+	w := t.key.keys.blank()
 	w.merge(t.key.find(uint64(n)), t.key.store)
 	if n >= t.head.next { // an earlier one had closed before its slices got their tuples
 		t.merge(w, s.grid.Slices(n))
