@@ -59,7 +59,11 @@ func (v View) Rows(cells []turn.Cell, from uint64) iter.Seq2[Row, error] {
 	}
 }
 
+// outlived reports whether a cell is past the ttl. With LastsWhole, only part 0 tells a key's age.
 func (v View) outlived(c *turn.Cell) bool {
+	if v.Plan.LastsWhole && c.Part != 0 {
+		return false
+	}
 	return v.Plan.TTL > 0 && c.Key.Kind == turn.Values && c.Due <= v.Now.Add(-v.Plan.TTL).UnixMilli()
 }
 
