@@ -162,6 +162,72 @@ bolts:
 	}
 }
 
+func TestAFileIsCountedAgainOnlyOnPurpose(t *testing.T) {
+	s := newSite(t)
+	s.write("in.jsonl", "{}\n{}\n")
+	const unfinished = `name: t
+spouts:
+  lines: {type: file, path: in.jsonl}
+  never: {type: cron, schedule: "@every 1000h"}
+bolts:
+  total: {type: window, inputs: [lines], emit: each, aggregate: {n: {count: .}}}
+  out: {type: file, inputs: [total], path: out.txt, value: {jq: .n}}
+`
+	runUntil := func(want ...string) {
+		t.Helper()
+		gale := s.start("run", "t.yaml")
+		s.awaitLines("out.txt", len(want))
+		gale.terminate()
+		if got := s.lines("out.txt"); !slices.Equal(got, want) {
+			t.Fatalf("the totals are %v, want %v", got, want)
+		}
+	}
+	s.write("t.yaml", unfinished)
+	runUntil("1", "2")
+	s.run(0, "rewind", "t", "lines", "--to", "earliest", "--keep-state")
+	runUntil("1", "2", "3", "4")
+
+	s.write("t.yaml", strings.ReplaceAll(unfinished, "lines", "renamed"))
+	s.says(1, "into state a second time", "run", "t.yaml")
+
+	finishing := strings.Replace(unfinished, "  never:", "  # never:", 1)
+	s.write("t.yaml", finishing)
+	s.run(0, "run", "t.yaml")
+	s.run(0, "run", "t.yaml")
+	s.write("t.yaml", strings.ReplaceAll(finishing, "lines", "renamed"))
+	s.run(0, "run", "t.yaml") // a run that finished leaves nothing to count twice
+}
+
+func TestATableIsLoadedByAQueryAtTheStartAndAtARewind(t *testing.T) {
+	s, db := newSite(t), testservice.SQLite(t)
+	db.Exec(t, "CREATE TABLE users (id INTEGER, name TEXT)", "INSERT INTO users VALUES (1, 'Ada')")
+	s.write("clicks.jsonl", `{"id":1}`+"\n")
+	s.write("t.yaml", `name: t
+integrations: {db: {type: sql, url: "`+db.URL+`"}}
+spouts:
+  begin: {type: start}
+  clicks: {type: file, path: clicks.jsonl}
+  never: {type: cron, schedule: "@every 1000h"}
+bolts:
+  users: {type: sql, integration: db, inputs: [begin, never], query: "SELECT id, name FROM users"}
+  named: {type: table, inputs: [{from: users, fields: [id]}, {from: clicks, fields: [body.id]}], rows: users, value: .name, into: name}
+  out: {type: file, inputs: [named], path: out.txt, format: text, value: {jq: .name}}
+`)
+	gale := s.start("run", "t.yaml")
+	s.awaitLines("out.txt", 1)
+	gale.terminate()
+
+	db.Exec(t, "UPDATE users SET name = 'Eve'")
+	s.run(0, "rewind", "t", "begin", "--to", "earliest", "--keep-state")
+	s.run(0, "rewind", "t", "clicks", "--to", "earliest")
+	gale = s.start("run", "t.yaml")
+	s.awaitLines("out.txt", 2)
+	gale.terminate()
+	if got := s.lines("out.txt"); !slices.Equal(got, []string{"Ada", "Eve"}) {
+		t.Errorf("it wrote %q", got)
+	}
+}
+
 func TestACaseHasItsRowsFirst(t *testing.T) {
 	s := newSite(t)
 	s.write("t.yaml", `name: t

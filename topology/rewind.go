@@ -21,8 +21,8 @@ type Rewind struct {
 	Done func(context.Context) error
 }
 
-// Bookmarked is a [SpoutConfig] whose source keeps its place under a name, as Kafka does for a
-// group. An update that changes the name is refused if state would count messages a second time.
+// Bookmarked is a [SpoutConfig] whose place in its source is kept under a name, such as a Kafka
+// group's. An update that changes the name is refused if state would count messages a second time.
 type Bookmarked interface {
 	Bookmark(topology, spout string) Bookmark
 }

@@ -61,6 +61,14 @@ func (Config) SpoutInfo() topology.SpoutInfo {
 	return topology.SpoutInfo{Type: "file", OnHost: true, Doc: doc, Positional: true, Single: true, MaxPending: 16384, CatchesUp: true, TellsCaughtUp: true, Rewinds: true}
 }
 
+// Bookmark implements topology.Bookmarked. A place in a file is stored under the spout's name.
+func (c Config) Bookmark(_, spout string) topology.Bookmark {
+	if c.File() == "" {
+		return topology.Bookmark{}
+	}
+	return topology.Bookmark{Name: fmt.Sprintf("name %q", spout), Reads: []string{c.Path}}
+}
+
 // Streams implements topology.SpoutConfig.
 func (Config) Streams() []topology.Stream {
 	return []topology.Stream{{Name: topology.DefaultStream, Fields: []string{"body"}}}

@@ -32,7 +32,7 @@ func (u *Update) rereads(ctx context.Context) (lines []string, err error) {
 				continue
 			case repeats(now, before, last):
 				why = fmt.Sprintf("%q has the %s in place of the %s", now.Spout, now.Name, before.Name)
-				advice = fmt.Sprintf("to read again, keep the %s and use `gale rewind %s %s --to TIME --reset-state`", before.Name, u.plan.Name, before.Spout)
+				advice = fmt.Sprintf("to read again, keep the %s and use `gale rewind %s %s --to earliest --reset-state`", before.Name, u.plan.Name, before.Spout)
 			default:
 				continue
 			}
