@@ -73,6 +73,8 @@ type EventTime struct {
 	Lag  time.Duration `json:"lag"`
 	Idle time.Duration `json:"idle"`
 	// Holds is how far before the watermark the times within the bolt's rows may be. A bolt
-	// downstream that takes its time from those rows keeps its watermark that far behind.
+	// downstream that takes its time from those rows keeps its watermark that far behind, unless
+	// its time is just Ahead: a path in the rows, such as .end, that is never before the watermark.
 	Holds time.Duration `json:"holds,omitempty"`
+	Ahead string        `json:"ahead,omitempty"`
 }

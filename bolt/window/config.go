@@ -168,12 +168,25 @@ func (c Config) Streams() []topology.Stream {
 func (c Config) Keeps() topology.Keeping {
 	keeping := topology.Keeping{OwnKey: true, Key: c.Key, Shape: c.shape(), Private: true, EndsTimers: true, LastsWhole: c.endless()}
 	if !c.endless() {
-		keeping.Time = &topology.EventTime{Of: c.Time, Idle: c.Idle}
+		keeping.Time = &topology.EventTime{Of: c.Time, Idle: c.Idle, Holds: c.holds(), Ahead: ".end"}
 		if c.Lag != nil {
 			keeping.Time.Lag = *c.Lag
 		}
 	}
 	return keeping
+}
+
+// holds returns how long before the watermark a window may start whose row is still to come. It is
+// zero where rows come in the order of their starts, since a bolt that follows then waits by itself.
+func (c Config) holds() time.Duration {
+	if !c.emitsRunning() && c.Slide == (Slide{}) {
+		return 0
+	}
+	longest := time.Duration(c.size().millis()) * time.Millisecond
+	if c.Timezone != "" && longest > time.Hour {
+		longest += time.Hour // the clocks may go back
+	}
+	return longest
 }
 
 // shape has the settings that give stored windows their meaning.

@@ -282,3 +282,15 @@ func TestASlidingRowThatIsTooLargeIsRejectedAndTheNextFollows(t *testing.T) {
 		t.Errorf("got %q, with %d values left", got, k.Len())
 	}
 }
+
+func TestRowsThatComeOutOfOrderHoldBackTheNextWindow(t *testing.T) {
+	for settings, want := range map[string]time.Duration{
+		`{"size":"1h"}`:              0,
+		`{"size":"1h","slide":"1m"}`: time.Hour,
+		`{"size":"1d","timezone":"Europe/Berlin","emit":"each"}`: 25 * time.Hour,
+	} {
+		if got := topologytest.Config[window.Config](t, settings).Keeps().Time.Holds; got != want {
+			t.Errorf("%s holds %v, want %v", settings, got, want)
+		}
+	}
+}

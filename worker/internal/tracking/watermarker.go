@@ -9,6 +9,7 @@ import (
 
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/expr"
 	"github.com/galestream/gale/topology/isotime"
 	"github.com/galestream/gale/worker/internal/graph"
 	"github.com/galestream/gale/worker/internal/tracking/watermark"
@@ -42,7 +43,7 @@ func (t *Tracker) NewWatermarker(bolt *graph.Node) *Watermarker {
 	}
 	for _, input := range bolt.Bolt.Inputs {
 		for _, origin := range t.Graph.Plan.Origins(input.From) {
-			options.Sources = addOrigin(options.Sources, t.Graph.Node(origin.Component), origin.Stream)
+			options.Sources = addOrigin(options.Sources, t.Graph.Node(origin.Component), origin.Stream, time.Of)
 		}
 	}
 	w := &Watermarker{Time: time, tracker: t, bolt: bolt, gauge: watermark.New(options)}
@@ -52,8 +53,9 @@ func (t *Tracker) NewWatermarker(bolt *graph.Node) *Watermarker {
 	return w
 }
 
-// addOrigin adds the sources at which the tuples of one of a component's streams begin.
-func addOrigin(sources []watermark.Source, n *graph.Node, stream string) []watermark.Source {
+// addOrigin adds the sources at which the tuples of one of a component's streams begin,
+// for a bolt that reads its time with that selector.
+func addOrigin(sources []watermark.Source, n *graph.Node, stream string, timeOf expr.Selector) []watermark.Source {
 	domain := n.Domain
 	if stream == topology.UnmatchedStream {
 		domain = n.Join
@@ -64,7 +66,7 @@ func addOrigin(sources []watermark.Source, n *graph.Node, stream string) []water
 	claims := domain.Kind == graph.State && n.Timed()
 	timed := claims || n.Spout != nil && n.Spout.Info.Timed && stream != topology.EndStream
 	var holds time.Duration
-	if claims {
+	if claims && timeOf.Code().Plain() != n.Bolt.State.Time.Ahead {
 		holds = n.Bolt.State.Time.Holds
 	}
 	for _, number := range domain.Numbers() {
