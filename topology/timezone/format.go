@@ -3,6 +3,7 @@ package timezone
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -47,19 +48,49 @@ func rewrite(format string, replace func(directive, flags string, letter byte) s
 // Format writes a time in its own zone, with the directives of strftime. %3f gives
 // three digits of the second's fraction, and likewise from %1f to %9f.
 func Format(t time.Time, format string) (string, error) {
-	rewritten, letters, err := rewrite(format, func(directive, flags string, letter byte) string {
-		if letter == 'f' && len(flags) == 1 && flags >= "1" && flags <= "9" {
-			return fmt.Sprintf("%09d", t.Nanosecond())[:flags[0]-'0']
-		}
-		return directive
-	})
-	switch {
-	case err != nil:
+	layout, err := NewLayout(format)
+	if err != nil {
 		return "", err
-	case letters == "":
-		return "", fmt.Errorf("the format %.60q shows nothing of the time; write one such as %%Y-%%m-%%d %%H:%%M", format)
 	}
-	return timefmt.Format(t, rewritten), nil
+	return string(layout.Append(nil, t)), nil
+}
+
+// Layout is a format that has been checked, for writing many times.
+type Layout struct {
+	format string
+	// fractions says that it has directives such as %3f, which the library lacks.
+	fractions bool
+}
+
+// NewLayout checks a format as for [Format].
+func NewLayout(format string) (Layout, error) {
+	l := Layout{format: format}
+	_, letters, err := rewrite(format, func(_, flags string, letter byte) string {
+		l.fractions = l.fractions || isFraction(flags, letter)
+		return ""
+	})
+	if err == nil && letters == "" {
+		err = fmt.Errorf("the format %.60q shows nothing of the time; write one such as %%Y-%%m-%%d %%H:%%M", format)
+	}
+	return l, err
+}
+
+func isFraction(flags string, letter byte) bool {
+	return letter == 'f' && len(flags) == 1 && flags >= "1" && flags <= "9"
+}
+
+// Append appends what [Format] gives.
+func (l Layout) Append(dst []byte, t time.Time) []byte {
+	format := l.format
+	if l.fractions {
+		format, _, _ = rewrite(format, func(directive, flags string, letter byte) string {
+			if isFraction(flags, letter) {
+				return strconv.Itoa(1e9 + t.Nanosecond())[1 : 1+flags[0]-'0']
+			}
+			return directive
+		})
+	}
+	return timefmt.AppendFormat(dst, t, format)
 }
 
 // unstated is the zone of a parsed time whose text names none.
