@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/topology/expr"
 	"github.com/galestream/gale/topology/textfile"
 )
@@ -88,7 +88,7 @@ func (n *node) script(common boltSettings, info BoltInfo) (*Script, scriptNeeds)
 		}
 		return nil, scriptNeeds{unknown: info.Scripted || n.misspells("script") || n.misspells("script_file")}
 	}
-	if code, err := js.Compile(script.File, script.Line, script.Source); err != nil {
+	if code, err := jscode.Compile(script.File, script.Line, script.Source); err != nil {
 		n.failf(at, "has a script that cannot run: %v", err)
 	} else {
 		n.noteScript(at, script)
@@ -98,15 +98,15 @@ func (n *node) script(common boltSettings, info BoltInfo) (*Script, scriptNeeds)
 				n.fieldUses = append(n.fieldUses, use)
 			}
 		}
-		n.bundles = code.Lines[js.Process] > 0
-		needs = scriptNeeds{at: at, ticks: code.Ticks, mayTick: code.Lines[js.Tick] > 0, onTimer: code.Lines[js.OnTimer] > 0}
-		for _, member := range []string{js.Timers, js.State} {
-			line := js.ContextLine(script.Source, member)
+		n.bundles = code.Lines[jscode.Process] > 0
+		needs = scriptNeeds{at: at, ticks: code.Ticks, mayTick: code.Lines[jscode.Tick] > 0, onTimer: code.Lines[jscode.OnTimer] > 0}
+		for _, member := range []string{jscode.Timers, jscode.State} {
+			line := jscode.ContextLine(script.Source, member)
 			if line == 0 {
 				continue
 			}
 			needs.state = fmt.Sprintf("context.%s at %s:%d", member, script.File, max(script.Line, 1)+line-1)
-			if member == js.Timers && !needs.onTimer {
+			if member == jscode.Timers && !needs.onTimer {
 				n.failf(at, "uses %s, but its script does not define onTimer(name, context)", needs.state)
 			}
 		}

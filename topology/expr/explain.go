@@ -12,7 +12,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
-	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -202,8 +202,8 @@ var onInput = []string{
 }
 
 func (j *javaScript) explain(ctx context.Context, scope Scope) (string, []string) {
-	chains := slices.DeleteFunc(js.ExpressionChains(j.text), func(c js.Chain) bool { return c.Root == "context" && len(c.Members) == 0 })
-	return j.name, factsAbout(ctx, chains, chainText, func(c js.Chain) string {
+	chains := slices.DeleteFunc(jscode.ExpressionChains(j.text), func(c jscode.Chain) bool { return c.Root == "context" && len(c.Members) == 0 })
+	return j.name, factsAbout(ctx, chains, chainText, func(c jscode.Chain) string {
 		code := c.Root
 		for _, member := range c.Members {
 			code += "?.[" + value.String(member).JSON() + "]"
@@ -224,7 +224,7 @@ var (
 	wholeNumber = regexp.MustCompile(`^\d+$`)
 )
 
-func chainText(c js.Chain) string {
+func chainText(c jscode.Chain) string {
 	text := c.Root
 	for _, member := range c.Members {
 		switch {

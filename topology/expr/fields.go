@@ -7,7 +7,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
-	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -85,10 +85,10 @@ func (q *query) resultUses(as Demand) []FieldUse {
 }
 
 // ScriptUses returns the parts of its row that a script's processRow reads.
-func ScriptUses(source string) []FieldUse { return partsRead(js.ScriptRowChains(source)) }
+func ScriptUses(source string) []FieldUse { return partsRead(jscode.ScriptRowChains(source)) }
 
 // partsRead returns a use for each step of the chains from row that is below a field.
-func partsRead(chains []js.Chain) (all []FieldUse) {
+func partsRead(chains []jscode.Chain) (all []FieldUse) {
 	for _, c := range chains {
 		for end := 2; c.Root == "row" && end <= len(c.Members); end++ {
 			all = append(all, rowUses(AsItIs, c.Members[:end])...)
@@ -98,19 +98,19 @@ func partsRead(chains []js.Chain) (all []FieldUse) {
 }
 
 func (j *javaScript) fieldUses() (all []FieldUse) {
-	chains := js.ExpressionChains(j.text)
+	chains := jscode.ExpressionChains(j.text)
 	for _, c := range chains {
 		if c.Root == "row" && len(c.Members) > 0 {
 			all = append(all, FieldUse{Root: c.Root, Field: c.Members[0]})
 		}
 	}
-	_, numbers, booleans := js.RowUses(j.text)
+	_, numbers, booleans := jscode.RowUses(j.text)
 	return slices.Concat(all, partsRead(chains), rowUses(AsNumber, numbers...), rowUses(AsBoolean, booleans...))
 }
 
 // resultUses allows text as a condition, since in JavaScript that asks whether it is empty.
 func (j *javaScript) resultUses(as Demand) []FieldUse {
-	if result, _, _ := js.RowUses(j.text); result != nil && as != AsCondition {
+	if result, _, _ := jscode.RowUses(j.text); result != nil && as != AsCondition {
 		return rowUses(as, result)
 	}
 	return nil

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 )
 
 // Reference is a place where code writes out which parent's event it reads.
@@ -43,9 +43,9 @@ func (v Value) References() []Reference {
 }
 
 // ScriptReferences returns where a bolt's script reads a parent's event.
-func ScriptReferences(source string) []Reference { return referencesIn(js.ScriptChains(source)) }
+func ScriptReferences(source string) []Reference { return referencesIn(jscode.ScriptChains(source)) }
 
-func referencesIn(chains []js.Chain) (all []Reference) {
+func referencesIn(chains []jscode.Chain) (all []Reference) {
 	for _, c := range chains {
 		if c.Root != "context" || len(c.Members) < 2 || c.Members[0] != "source" {
 			continue
@@ -60,7 +60,7 @@ func referencesIn(chains []js.Chain) (all []Reference) {
 }
 
 func (j *javaScript) references() []Reference {
-	all := assumedBy(j.text, referencesIn(js.ExpressionChains(j.text)))
+	all := assumedBy(j.text, referencesIn(jscode.ExpressionChains(j.text)))
 	for i, r := range all {
 		all[i].Line, all[i].Needed = 0, r.Assumed && r.Field != "" // reading a member of undefined throws
 	}

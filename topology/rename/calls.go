@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/setting"
 )
@@ -21,7 +21,7 @@ func scriptOf(spec *topology.Spec, e topology.Entry) (text, key string) {
 func Callers(spec *topology.Spec, name string) (refs []string) {
 	for _, e := range spec.Bolts {
 		text, _ := scriptOf(spec, e)
-		if names, _ := js.Callees(text); slices.Contains(names, name) {
+		if names, _ := jscode.Callees(text); slices.Contains(names, name) {
 			refs = append(refs, e.Name)
 		}
 	}
@@ -34,8 +34,8 @@ func Dangling(spec *topology.Spec) (problems topology.Errors) {
 	anyTitle := slices.ContainsFunc(spec.Bolts, func(e topology.Entry) bool { return setting.HasVariable(e.Settings.Get("title").Plain()) })
 	for _, e := range spec.Bolts {
 		text, key := scriptOf(spec, e)
-		names, computed := js.Callees(text)
-		for _, n := range js.Namings(text) {
+		names, computed := jscode.Callees(text)
+		for _, n := range jscode.Namings(text) {
 			var what string
 			switch {
 			case spec.IsForeign(n.Bolt), n.Bolt == "" && (computed || slices.ContainsFunc(names, spec.IsForeign)): // another topology has its own integrations
@@ -68,7 +68,7 @@ func Idle(spec *topology.Spec) (refs []string) {
 	}
 	for _, e := range spec.Bolts {
 		text, _ := scriptOf(spec, e)
-		names, computed := js.Callees(text)
+		names, computed := jscode.Callees(text)
 		if computed { // it may call any
 			return nil
 		}

@@ -4,7 +4,7 @@ import (
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
 
-	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/topology/expr"
 	"github.com/galestream/gale/topology/value"
 )
@@ -27,7 +27,7 @@ type reading struct {
 	parses     bool
 	references []expr.Reference
 	// chains and callees are only found in JavaScript.
-	chains   []js.Chain
+	chains   []jscode.Chain
 	callees  []string
 	computed bool
 }
@@ -37,11 +37,11 @@ func (l language) read(text string) (r reading) {
 	switch l {
 	case script:
 		_, err := goja.Parse("", text, parser.WithDisableSourceMaps)
-		r = reading{parses: err == nil, references: expr.ScriptReferences(text), chains: js.ScriptRowChains(text)}
-		r.callees, r.computed = js.Callees(text)
+		r = reading{parses: err == nil, references: expr.ScriptReferences(text), chains: jscode.ScriptRowChains(text)}
+		r.callees, r.computed = jscode.Callees(text)
 		return r
 	case jsExpression:
-		source, r.chains = value.Object(value.Field("js", source)), js.ExpressionChains(text)
+		source, r.chains = value.Object(value.Field("js", source)), jscode.ExpressionChains(text)
 	case jq:
 		source = value.Object(value.Field("jq", source))
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 )
 
 // The parsers say what code reads, but not where it is written. So each place where the
@@ -152,7 +152,7 @@ func (u use) untraced(before, after string) bool {
 // escapes reports whether JavaScript may reach the parents' events other than by a chain
 // that is written out. However the context is passed on, that takes the word source.
 func (u use) escapes(text string, whole reading, sources []int) bool {
-	return slices.ContainsFunc(whole.chains, func(c js.Chain) bool { return c.Root == "context" && slices.Equal(c.Members, []string{"source"}) }) ||
+	return slices.ContainsFunc(whole.chains, func(c jscode.Chain) bool { return c.Root == "context" && slices.Equal(c.Members, []string{"source"}) }) ||
 		slices.ContainsFunc(sources, func(i int) bool { return u.untraced(text[:i], text[i+len("source"):]) })
 }
 

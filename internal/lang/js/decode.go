@@ -14,23 +14,21 @@ import (
 
 const maxSafeInteger = 1<<53 - 1
 
-// slot is a member or an element: its JSON, and what a script was given for it.
-type slot struct {
-	text  value.Value
-	live  goja.Value // nil until it is read
-	inner container  // set if live is an object or an array made of text
-	set   bool       // live was assigned, so text is void
+// container is an object or an array that was made of a text.
+type container interface {
+	// untouched reports whether that text still says what it holds.
+	untouched() bool
 }
-
-type container interface{ untouched() bool }
-
-// untouched reports whether text still says what the slot holds.
-func (s *slot) untouched() bool { return !s.set && (s.inner == nil || s.inner.untouched()) }
 
 // array is a real array, and what it was made of.
 type array struct {
 	live     *goja.Object
-	elements []slot
+	elements []element
+}
+
+type element struct {
+	live  goja.Value
+	inner container
 }
 
 func (a *array) untouched() bool {
@@ -39,7 +37,7 @@ func (a *array) untouched() bool {
 	}
 	for i := range a.elements {
 		was, now := &a.elements[i], a.live.GetIdx(int64(i))
-		if now == nil || boxOf(now) != boxOf(was.live) || !now.SameAs(was.live) || !was.untouched() {
+		if now == nil || boxOf(now) != boxOf(was.live) || !now.SameAs(was.live) || was.inner != nil && !was.inner.untouched() {
 			return false
 		}
 	}
@@ -65,17 +63,10 @@ func (r *Runtime) DecodeAll(elements []value.Value) goja.Value {
 func (r *Runtime) decode(v value.Value) (goja.Value, container) {
 	switch v.Kind() {
 	case value.KindObject:
-		o := &object{r: r, text: v}
+		o := r.decodeObject(v, nil)
 		return r.VM.NewDynamicObject(o), o
 	case value.KindArray:
-		a := &array{}
-		var items []any
-		for _, element := range v.Elements() {
-			r.watch.poll()
-			live, inner := r.decode(element)
-			a.elements, items = append(a.elements, slot{live: live, inner: inner}), append(items, live)
-		}
-		a.live = r.VM.NewArray(items...)
+		a := r.decodeArray(v)
 		return a.live, a
 	case value.KindString:
 		text, _ := v.Text()
@@ -92,11 +83,33 @@ func (r *Runtime) decode(v value.Value) (goja.Value, container) {
 	return goja.Null(), nil
 }
 
+func (r *Runtime) decodeArray(v value.Value) *array {
+	const usual = 16 // elements, which fit on the stack
+	elements, items := make([]element, 0, usual), make([]any, 0, usual)
+	for _, text := range v.Elements() {
+		r.watch.poll()
+		live, inner := r.decode(text)
+		elements, items = append(elements, element{live, inner}), append(items, live)
+	}
+	a := &array{r.VM.NewArray(items...), make([]element, len(elements))}
+	copy(a.elements, elements)
+	return a
+}
+
+func isInteger(number string) bool {
+	for i := range len(number) {
+		if c := number[i]; c == '.' || c > '9' {
+			return false
+		}
+	}
+	return number != "-0"
+}
+
 func (r *Runtime) number(text string) goja.Value {
-	if text == "-0" || strings.ContainsAny(text, ".eE") {
+	if !isInteger(text) {
 		f, _ := strconv.ParseFloat(text, 64) // out of range, it is an infinity
 		live := r.VM.ToValue(f)
-		if live.String() != text {
+		if string(appendNumber(make([]byte, 0, 32), live)) != text {
 			live = r.spellings.remember(live, text)
 		}
 		return live

@@ -3,6 +3,7 @@ package js
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,8 @@ import (
 const (
 	maxShown   = 16 << 10
 	maxScratch = 64 << 10
+
+	halfPairInName = "an object with half a surrogate pair in a name"
 )
 
 // Encode takes a value from a script, much as JSON.stringify does. But what the
@@ -24,20 +27,30 @@ const (
 func (r *Runtime) Encode(v goja.Value) (value.Value, error) {
 	r.watch.poll()
 	if o := asObject(v); o != nil && o.untouched() {
-		return o.text, limits.CheckResult(o.text)
+		return o.source.text, limits.CheckResult(o.source.text)
 	}
-	// A getter may encode in turn, so the buffer is taken and not shared.
-	e := encoder{r: r, text: r.scratch[:0], limit: limits.ResultBytes}
-	r.scratch = nil
-	err := e.value(v)
-	if cap(e.text) <= maxScratch {
-		r.scratch = e.text
-	}
-	if err != nil {
+	e := r.takeEncoder()
+	defer r.giveBackEncoder(e)
+	if err := e.value(v); err != nil {
 		return value.Null, err
 	}
 	encoded := value.Trusted(string(e.text))
 	return encoded, limits.CheckResult(encoded)
+}
+
+// takeEncoder returns an encoder that nothing else uses, since a getter may encode in turn.
+func (r *Runtime) takeEncoder() *encoder {
+	e := r.encoder
+	if r.encoder = nil; e == nil {
+		e = &encoder{r: r, limit: limits.ResultBytes}
+	}
+	return e
+}
+
+func (r *Runtime) giveBackEncoder(e *encoder) {
+	if cap(e.text) <= maxScratch && len(e.open) == 0 { // which a throw leaves open
+		e.text, r.encoder = e.text[:0], e
+	}
 }
 
 // Show returns any value as text for people, cut short if it is long.
@@ -126,8 +139,22 @@ func (e *encoder) value(v goja.Value) error {
 		return e.write("null")
 	case (goja.IsNaN(v) || goja.IsInfinity(v)) && !e.showing:
 		return e.refuse(v.String())
+	case goja.IsNumber(v):
+		e.text = appendNumber(e.text, v)
+		return e.write("")
 	}
 	return e.write(v.String())
+}
+
+// appendNumber appends a number as JavaScript writes it.
+func appendNumber(text []byte, number goja.Value) []byte {
+	switch f := number.ToFloat(); {
+	case math.Abs(f) <= maxSafeInteger && f == math.Trunc(f):
+		return strconv.AppendInt(text, int64(f), 10)
+	case math.Abs(f) <= maxSafeInteger && math.Abs(f) >= 1e-6:
+		return strconv.AppendFloat(text, f, 'f', -1, 64)
+	}
+	return append(text, number.String()...)
 }
 
 func (e *encoder) nested(o *goja.Object) error {
@@ -139,13 +166,13 @@ func (e *encoder) nested(o *goja.Object) error {
 	}
 	e.open = append(e.open, o)
 	err := e.object(o)
-	e.open = e.open[:len(e.open)-1]
+	e.open[len(e.open)-1], e.open = nil, e.open[:len(e.open)-1]
 	return err
 }
 
 func (e *encoder) object(o *goja.Object) error {
-	if row := asObject(o); row != nil {
-		return e.row(row)
+	if row := asObject(o); row != nil && (!row.literal || !row.hasToJSON(o)) {
+		return e.row(row, o)
 	}
 	if _, length, ok := e.r.Elements(o); ok {
 		return e.elements(o, length)
@@ -237,7 +264,7 @@ func (e *encoder) members(o *goja.Object, names []string) error {
 	for _, name := range names {
 		v := o.Get(name)
 		if v == nil && strings.ContainsRune(name, '\uFFFD') {
-			return e.refuse("an object with half a surrogate pair in a name")
+			return e.refuse(halfPairInName)
 		}
 		if err := e.member(name, v); err != nil {
 			return err
@@ -246,24 +273,26 @@ func (e *encoder) members(o *goja.Object, names []string) error {
 	return e.write("}")
 }
 
-func (e *encoder) row(o *object) (err error) {
+func (e *encoder) row(o *object, live *goja.Object) (err error) {
 	if o.untouched() {
-		return e.write(o.text.JSON())
+		return e.write(o.source.text.JSON())
 	}
-	o.index()
+	list := o.list()
+	defer e.r.lists.giveBack(list)
+	if o.literal && hasIndexes(list) {
+		return e.members(live, o.Keys())
+	}
 	e.text = append(e.text, '{')
-	for i := 0; i < len(o.members) && err == nil; i++ {
-		switch m := o.members[i]; {
-		case m.deleted:
-		case o.fields == nil && m.untouched():
+	for i := range list {
+		if m := &list[i]; m.live == nil {
 			e.name(m.name)
-			err = e.write(m.text.JSON())
-		default:
-			err = e.member(m.name, o.Get(m.name))
+			err = e.write(m.text)
+		} else {
+			err = e.member(m.name, m.live)
 		}
-	}
-	if err != nil {
-		return err
+		if err != nil {
+			return err
+		}
 	}
 	return e.write("}")
 }

@@ -2,12 +2,11 @@ package js
 
 import (
 	"context"
-	"errors"
-	"strings"
 	"sync"
 
 	"github.com/dop251/goja"
 
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/internal/lang/limits"
 	"github.com/galestream/gale/topology/value"
 )
@@ -20,30 +19,15 @@ type Expression struct {
 
 type evaluator struct {
 	*Runtime
-	fn goja.Callable
+	fn Function
 }
 
 // Sources gives context.source, if an expression asks for it.
 type Sources interface{ Sources() value.Value }
 
-// CompileExpression compiles an expression. It is strict code, so it cannot leave
-// a variable behind by accident.
+// CompileExpression compiles an expression.
 func CompileExpression(source string) (*Expression, error) {
-	source = strings.TrimRight(source, "; \t\r\n")
-	if source == "" {
-		return nil, errors.New("the expression is empty; row is the whole tuple")
-	}
-	// Only an expression is valid within both kinds of bracket.
-	tree, code, err := compile("js", "(function (row, context) { return ("+source+"\n) })", true)
-	if err == nil {
-		_, _, err = compile("js", "(function () { ["+source+"\n] })", true)
-	}
-	if err == nil {
-		_, err = checkStrings(tree)
-	}
-	if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok {
-		err = errors.New("SyntaxError: " + syntax.Message + "; write one expression, such as row.total > 500")
-	}
+	code, err := jscode.CompileExpression(source)
 	if err != nil {
 		return nil, err
 	}
@@ -106,9 +90,9 @@ func (x *Expression) run(ctx context.Context, row value.Value, sources Sources, 
 	}
 	err := e.Run(ctx, 0, func() error {
 		if e.fn == nil {
-			e.fn, _ = goja.AssertFunction(e.Load(x.code))
+			e.fn = FunctionOf(e.Load(x.code))
 		}
-		return take(e.Runtime, e.Call(e.fn, e.Decode(row), e.Object(&expressionContext{e.Runtime, sources})))
+		return take(e.Runtime, e.Call(e.fn, e.Decode(row), e.NewObject(&expressionContext{e.Runtime, sources}).Value))
 	})
 	if !e.Spoiled() {
 		x.idle.Put(e)

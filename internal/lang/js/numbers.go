@@ -8,116 +8,15 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
-	"github.com/dop251/goja/ast"
-	"github.com/dop251/goja/token"
 
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/internal/lang/numeral"
 )
 
-// JavaScript has an answer where a row holds a number as text, and it is often wrong:
-// "900" + 1 is "9001". These checks throw instead, and change no other result. Each gives
-// back its first argument, and no script can write their names.
-const (
-	checkOrder   = "check order"
-	checkSum     = "check sum"
-	checkInteger = "check integer"
-)
-
-var operandChecks = map[token.Token]string{
-	token.LESS: checkOrder, token.LESS_OR_EQUAL: checkOrder, token.GREATER: checkOrder, token.GREATER_OR_EQUAL: checkOrder,
-	token.PLUS: checkSum,
-}
-
-// addNumberChecks checks the conversions of text to an integer, and the operators whose operands
-// are members of row and literals. Those can be read twice, and other arithmetic is not slowed.
-func addNumberChecks(tree *ast.Program) {
-	// The last digits of these do not matter: they are divided, ordered against a literal, or only tested.
-	approximate := map[ast.Expression]bool{}
-	inspect(tree.Body, func(node any) bool {
-		switch n := node.(type) {
-		case *ast.BinaryExpression:
-			ordered := operandChecks[n.Operator] == checkOrder
-			approximate[n.Left] = n.Operator == token.SLASH || ordered && isLiteral(n.Right)
-			approximate[n.Right] = ordered && isLiteral(n.Left)
-			left, right := rowMembers(n.Left) != nil, rowMembers(n.Right) != nil
-			switch name := operandChecks[n.Operator]; {
-			case name == "":
-			case left && right:
-				insertCheck(name, &n.Right, n.Left)
-			case right && isLiteral(n.Left):
-				checkIfText(name, &n.Right, n.Left)
-			case left && isLiteral(n.Right):
-				checkIfText(name, &n.Left, n.Right)
-			}
-		case *ast.CallExpression:
-			if name := numberFunction(n); (name == "isNaN" || name == "isFinite") && len(n.ArgumentList) == 1 {
-				approximate[n.ArgumentList[0]] = true
-			}
-			if !approximate[n] && readsDecimal(n) {
-				insertCheck(checkInteger, &n.ArgumentList[0])
-			}
-		}
-		return true
-	})
-}
-
-// checkIfText turns member into: typeof member === "string" ? check(member, literal) : member.
-// So a number costs no call, and "0" + row.n, which is meant to join, is allowed.
-func checkIfText(name string, member *ast.Expression, literal ast.Expression) {
-	checked, at := *member, (*member).Idx0()
-	insertCheck(name, &checked, literal)
-	isText := &ast.BinaryExpression{
-		Operator: token.STRICT_EQUAL, Comparison: true,
-		Left:  &ast.UnaryExpression{Operator: token.TYPEOF, Idx: at, Operand: *member},
-		Right: &ast.StringLiteral{Idx: at, Value: "string"},
-	}
-	*member = &ast.ConditionalExpression{Test: isText, Consequent: checked, Alternate: *member}
-}
-
-// rowMembers returns the members in a chain such as row.body.total, and nil for anything else.
-func rowMembers(e ast.Expression) []string {
-	if first, members := unchain(e); first != nil && first.Name == "row" {
-		return members
-	}
-	return nil
-}
-
-func isLiteral(e ast.Expression) bool {
-	_, isText := e.(*ast.StringLiteral)
-	return isText || isNumberLiteral(e)
-}
-
-func isNumberLiteral(e ast.Expression) bool {
-	if signed, ok := e.(*ast.UnaryExpression); ok && signed.Operator == token.MINUS {
-		e = signed.Operand
-	}
-	_, ok := e.(*ast.NumberLiteral)
-	return ok
-}
-
-// numberFunction returns the name of the global function, or of the method of Number, that is called.
-func numberFunction(call *ast.CallExpression) string {
-	if receiver, method := methodOf(call); nameOf(receiver) == "Number" {
-		return method
-	}
-	return nameOf(call.Callee)
-}
-
-// readsDecimal reports whether a call is Number(x), parseInt(x) or parseInt(x, 10).
-func readsDecimal(call *ast.CallExpression) bool {
-	if name := numberFunction(call); name != "Number" && name != "parseInt" {
-		return false
-	}
-	if len(call.ArgumentList) == 2 {
-		radix, _ := call.ArgumentList[1].(*ast.NumberLiteral)
-		return radix != nil && radix.Literal == "10"
-	}
-	return len(call.ArgumentList) == 1
-}
-
+// defineNumberChecks defines those that package jscode puts where a row may hold a number as text.
 func (r *Runtime) defineNumberChecks() {
 	const advice = "convert it with Number(), or give a CSV file's columns types with columns"
-	r.defineCheck(checkOrder, func(operands []goja.Value) {
+	r.defineCheck(jscode.CheckOrder, func(operands []goja.Value) {
 		if a, b := operands[0], operands[1]; goja.IsString(a) && goja.IsString(b) && numeral.Misordered(a.String(), b.String()) {
 			r.Throw(`numbers that are text would be ordered as text, with "9" above "10"; for each, %s; for the order of text, use localeCompare`, advice)
 		}
@@ -125,12 +24,12 @@ func (r *Runtime) defineNumberChecks() {
 			r.Throw(`a number is compared with text that JavaScript cannot read as one, such as "1,200"; remove its separators first`)
 		}
 	})
-	r.defineCheck(checkSum, func(operands []goja.Value) {
+	r.defineCheck(jscode.CheckSum, func(operands []goja.Value) {
 		if text := textBesideNumber(operands); text != nil && numeral.IsAddend(text.String()) {
 			r.Throw("+ would join a number to one that is text; %s; to join them, use a template literal", advice)
 		}
 	})
-	r.defineCheck(checkInteger, func(arguments []goja.Value) {
+	r.defineCheck(jscode.CheckInteger, func(arguments []goja.Value) {
 		if v := arguments[0]; (goja.IsString(v) || goja.IsBigInt(v)) && isUnsafeInteger(v.String()) {
 			r.outOfRange("the integer is too large for a number, which would change its last digits; use BigInt() to keep them, or parseFloat() to round")
 		}

@@ -15,37 +15,18 @@ var (
 	proxyType   = reflect.TypeFor[goja.Proxy]()
 )
 
-// object is a JSON object as a script sees it. A member is decoded when it is
-// first read, and the text is never changed.
+// object is a JSON object as a script sees it: a source, whose members are decoded when they are
+// first read, and the script's changes on top of that.
 type object struct {
-	r    *Runtime
-	text value.Value
-	// fields, if set, stands in for text.
-	fields Fields
-
-	// members has those that were read, until index lists them all in order.
-	members []member
-	first   [1]member      // room for them, since one is often all that is read
-	byName  map[string]int // for many members
-	deleted int32
-	scans   uint8
-	indexed bool
+	r      *Runtime
+	source *source // nil for a literal that did not begin as a copy
+	// changes has the members that were set. One with neither text nor value hides that of the source.
+	changes table
 	changed bool
+	// literal says that the script has made the object; see literal.go.
+	literal bool
 	level   uint8
 }
-
-type member struct {
-	name string
-	slot
-	deleted bool
-}
-
-const (
-	// A few scans of the text cost less than an index.
-	maxScans = 3
-	// And a search of a few members costs less than a map.
-	maxSearch = 16
-)
 
 // The levels of Object.preventExtensions, Object.seal and Object.freeze.
 const (
@@ -54,26 +35,39 @@ const (
 	frozen
 )
 
-// Fields are the members of an object that Go provides.
-type Fields interface {
-	Names() []string
-	// Field is called when a member is first read, which may be in a later run.
-	Field(name string) goja.Value
+// decodeObject allocates an object together with its source.
+func (r *Runtime) decodeObject(text value.Value, fields Fields) *object {
+	both := new(struct {
+		object object
+		source source
+	})
+	both.object.r, both.object.source = r, &both.source
+	both.source.text, both.source.fields = text, fields
+	return &both.object
 }
 
-// Object returns an object with these members, at no cost for those that are not read.
-func (r *Runtime) Object(fields Fields) goja.Value {
-	return r.VM.NewDynamicObject(&object{r: r, fields: fields})
+// Object is an object whose members Go provides, at no cost for those that are not read.
+type Object struct {
+	// Value is what a script is given.
+	Value  goja.Value
+	object *object
 }
 
-// Renew makes what [Runtime.Object] returned ask its fields again, for a caller that knows
-// that no script holds it. It reports false if one has changed it.
-func (r *Runtime) Renew(v goja.Value) bool {
-	o := v.Export().(*object)
-	if o.changed {
+// NewObject returns an object with these members.
+func (r *Runtime) NewObject(fields Fields) Object {
+	o := r.decodeObject(value.Null, fields)
+	return Object{r.VM.NewDynamicObject(o), o}
+}
+
+// Renew makes the object ask its fields again, for a caller that knows that no script holds it.
+// It reports false if one has changed it.
+func (o Object) Renew() bool {
+	if o.object.changed {
 		return false
 	}
-	o.members, o.scans, o.indexed = nil, 0, false
+	s := o.object.source
+	clear(s.read.members)
+	s.read, s.complete = table{members: s.read.members[:0]}, false
 	return true
 }
 
@@ -84,160 +78,142 @@ func asObject(v goja.Value) *object {
 	return nil
 }
 
-func (o *object) known(name string) *member {
-	if o.byName != nil {
-		if i, ok := o.byName[name]; ok {
-			return &o.members[i]
+func (o *object) untouched() bool { return !o.changed && o.source.untouched() }
+
+func (m *member) hides() bool { return m.live == nil && m.text == "" }
+
+func (o *object) inSource(name string) bool {
+	return o.source != nil && o.source.find(o.r, name) != nil
+}
+
+// Get and the four methods after it implement [goja.DynamicObject].
+func (o *object) Get(name string) goja.Value {
+	if m := o.changes.find(name); m != nil {
+		if m.live == nil && m.text != "" {
+			m.live = o.r.Decode(value.Trusted(m.text))
 		}
-		return nil
+		return m.live
 	}
-	for i := range o.members {
-		if m := &o.members[i]; m.name == name && !m.deleted {
-			return m
+	if o.source != nil {
+		if m := o.source.find(o.r, name); m != nil {
+			return o.source.value(o.r, m)
 		}
 	}
 	return nil
 }
 
-// find returns a member's place, which lasts until the next find or change.
-func (o *object) find(name string) *member {
-	if m := o.known(name); m != nil || o.indexed {
-		return m
+func (o *object) Has(name string) bool {
+	if m := o.changes.find(name); m != nil {
+		return !m.hides()
 	}
-	o.scans++
-	if o.scans > maxScans {
-		o.index()
-		return o.known(name)
-	}
-	text, ok := o.text.Lookup(name)
-	if !ok && (o.fields == nil || !slices.Contains(o.fields.Names(), name)) {
-		return nil
-	}
-	return o.add(name, text)
+	return o.inSource(name)
 }
-
-func (o *object) add(name string, text value.Value) *member {
-	if o.members == nil {
-		o.members = o.first[:0]
-	}
-	o.members = append(o.members, member{})
-	last := &o.members[len(o.members)-1]
-	last.name, last.text = name, text
-	if o.byName != nil {
-		o.byName[name] = len(o.members) - 1
-	} else if len(o.members) > maxSearch {
-		o.compact()
-	}
-	return &o.members[len(o.members)-1]
-}
-
-// compact drops the deleted members, and maps the others if they are many.
-func (o *object) compact() {
-	o.members = slices.DeleteFunc(o.members, func(m member) bool { return m.deleted })
-	o.byName, o.deleted = nil, 0
-	if len(o.members) > maxSearch {
-		o.byName = make(map[string]int, 2*len(o.members))
-		for i := range o.members {
-			o.byName[o.members[i].name] = i
-		}
-	}
-}
-
-func (o *object) index() {
-	if o.indexed {
-		return
-	}
-	read := o.members
-	o.indexed, o.members = true, make([]member, 0, 8)
-	for name, text := range o.text.Members() {
-		if repeated := o.known(name); repeated != nil {
-			repeated.text = text
-		} else {
-			o.add(name, text)
-		}
-	}
-	if o.fields != nil {
-		for _, name := range o.fields.Names() {
-			o.add(name, value.Null)
-		}
-	}
-	for _, m := range read {
-		*o.known(m.name) = m
-	}
-}
-
-func (o *object) untouched() bool {
-	if o.changed || o.fields != nil {
-		return false
-	}
-	for i := range o.members {
-		if !o.members[i].untouched() {
-			return false
-		}
-	}
-	return true
-}
-
-// Get and the four methods after it implement [goja.DynamicObject].
-func (o *object) Get(name string) goja.Value {
-	m := o.find(name)
-	switch {
-	case m == nil:
-		return nil
-	case m.live != nil:
-	case o.fields != nil:
-		m.live, m.set = o.fields.Field(name), true
-	default:
-		m.live, m.inner = o.r.decode(m.text)
-	}
-	return m.live
-}
-
-func (o *object) Has(name string) bool { return o.find(name) != nil }
 
 func (o *object) Set(name string, v goja.Value) bool {
-	o.index()
-	m := o.known(name)
 	switch {
-	case o.level >= frozen, o.level >= closed && m == nil:
+	case o.level >= frozen, o.level >= closed && !o.Has(name):
 		return false
-	case v == nil && m != nil: // Object.defineProperty without a value
+	case v == nil && o.Has(name): // Object.defineProperty without a value
 		return true
 	case v == nil:
 		v = goja.Undefined()
 	}
-	if m == nil {
-		m = o.add(name, value.Null)
-	}
-	m.slot, o.changed = slot{live: v, set: true}, true
+	o.put(name, "", v)
 	return true
 }
 
 func (o *object) Delete(name string) bool {
-	o.index()
-	m := o.known(name)
-	if m == nil || o.level >= sealed {
-		return m == nil
+	if !o.Has(name) {
+		return true
+	} else if o.level >= sealed {
+		return false
 	}
-	*m, o.changed = member{deleted: true}, true
-	delete(o.byName, name)
-	o.deleted++
-	if int(o.deleted) > len(o.members)/2 {
-		o.compact()
+	if m := o.changes.find(name); m != nil {
+		o.changes.remove(m)
 	}
+	if o.inSource(name) {
+		o.changes.add(name).moved = true
+	}
+	o.changed = true
 	return true
 }
 
 func (o *object) Keys() []string {
-	o.index()
-	names := make([]string, 0, len(o.members))
-	for i := range o.members {
-		if m := &o.members[i]; !m.deleted {
-			names = append(names, m.name)
+	if o.source != nil { // since goja asks for each member next
+		o.source.readAll(o.r)
+	}
+	list := o.list()
+	names := namesOf(list)
+	o.r.lists.giveBack(list)
+	switch {
+	case !slices.ContainsFunc(names, isIndex):
+	case !o.literal:
+		o.r.orders.note(names)
+	case o.source != nil:
+		o.r.orders.note(namesOf(o.source.read.members))
+		fallthrough
+	default:
+		indexesFirst(names)
+	}
+	return names
+}
+
+func namesOf(members []member) []string {
+	names := make([]string, len(members))
+	for i := range members {
+		names[i] = members[i].name
+	}
+	return names
+}
+
+// put sets a member to a value, or to a text that is no object or array.
+func (o *object) put(name, text string, live goja.Value) {
+	m := o.changes.find(name)
+	if m == nil {
+		m = o.changes.add(name)
+	} else if m.hides() {
+		o.changes.remove(m)
+		m = o.changes.add(name)
+		m.moved = true
+	}
+	m.text, m.live, o.changed = text, live, true
+}
+
+// list returns the members in the order in which they came, each with a text that says what it
+// holds, or else with its value. Give the list back to the runtime's lists.
+func (o *object) list() []member {
+	list := o.r.lists.take()
+	if o.source != nil {
+		list = o.source.list(o.r, list)
+	}
+	if len(o.changes.members) == 0 {
+		return list
+	}
+	moved := false
+	for i := range list {
+		switch m := o.changes.find(list[i].name); {
+		case m == nil:
+		case m.moved:
+			list[i].removed, moved = true, true
+		default:
+			list[i], m.placed = m.listed(), true
 		}
 	}
-	o.r.orders.note(names)
-	return names
+	if moved {
+		list = slices.DeleteFunc(list, func(m member) bool { return m.removed })
+	}
+	for i := range o.changes.members {
+		if m := &o.changes.members[i]; !m.placed && !m.hides() {
+			list = append(list, m.listed())
+		}
+	}
+	return list
+}
+
+// hasToJSON reports whether the object, which a script holds as live, may have that method. JSON has no functions.
+func (o *object) hasToJSON(live *goja.Object) bool {
+	prototype := live.Prototype()
+	return o.changes.find("toJSON") != nil || prototype != nil && prototype.Get("toJSON") != nil
 }
 
 // lock serves Object.freeze and its kin, which goja refuses for a dynamic object.

@@ -1,6 +1,8 @@
 package js
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,8 +17,29 @@ func isIndex(name string) bool {
 	if name == "" || name[0] > '9' || name[0] == '0' && len(name) > 1 {
 		return false
 	}
-	_, err := strconv.ParseUint(name, 10, 32)
-	return err == nil
+	n, err := strconv.ParseUint(name, 10, 32)
+	return err == nil && n < math.MaxUint32
+}
+
+func hasIndexes(members []member) bool {
+	for i := range members {
+		if isIndex(members[i].name) {
+			return true
+		}
+	}
+	return false
+}
+
+// indexesFirst sorts names as an ordinary object lists them.
+func indexesFirst(names []string) {
+	rank := func(name string) uint64 {
+		if !isIndex(name) {
+			return math.MaxUint64
+		}
+		n, _ := strconv.ParseUint(name, 10, 32)
+		return n
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
 func indexesOf(names []string) string {

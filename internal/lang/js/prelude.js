@@ -1,6 +1,6 @@
 // Replaces the built-in functions that would damage a value, refuse a row, or
 // recurse where no limit reaches.
-(function (parse, exact, lock, longest) {
+(function (parse, stringifyData, exact, lock, longest) {
   const {stringify, rawJSON} = JSON
   const {isArray} = Array
   const isObject = v => typeof v === "object" && v !== null
@@ -37,6 +37,8 @@
       return typeof reviver === "function" ? revive({"": v}, "", reviver) : v
     },
     stringify(v, replacer, space) {
+      const text = replacer == null && space === undefined ? stringifyData(v) : undefined
+      if (text !== undefined) return text
       if (isArray(replacer)) replacer = only(replacer)
       let length = 0
       return stringify(v, function (key, v) {

@@ -1,3 +1,5 @@
+// Package js runs JavaScript on goja, within limits, and carries values into it
+// and out again undamaged. It runs what package jscode has compiled.
 package js
 
 import (
@@ -5,6 +7,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -40,7 +43,10 @@ type Runtime struct {
 	unhandled []*goja.Promise
 	spellings spellings
 	orders    orders
-	scratch   []byte
+	encoder   *encoder // a spare one
+	lists     lists
+	arguments []goja.Value  // of the call under way
+	jobs      reflect.Value // goja's queue of them, whose length it does not tell
 
 	isArray, sourceOf goja.Callable
 }
@@ -48,7 +54,7 @@ type Runtime struct {
 // New returns a runtime whose errors name their line in file, unless that is empty.
 func New(file string) *Runtime {
 	vm := goja.New()
-	r := &Runtime{VM: vm, file: file}
+	r := &Runtime{VM: vm, file: file, jobs: reflect.ValueOf(vm).Elem().FieldByName("jobQueue")}
 	r.watch.vm = vm
 	vm.SetParserOptions(parser.WithDisableSourceMaps)
 	vm.SetMaxCallStackSize(maxCallDepth)
@@ -62,11 +68,12 @@ func New(file string) *Runtime {
 	r.isArray, _ = goja.AssertFunction(vm.Get("Array").ToObject(vm).Get("isArray"))
 	r.sourceOf, _ = goja.AssertFunction(vm.Get("Array").ToObject(vm).Get("toString"))
 	install, _ := goja.AssertFunction(must(vm.RunProgram(prelude)))
-	must(install(nil, vm.ToValue(r.parseJSON), vm.ToValue(r.exactNumber), vm.ToValue(lock), vm.ToValue(limits.TextBytes)))
+	must(install(nil, vm.ToValue(r.parseJSON), vm.ToValue(r.stringifyData), vm.ToValue(r.exactNumber), vm.ToValue(lock), vm.ToValue(limits.TextBytes)))
 	r.boundBuiltins()
 	r.installDates()
 	r.installLocales()
 	r.defineNumberChecks()
+	r.defineLiterals()
 	return r
 }
 
@@ -100,6 +107,7 @@ func (r *Runtime) Run(ctx context.Context, line int, fn func() error) (err error
 		r.guard.Leave()
 	}()
 	if thrown := r.VM.Try(func() { err = fn() }); thrown != nil {
+		r.settle()
 		return r.thrown(line, thrown)
 	}
 	if err != nil {
@@ -139,10 +147,37 @@ func (r *Runtime) Load(code *goja.Program) goja.Value {
 	return result
 }
 
+// Function is a function of a script, for [Runtime.Call].
+type Function func(goja.FunctionCall) goja.Value
+
+// FunctionOf returns nil if v is no function.
+func FunctionOf(v goja.Value) Function {
+	wrapped, ok := goja.AssertFunction(v)
+	if !ok {
+		return nil
+	}
+	if direct, ok := v.Export().(func(goja.FunctionCall) goja.Value); ok {
+		return direct
+	}
+	return func(call goja.FunctionCall) goja.Value { return must(wrapped(call.This, call.Arguments...)) }
+}
+
+// settle ends a call as goja ends that of a [goja.Callable]: it runs the jobs of promises, and drops
+// the stack. Growing a new stack for each row is costly, so that is left out unless there are jobs,
+// or the run was long enough to have left something large on the stack.
+func (r *Runtime) settle() {
+	if r.jobs.Len() > 0 || r.watch.seen.Load() {
+		must(r.isArray(nil))
+	}
+}
+
 // Call calls a function, and gives the value of a promise that it returns. A
 // rejection that nothing handled is thrown.
-func (r *Runtime) Call(fn goja.Callable, args ...goja.Value) goja.Value {
-	result := must(fn(nil, args...))
+func (r *Runtime) Call(fn Function, args ...goja.Value) goja.Value {
+	r.arguments = append(r.arguments[:0], args...)
+	result := fn(goja.FunctionCall{This: goja.Undefined(), Arguments: r.arguments})
+	clear(r.arguments)
+	r.settle()
 	if o, ok := result.(*goja.Object); ok && o.ExportType() == promiseType {
 		promise := o.Export().(*goja.Promise)
 		switch result = promise.Result(); promise.State() {
@@ -186,6 +221,15 @@ func (r *Runtime) Throw(format string, args ...any) {
 // Where returns the file and line that are running.
 func (r *Runtime) Where() string {
 	return fmt.Sprintf("%s:%d", r.file, r.lineOf(r.VM.CaptureCallStack(8, nil), 0))
+}
+
+// SourceOf returns the source of a function, or "".
+func (r *Runtime) SourceOf(fn goja.Value) string {
+	source, err := r.sourceOf(fn)
+	if err != nil {
+		return ""
+	}
+	return source.String()
 }
 
 // Elements returns the length of an array, and false for anything else.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dop251/goja"
 
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/internal/lang/limits"
 )
 
@@ -17,7 +18,7 @@ var arrayWalkers = strings.Fields(`copyWithin entries every fill filter find fin
 	toReversed toSorted toSpliced unshift with`)
 
 // boundBuiltins puts a check before the built-in functions whose work a tuple can make far
-// larger than itself, since goja cannot interrupt one. parse.go has those that are no methods.
+// larger than itself, since goja cannot interrupt one. Package jscode inserts those that are no methods.
 func (r *Runtime) boundBuiltins() {
 	global := func(name string) *goja.Object { return r.VM.Get(name).ToObject(r.VM) }
 	prototype := func(name string) *goja.Object { return global(name).Get("prototype").ToObject(r.VM) }
@@ -47,39 +48,43 @@ func (r *Runtime) boundBuiltins() {
 			}
 		})
 	}
-	own(checkSpread, func(v goja.Value) { r.refuseAbove("spreading", lengthOf(v), limits.Length) })
-	own(checkBuffer, func(v goja.Value) { r.refuseAbove("ArrayBuffer", v.ToFloat(), limits.Length) })
-	own(checkTyped, func(v goja.Value) {
+	own(jscode.CheckSpread, func(v goja.Value) { r.refuseAbove("spreading", lengthOf(v), limits.Length) })
+	own(jscode.CheckBuffer, func(v goja.Value) { r.refuseAbove("ArrayBuffer", v.ToFloat(), limits.Length) })
+	own(jscode.CheckTyped, func(v goja.Value) {
 		length := lengthOf(v)
 		if _, isObject := v.(*goja.Object); !isObject {
 			length = v.ToFloat()
 		}
 		r.refuseAbove("a typed array", length, limits.Length)
 	})
-	own(checkText, func(v goja.Value) {
+	own(jscode.CheckText, func(v goja.Value) {
 		if text, ok := v.(goja.String); ok {
 			r.refuseAbove("adding strings", float64(text.Length()), limits.TextBytes)
 		}
 	})
-	own(checkDigits, func(v goja.Value) {
+	own(jscode.CheckDigits, func(v goja.Value) {
 		if textLength(v) > limits.Digits+1 { // with a sign
 			r.outOfRange(limits.ErrTooLong.Error())
 		}
 	})
-	own(checkExponent, func(v goja.Value) {
+	own(jscode.CheckExponent, func(v goja.Value) {
 		if goja.IsBigInt(v) && v.Export().(*big.Int).Cmp(big.NewInt(limits.Digits)) > 0 {
 			r.outOfRange(fmt.Sprintf("the exponent of a BigInt is above %d", limits.Digits))
 		}
 	})
 }
 
-// defineCheck defines a function for [insertCheck], which gives back its first argument unless check throws.
+// defineCheck defines a function that package jscode inserts, which gives back its first argument unless check throws.
 func (r *Runtime) defineCheck(name string, check func(arguments []goja.Value)) {
-	pass := func(c goja.FunctionCall) goja.Value {
+	r.defineHidden(name, func(c goja.FunctionCall) goja.Value {
 		check(c.Arguments)
 		return c.Argument(0)
-	}
-	_ = r.VM.GlobalObject().DefineDataProperty(name, r.VM.ToValue(pass), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE)
+	})
+}
+
+// defineHidden defines a function that only rewritten code calls.
+func (r *Runtime) defineHidden(name string, fn func(goja.FunctionCall) goja.Value) {
+	_ = r.VM.GlobalObject().DefineDataProperty(name, r.VM.ToValue(fn), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE)
 }
 
 func native(owner *goja.Object, name string) func(goja.FunctionCall) goja.Value {

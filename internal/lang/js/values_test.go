@@ -1,7 +1,6 @@
 package js
 
 import (
-	"flag"
 	"fmt"
 	"runtime"
 	"strings"
@@ -84,6 +83,9 @@ func TestValues(t *testing.T) {
 func TestCopies(t *testing.T) {
 	for _, c := range [][3]string{
 		{`{first: 0, ...row, last: 0}`, `{"name":"a","2024":1,"2023":2}`, `{"first":0,"name":"a","2024":1,"2023":2,"last":0}`},
+		{`{...{...row}, 2023: 0}`, `{"name":"a","2024":1,"2023":2}`, `{"name":"a","2024":1,"2023":0}`},
+		{`{...row, [5]: 0}`, `{"name":"a"}`, `{"5":0,"name":"a"}`},
+		{`{...row, b: 1}`, `{"a": [1, "\u00e9"]}`, `{"a":[1, "\u00e9"],"b":1}`},
 		{`{t: row.s}`, `{"s":"\ud83d!"}`, `{"t":"\ud83d!"}`},
 		{`{...row}`, `{"é":"😀","a":1,"a":2}`, `{"é":"😀","a":2}`},
 		{statements(`row.a.b[0].c = 2; return row`), `{"k": 1.0, "a": {"b": [{"c": 1}]}}`, `{"k":1.0,"a":{"b":[{"c":2}]}}`},
@@ -146,16 +148,13 @@ func drawJSON(t *rapid.T, depth int) string {
 }
 
 func TestDeepCopyKeepsTheText(t *testing.T) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		t.Fatal(err)
-	}
 	x, err := CompileExpression(`(function copy(v) {
 		return Array.isArray(v) ? v.map(copy) : v && typeof v == "object" ? Object.fromEntries(Object.entries(v).map(([k, m]) => [k, copy(m)])) : v
 	})(row)`)
 	if err != nil {
 		t.Fatal(err)
 	}
-	rapid.Check(t, func(rt *rapid.T) {
+	checkSeeded(t, func(rt *rapid.T) {
 		row := value.MustParse(`{"v":` + drawJSON(rt, 3) + `}`)
 		if got, err := x.One(t.Context(), row, noSources{}); err != nil || got != row {
 			rt.Fatalf("got %s, %v\nwant %s", got, err, row)
@@ -183,27 +182,9 @@ func TestSpellingsLastAsLongAsTheirValues(t *testing.T) {
 	}
 }
 
-func TestCheck(t *testing.T) {
-	for source, want := range map[string]string{
-		"function process(rows) {}\nthrow 1":       "",
-		"const processRow = () => null":            "",
-		"var a, {process} = {process() {}}":        "",
-		"globalThis.process = rows => rows":        "",
-		"async function processRow() {}":           "",
-		"function processrow() {}":                 "a.yaml:10: it defines neither",
-		"function f() { function process() {} }":   "defines neither",
-		"function process() {\n\n  return 1 +* 2}": "a.yaml:12: SyntaxError: Unexpected token *",
-		"function process() {}\nlet a\nlet a":      "a.yaml:12: SyntaxError",
-	} {
-		if _, err := Compile("a.yaml", 10, source); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %q", source, err, want)
-		}
-	}
-}
-
 func TestPanicInGoSpoilsTheRuntime(t *testing.T) {
 	r := New("a.js")
-	boom, _ := goja.AssertFunction(r.VM.ToValue(func(goja.FunctionCall) goja.Value { panic("bang") }))
+	boom := FunctionOf(r.VM.ToValue(func(goja.FunctionCall) goja.Value { panic("bang") }))
 	err := r.Run(t.Context(), 3, func() error { r.Call(boom); return nil })
 	if err == nil || err.Error() != "a.js:3: panic: bang" || !r.Spoiled() {
 		t.Errorf("got %v, spoiled %v", err, r.Spoiled())

@@ -20,12 +20,12 @@ const lookEvery = 10 * time.Millisecond
 type watchdog struct {
 	vm      *goja.Runtime
 	stopped atomic.Bool // says that there is a verdict
+	seen    atomic.Bool // the timer has met this run, and started its meter
 
 	mu      sync.Mutex
 	timer   *time.Timer
 	armed   bool
 	ctx     context.Context // of the run, and nil between runs
-	seen    bool            // the timer has met this run, and started its meter
 	paused  bool
 	meter   limits.Meter
 	verdict error
@@ -34,7 +34,11 @@ type watchdog struct {
 func (w *watchdog) enter(ctx context.Context) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.ctx, w.seen, w.meter = ctx, false, limits.Meter{}
+	w.ctx = ctx
+	if w.seen.Load() {
+		w.seen.Store(false)
+		w.meter = limits.Meter{}
+	}
 	switch {
 	case w.timer == nil:
 		w.timer = time.AfterFunc(lookEvery, w.look)
@@ -79,8 +83,9 @@ func (w *watchdog) look() {
 	switch {
 	case w.ctx.Err() != nil:
 		w.stop(w.ctx.Err())
-	case !w.seen:
-		w.seen, w.meter = true, limits.NewMeter(w.ctx)
+	case !w.seen.Load():
+		w.seen.Store(true)
+		w.meter = limits.NewMeter(w.ctx)
 		w.meter.Resume()
 	case w.paused:
 		w.meter.Resume()

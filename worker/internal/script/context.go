@@ -7,6 +7,7 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/expr"
 )
@@ -27,22 +28,55 @@ type surroundings struct {
 func (c *surroundings) fill(e *engine) *surroundings {
 	t := e.running.tuple
 	c.e, c.scope, c.id, c.run = e, t.Scope(), t.ID, e.runs
-	c.called, c.tick = e.running.session.ledger.Called, e.running.function == js.Tick || e.running.function == js.OnTimer
+	c.called, c.tick = e.running.session.ledger.Called, e.running.function == jscode.Tick || e.running.function == jscode.OnTimer
 	state := e.running.session.ledger.State
 	c.timed, c.eventTime = state != nil && state.Timed, t.Origin.Time
 	return c
 }
 
-func (e *engine) context() goja.Value { return e.Object(new(surroundings).fill(e)) }
+func (e *engine) context() goja.Value { return e.NewObject(new(surroundings).fill(e)).Value }
 
-// rowContext is context for processRow, which gets the same object again where it cannot tell.
-func (e *engine) rowContext() goja.Value {
-	if l := &e.lent; !e.lends || l.object == nil || !e.Renew(l.object) {
-		l.surroundings = new(surroundings)
-		l.object = e.Object(l.surroundings)
+// lending says what processRow is sure to keep no hold of, so that each row can get the same object.
+type lending struct{ context, state bool }
+
+func lendingTo(processRow string) lending {
+	const contextAt = 2
+	others := slices.DeleteFunc(slices.Clone(timedNames), func(name string) bool { return name == jscode.State })
+	return lending{
+		context: jscode.OnlyReads(processRow, contextAt, timedNames),
+		state:   jscode.OnlyReads(processRow, contextAt, append(others, "state.get", "state.set", "state.delete", "state.key")),
 	}
-	e.lent.surroundings.fill(e)
-	return e.lent.object
+}
+
+// lentContext is a context that serves one row after another.
+type lentContext struct {
+	surroundings
+	object    js.Object
+	state     stateObject
+	liveState goja.Value // nil until it is lent
+}
+
+func (l *lentContext) Field(name string) goja.Value {
+	if name != jscode.State || !l.e.lends.state {
+		return l.surroundings.Field(name)
+	}
+	if l.state = (stateObject{e: l.e, run: l.run, member: name}); l.liveState == nil {
+		l.liveState = l.e.VM.NewDynamicObject(&l.state)
+	}
+	return l.liveState
+}
+
+// rowContext is context for processRow.
+func (e *engine) rowContext() goja.Value {
+	if !e.lends.context {
+		return e.context()
+	}
+	if e.lent == nil || !e.lent.object.Renew() {
+		e.lent = new(lentContext)
+		e.lent.object = e.NewObject(e.lent)
+	}
+	e.lent.fill(e)
+	return e.lent.object.Value
 }
 
 var (
@@ -70,7 +104,7 @@ func (c *surroundings) Field(name string) goja.Value {
 			return c.e.Decode(c.scope.Fields)
 		}
 		return c.e.VM.NewObject()
-	case js.State, js.Timers:
+	case jscode.State, jscode.Timers:
 		return c.e.VM.NewDynamicObject(&stateObject{e: c.e, run: c.run, member: name})
 	case "time", "ended":
 		if !c.tick {

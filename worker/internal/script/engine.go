@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
 )
@@ -20,19 +21,15 @@ import (
 type engine struct {
 	*js.Runtime
 	operator                  *Operator
-	processRow, process, tick goja.Callable         // any may be nil
-	onTimer                   goja.Callable         // and so may this
+	processRow, process, tick js.Function           // any may be nil
+	onTimer                   js.Function           // and so may this
 	state, timers             map[string]goja.Value // the methods of those members of the context
 	runs                      uint64                // of functions, the running one included
 	emit                      goja.Value
 	builder                   *goja.Object // the prototype of builders
 	running                   running
-	// lent is the context of the last row. Where lends, processRow cannot have kept it.
-	lends bool
-	lent  struct {
-		object       goja.Value
-		surroundings *surroundings
-	}
+	lends                     lending
+	lent                      *lentContext // the context of the last row, if that was lent
 }
 
 // running is what a function is run for. It is zero at the script's top level.
@@ -57,16 +54,16 @@ func newEngine(ctx context.Context, o *Operator) (*engine, error) {
 		}
 		define(e.VM.GlobalObject(), "bolt", define(e.VM.NewObject(), "withName", e.VM.ToValue(e.withName)))
 		e.Load(o.script.Code)
-		if e.processRow, err = e.function(js.ProcessRow); err == nil {
-			e.lends = e.processRow != nil && e.OnlyReads(e.VM.Get(js.ProcessRow), 2, timedNames)
-			e.process, err = e.function(js.Process)
+		if e.processRow, err = e.function(jscode.ProcessRow); err == nil {
+			e.lends = lendingTo(e.SourceOf(e.VM.Get(jscode.ProcessRow)))
+			e.process, err = e.function(jscode.Process)
 		}
 		// Where no tick would call it, the name is the script's to use as it likes.
 		if err == nil && o.plan.Tick > 0 && (o.script.Ticks || !o.plan.Info.Ticks) {
-			e.tick, err = e.function(js.Tick)
+			e.tick, err = e.function(jscode.Tick)
 		}
 		if o.plan.State != nil && !o.plan.State.Private {
-			e.onTimer, _ = goja.AssertFunction(e.VM.Get(js.OnTimer))
+			e.onTimer = js.FunctionOf(e.VM.Get(jscode.OnTimer))
 		}
 		return err
 	})
@@ -82,10 +79,10 @@ func define(o *goja.Object, name string, v goja.Value) *goja.Object {
 	return o
 }
 
-func (e *engine) function(name string) (goja.Callable, error) {
+func (e *engine) function(name string) (js.Function, error) {
 	v := e.VM.Get(name)
-	fn, ok := goja.AssertFunction(v)
-	if !ok && e.operator.script.Lines[name] > 0 {
+	fn := js.FunctionOf(v)
+	if fn == nil && e.operator.script.Lines[name] > 0 {
 		return nil, fmt.Errorf("%s is %s, and must be a function", name, e.Kind(v))
 	}
 	return fn, nil

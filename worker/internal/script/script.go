@@ -9,7 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
@@ -26,7 +26,7 @@ type Operator struct {
 	plan   *topology.BoltPlan
 	task   *topology.Task
 	about  value.Value // context.task
-	script *js.Script
+	script *jscode.Script
 	// perRow, ticks and timers say that the script has processRow, tick and onTimer.
 	perRow, ticks, timers bool
 	// taken numbers the tuples of a script bolt.
@@ -40,7 +40,7 @@ type Operator struct {
 
 // Open loads the script of c, and runs its top level.
 func Open(c *topology.Component, task *topology.Task) (*Operator, error) {
-	script, err := js.Compile(c.Bolt.Script.File, c.Bolt.Script.Line, c.Bolt.Script.Source)
+	script, err := jscode.Compile(c.Bolt.Script.File, c.Bolt.Script.Line, c.Bolt.Script.Source)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/internal/lang/limits"
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
@@ -192,7 +192,7 @@ func (s *Session) processRow(it *item) error {
 		}
 		return nil
 	}
-	result, _, err := s.try(js.ProcessRow, it.Row, nil, s.batch.Tuple(it.Input).ID)
+	result, _, err := s.try(jscode.ProcessRow, it.Row, nil, s.batch.Tuple(it.Input).ID)
 	it.result, it.sent, it.change = result, s.sent, s.held
 	return err
 }
@@ -212,7 +212,7 @@ func (s *Session) process(items []item, caller topology.ID) (sent []turn.Emissio
 	if len(rows) == 0 {
 		return nil, false, nil
 	}
-	_, ranOut, err = s.try(js.Process, first, rows, caller)
+	_, ranOut, err = s.try(jscode.Process, first, rows, caller)
 	return s.sent, ranOut, err
 }
 
@@ -268,12 +268,12 @@ func (s *Session) runOnce(ctx context.Context, function string, row Row, rows []
 	e.running = running{session: s, function: function, input: row.Input, tuple: s.batch.Tuple(row.Input), caller: caller}
 	err = e.Run(ctx, cmp.Or(s.script.Lines[function], s.plan.Script.Line), func() (err error) {
 		switch function {
-		case js.ProcessRow:
+		case jscode.ProcessRow:
 			result, err = e.runProcessRow(&row)
 			return err
-		case js.Process:
+		case jscode.Process:
 			return e.runProcess(rows, row.Route)
-		case js.OnTimer:
+		case jscode.OnTimer:
 			return e.sendReturned(e.Call(e.onTimer, e.Decode(e.running.tuple.Get("value")), e.context()))
 		}
 		return e.sendReturned(e.Call(e.tick, e.context()))

@@ -6,7 +6,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
 )
@@ -62,7 +62,7 @@ func (e *engine) methodsOf(member string, all map[string]stateMethod) map[string
 }
 
 func (e *engine) stateMethods() map[string]goja.Value {
-	return e.methodsOf(js.State, map[string]stateMethod{
+	return e.methodsOf(jscode.State, map[string]stateMethod{
 		"get": (*stateObject).get, "set": (*stateObject).set, "delete": (*stateObject).delete,
 		"keys": (*stateObject).keys, "of": (*stateObject).other,
 	})
@@ -71,7 +71,7 @@ func (e *engine) stateMethods() map[string]goja.Value {
 // Get and the four methods after it implement [goja.DynamicObject].
 func (o *stateObject) Get(name string) goja.Value {
 	switch {
-	case o.member == js.Timers:
+	case o.member == jscode.Timers:
 		return o.e.timers[name]
 	case name == "key":
 		return o.e.Decode(o.state().Key())
@@ -80,7 +80,7 @@ func (o *stateObject) Get(name string) goja.Value {
 }
 
 func (o *stateObject) Has(name string) bool {
-	return name == "key" && o.member == js.State || o.Get(name) != nil
+	return name == "key" && o.member == jscode.State || o.Get(name) != nil
 }
 
 // Set throws, since a member that was silently not stored would be lost state.
@@ -103,13 +103,13 @@ func (o *stateObject) session() *Session {
 		o.e.Throw("context.%s is not there, because this bolt keeps no state; add state: {} to its settings", o.member)
 	case s.plan.State != nil && s.plan.State.Private:
 		o.e.Throw("context.%s is not there, because this bolt keeps its own state; put a script bolt after it", o.member)
-	case o.e.running.function == js.Process:
+	case o.e.running.function == jscode.Process:
 		o.e.Throw("context.%s is not there in process, whose rows may have many keys; use it in processRow(rowNo, row, context)", o.member)
 	}
 	return s
 }
 
-func (o *stateObject) ticking() bool { return o.e.running.function == js.Tick }
+func (o *stateObject) ticking() bool { return o.e.running.function == jscode.Tick }
 
 func (o *stateObject) state() topology.State {
 	s := o.session()
@@ -214,5 +214,5 @@ func (o *stateObject) other(call goja.FunctionCall) goja.Value {
 	if !state.Exists() {
 		o.e.Throw("context.state.of: the key %.100s is not this task's; context.state.keys() gives those that are", key.JSON())
 	}
-	return o.e.VM.NewDynamicObject(&stateObject{o.e, o.run, js.State, &state})
+	return o.e.VM.NewDynamicObject(&stateObject{o.e, o.run, jscode.State, &state})
 }

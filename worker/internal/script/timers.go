@@ -5,7 +5,7 @@ import (
 
 	"github.com/dop251/goja"
 
-	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/isotime"
 )
@@ -21,10 +21,10 @@ type timerChange struct {
 func (o *Operator) TakesTimer(t *topology.Tuple) bool { return o.timers && t.IsTimer() }
 
 // RunTimer gives tuple i to the script's function onTimer. Its rows are not run through the others.
-func (s *Session) RunTimer(i int) { s.runCallback(js.OnTimer, i) }
+func (s *Session) RunTimer(i int) { s.runCallback(jscode.OnTimer, i) }
 
 func (e *engine) timerMethods() map[string]goja.Value {
-	return e.methodsOf(js.Timers, map[string]stateMethod{"set": (*stateObject).setTimer, "clear": (*stateObject).clearTimer})
+	return e.methodsOf(jscode.Timers, map[string]stateMethod{"set": (*stateObject).setTimer, "clear": (*stateObject).clearTimer})
 }
 
 func (o *stateObject) setTimer(call goja.FunctionCall) goja.Value {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/galestream/gale/internal/lang/js"
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
 )
@@ -30,7 +30,7 @@ func (o *Operator) Execute(ctx context.Context, batch *topology.Batch, ledger *t
 	watch := turn.StartStopwatch(ctx)
 	for i, t := range batch.All() {
 		if o.ticks && t.IsTick() {
-			s.runCallback(js.Tick, i)
+			s.runCallback(jscode.Tick, i)
 			continue
 		}
 		row := Row{Input: i, Route: Route{topology.DefaultStream, -1}, Fields: t.Fields}

@@ -1,4 +1,4 @@
-package js
+package jscode
 
 import "testing"
 

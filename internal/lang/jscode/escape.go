@@ -1,20 +1,17 @@
-package js
+package jscode
 
 import (
 	"slices"
+	"strings"
 
-	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
 )
 
-// OnlyReads reports whether a function is sure to keep no hold of its argument at an
-// index once it has returned: all that it does with it is to name one of these members.
-func (r *Runtime) OnlyReads(fn goja.Value, index int, members []string) bool {
-	source, err := r.sourceOf(fn)
-	if err != nil {
-		return false
-	}
-	tree, err := parse("", "("+source.String()+"\n)")
+// OnlyReads reports whether the function with this source is sure to keep no hold of its argument
+// at an index once it has returned: all that it does with it is to name one of these members. One
+// such as "state.get" also rules out a hold of the state.
+func OnlyReads(source string, index int, members []string) bool {
+	tree, err := parse("", "("+source+"\n)")
 	if err != nil { // as for a bound function, whose source is not given
 		return false
 	}
@@ -38,7 +35,8 @@ func (r *Runtime) OnlyReads(fn goja.Value, index int, members []string) bool {
 					return false
 				}
 			case *ast.DotExpression:
-				return nested || own == nil || nameOf(unwrap(n.Left)) != nameOf(own) || !slices.Contains(members, n.Identifier.Name.String())
+				first, path := unchain(n)
+				return nested || own == nil || first == nil || nameOf(first) != nameOf(own) || !slices.Contains(members, strings.Join(path, "."))
 			case *ast.PropertyShort:
 				search(&n.Name, nested)
 			case *ast.Identifier:

@@ -1,4 +1,4 @@
-package js
+package jscode
 
 import (
 	"github.com/dop251/goja"

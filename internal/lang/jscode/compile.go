@@ -1,6 +1,7 @@
-// Package js runs JavaScript on goja, within limits, and carries values into it
-// and out again undamaged.
-package js
+// Package jscode reads and compiles JavaScript, and runs none of it. It finds what code refers to,
+// for validation and renaming, and it rewrites code to call the checks and shortcuts that package
+// js defines.
+package jscode
 
 import (
 	"errors"
@@ -54,6 +55,27 @@ func Compile(file string, line int, source string) (*Script, error) {
 	return &Script{code, lines, ticks}, nil
 }
 
+// CompileExpression compiles a program whose value is a function of row and context, which returns
+// the expression. It is strict code, so it cannot leave a variable behind by accident.
+func CompileExpression(source string) (*goja.Program, error) {
+	source = strings.TrimRight(source, "; \t\r\n")
+	if source == "" {
+		return nil, errors.New("the expression is empty; row is the whole tuple")
+	}
+	// Only an expression is valid within both kinds of bracket.
+	tree, code, err := compile("js", "(function (row, context) { return ("+source+"\n) })", true)
+	if err == nil {
+		_, _, err = compile("js", "(function () { ["+source+"\n] })", true)
+	}
+	if err == nil {
+		_, err = checkStrings(tree)
+	}
+	if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok {
+		err = errors.New("SyntaxError: " + syntax.Message + "; write one expression, such as row.total > 500")
+	}
+	return code, err
+}
+
 func compile(file, source string, strict bool) (*ast.Program, *goja.Program, error) {
 	tree, err := parse(file, source)
 	if err != nil {
@@ -61,6 +83,7 @@ func compile(file, source string, strict bool) (*ast.Program, *goja.Program, err
 	}
 	addChecks(tree)
 	addNumberChecks(tree)
+	rewriteObjects(tree)
 	code, err := goja.CompileAST(tree, strict)
 	return tree, code, err
 }

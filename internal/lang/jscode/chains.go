@@ -1,9 +1,8 @@
-package js
+package jscode
 
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -241,30 +240,4 @@ func without(live map[string]string, code any) map[string]string {
 		return parameters == nil
 	})
 	return left
-}
-
-// inspect visits the nodes in code, and those within each for which visit is true.
-func inspect(code any, visit func(node any) bool) {
-	var walk func(v reflect.Value)
-	walk = func(v reflect.Value) {
-		switch v.Kind() {
-		case reflect.Interface:
-			walk(v.Elem())
-		case reflect.Pointer:
-			if !v.IsNil() && visit(v.Interface()) {
-				walk(v.Elem())
-			}
-		case reflect.Slice:
-			for i := range v.Len() {
-				walk(v.Index(i))
-			}
-		case reflect.Struct:
-			for field, part := range v.Fields() {
-				if field.IsExported() && field.Name != "DeclarationList" { // which repeats nodes
-					walk(part)
-				}
-			}
-		}
-	}
-	walk(reflect.ValueOf(code))
 }

@@ -1,4 +1,4 @@
-package js
+package jscode
 
 import "testing"
 
@@ -8,6 +8,9 @@ func TestOnlyReadsKnowsTheCommonForms(t *testing.T) {
 		`(n, row) => row`: true,
 		`function (n, row, context) { context.emit("a", {context: row.context}) }`: true,
 		`(n, row, c) => ({...row, id: c?.id, ids: row.all.map(x => x.id)})`:        true,
+		`(n, row, context) => context.state.get().n`:                               true,
+		`(n, row, context) => context.state`:                                       false,
+		`(n, row, context) => context.state.valueOf()`:                             false,
 		`(n, row, context) => context`:                                             false,
 		`(n, row, context) => context["id"]`:                                       false,
 		`(n, row, context) => context.other`:                                       false,
@@ -17,12 +20,7 @@ func TestOnlyReadsKnowsTheCommonForms(t *testing.T) {
 		`({method(n, row, context) {}}).method`:                                    false,
 		`new Proxy(() => {}, {})`:                                                  false,
 	} {
-		r := New("")
-		fn, err := r.VM.RunString("(" + function + ")")
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := r.OnlyReads(fn, 2, []string{"emit", "id"}); got != want {
+		if got := OnlyReads(function, 2, []string{"emit", "id", "state.get"}); got != want {
 			t.Errorf("%s: got %t", function, got)
 		}
 	}

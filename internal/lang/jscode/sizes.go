@@ -1,57 +1,20 @@
-package js
+package jscode
 
 import (
-	"fmt"
 	"regexp"
 
-	"github.com/dop251/goja"
 	"github.com/dop251/goja/ast"
-	"github.com/dop251/goja/parser"
 	"github.com/dop251/goja/token"
-	"github.com/dop251/goja/unistring"
 )
 
-// maxLevels bounds a syntax tree, in which each operator of a sum and each member of a chain
-// is a level. goja takes time by the square of that.
-const maxLevels = 5000
-
-func parse(file, source string) (*ast.Program, error) {
-	tree, err := goja.Parse(file, source, parser.WithDisableSourceMaps)
-	if err != nil {
-		return nil, err
-	}
-	for _, statement := range tree.Body {
-		if deeperThan(maxLevels, statement) {
-			return nil, &goja.CompilerSyntaxError{CompilerError: goja.CompilerError{
-				Message: fmt.Sprintf("an expression has more than %d operators in a row or levels; split it, or use an array", maxLevels),
-				File:    tree.File, Offset: int(statement.Idx0()) - tree.File.Base(),
-			}}
-		}
-	}
-	return tree, nil
-}
-
-func deeperThan(levels int, code any) bool {
-	deeper, top := levels < 0, true
-	inspect(code, func(node any) bool {
-		if top {
-			top = false
-			return !deeper
-		}
-		deeper = deeper || deeperThan(levels-1, node)
-		return false
-	})
-	return deeper
-}
-
-// The checks in sizes.go that give back their first argument. No script can write these names.
+// The checks of sizes, which the runtime defines. Each gives back its first argument. No script can write these names.
 const (
-	checkSpread   = "check spread"
-	checkBuffer   = "check buffer"
-	checkTyped    = "check typed"
-	checkText     = "check text"
-	checkDigits   = "check digits"
-	checkExponent = "check exponent"
+	CheckSpread   = "check spread"
+	CheckBuffer   = "check buffer"
+	CheckTyped    = "check typed"
+	CheckText     = "check text"
+	CheckDigits   = "check digits"
+	CheckExponent = "check exponent"
 )
 
 var typedArray = regexp.MustCompile(`^(Big)?(Int|Uint|Float)\d+(Clamped)?Array$`)
@@ -61,9 +24,7 @@ func insertCheck(name string, e *ast.Expression, more ...ast.Expression) {
 	switch (*e).(type) {
 	case *ast.NumberLiteral, *ast.StringLiteral, *ast.SpreadElement:
 	default:
-		at := (*e).Idx0()
-		callee := &ast.Identifier{Name: unistring.String(name), Idx: at}
-		*e = &ast.CallExpression{Callee: callee, LeftParenthesis: at, ArgumentList: append([]ast.Expression{*e}, more...), RightParenthesis: at}
+		*e = callOf(name, (*e).Idx0(), append([]ast.Expression{*e}, more...)...)
 	}
 }
 
@@ -73,7 +34,7 @@ func addChecks(tree *ast.Program) {
 	spreads := func(list []ast.Expression) {
 		for _, e := range list {
 			if spread, ok := e.(*ast.SpreadElement); ok {
-				insertCheck(checkSpread, &spread.Expression)
+				insertCheck(CheckSpread, &spread.Expression)
 			}
 		}
 	}
@@ -92,31 +53,31 @@ func addChecks(tree *ast.Program) {
 		case *ast.CallExpression:
 			spreads(n.ArgumentList)
 			if nameOf(n.Callee) == "BigInt" && len(n.ArgumentList) > 0 {
-				insertCheck(checkDigits, &n.ArgumentList[0])
+				insertCheck(CheckDigits, &n.ArgumentList[0])
 			}
 		case *ast.NewExpression:
 			spreads(n.ArgumentList)
 			switch name := nameOf(n.Callee); {
 			case len(n.ArgumentList) == 0:
 			case name == "ArrayBuffer":
-				insertCheck(checkBuffer, &n.ArgumentList[0])
+				insertCheck(CheckBuffer, &n.ArgumentList[0])
 			case typedArray.MatchString(name):
-				insertCheck(checkTyped, &n.ArgumentList[0])
+				insertCheck(CheckTyped, &n.ArgumentList[0])
 			}
 		case *ast.BinaryExpression:
 			if n.Operator == token.EXPONENT {
-				insertCheck(checkExponent, &n.Right)
+				insertCheck(CheckExponent, &n.Right)
 			}
 		case *ast.AssignExpression:
 			_, isSum := n.Right.(*ast.BinaryExpression)
 			switch name := nameOf(n.Left); {
 			case n.Operator == token.EXPONENT:
-				insertCheck(checkExponent, &n.Right)
+				insertCheck(CheckExponent, &n.Right)
 			case name == "":
 			case n.Operator == token.PLUS && (texts[name] || name == nameOf(n.Right)):
-				insertCheck(checkText, &n.Right, new(*n.Left.(*ast.Identifier)))
+				insertCheck(CheckText, &n.Right, new(*n.Left.(*ast.Identifier)))
 			case n.Operator == token.ASSIGN && texts[name] && isSum:
-				insertCheck(checkText, &n.Right)
+				insertCheck(CheckText, &n.Right)
 			}
 		}
 		return true
