@@ -48,12 +48,13 @@ lint:
 	go mod tidy -diff
 	scripts/page lint
 
-# BENTO names a binary to compare with. ONLY=kafka runs one workload.
+# BENTO names a binary to compare with. ONLY=kafka runs one workload, and FLAGS='-rounds 1' goes to it.
 bench:
 	scripts/services rabbitmq kafka
 	-scripts/services storm
-	PATH="$(SERVICES)/storm/bin:$$PATH" STORM_LIB="$(SERVICES)/storm/libs" \
-		go test ./bench -run '^$$' -bench '/$(ONLY)' -benchtime 1x -timeout 2h
+	-scripts/services flink
+	PATH="$(SERVICES)/storm/bin:$(SERVICES)/flink/bin:$$PATH" STORM_LIB="$(SERVICES)/storm/libs" FLINK_LIB="$(SERVICES)/flink/libs" \
+		go test ./bench -run '^$$' -bench '/$(ONLY)' -benchtime 1x -timeout 3h $(FLAGS)
 
 # Rewrites docs/reference from the config structs.
 docs:

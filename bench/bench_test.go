@@ -27,7 +27,7 @@ var workloads = []struct {
 	{"route", route}, {"jq", routeInJQ}, {"script", routeInScript}, {"rabbitmq", routeRabbitMQ}, {"kafka", routeKafka},
 	{"words", countWords}, {"fleet", routeInFleet}, {"latency", latency}, {"http", acceptHTTP},
 	{"filters", tenFilters}, {"tenfold", tenTimes}, {"idle", idle}, {"state", countInState}, {"recovery", recovery},
-	{"operators", operators}, {"handovers", handovers}, {"large", largeState},
+	{"operators", operators}, {"handovers", handovers}, {"large", largeState}, {"nexmark", nexmarkBesideFlink},
 }
 
 // Benchmark repeats its runs by itself, so give it -benchtime 1x.

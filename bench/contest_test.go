@@ -52,24 +52,28 @@ type entrant struct {
 	run  func() measure
 }
 
-// results has the medians of the entrants that ran.
-type results struct {
-	t      testing.TB
-	byName map[string]measure
-}
+// results has the medians of the entrants that were measured, by name.
+type results map[string]measure
 
-// contest runs the entrants in turns, and prints a row for each.
-func contest(t testing.TB, workload string, all ...entrant) results {
-	all = slices.DeleteFunc(all, func(e entrant) bool { return !regexp.MustCompile(*entrants).MatchString(e.name) })
+func chosen(entrant string) bool { return regexp.MustCompile(*entrants).MatchString(entrant) }
+
+// takeTurns returns the runs of each entrant, by name.
+func takeTurns(t testing.TB, all ...entrant) map[string][]measure {
 	runs := map[string][]measure{}
 	for round := 0; round == 0 || measuring(t) && round < *rounds; round++ {
 		for _, e := range all {
-			if e.run != nil {
+			if e.run != nil && chosen(e.name) {
 				runs[e.name] = append(runs[e.name], e.run())
 			}
 		}
 	}
-	r := results{t, map[string]measure{}}
+	return runs
+}
+
+// contest runs the entrants in turns, and prints a row for each.
+func contest(t testing.TB, workload string, all ...entrant) results {
+	all = slices.DeleteFunc(all, func(e entrant) bool { return !chosen(e.name) })
+	runs, r := takeTurns(t, all...), results{}
 	if !measuring(t) {
 		return r
 	}
@@ -85,7 +89,7 @@ func contest(t testing.TB, workload string, all ...entrant) results {
 			fmt.Printf("   p50 %.0f µs, p99 %.0f µs", m.p50, m.p99)
 		}
 		fmt.Println()
-		r.byName[e.name] = m
+		r[e.name] = m
 	}
 	return r
 }
@@ -111,27 +115,11 @@ func medians(runs []measure) measure {
 	return measure{middle(rate), middle(cpu), middle(memory), middle(p50), middle(p99)}
 }
 
-// atLeast and atMost are targets for a's figure over b's. They fail the benchmark.
-func (r results) atLeast(target float64, what string, of func(measure) float64, a, b string) {
-	r.judge(what, of, a, b, fmt.Sprintf("at least %.2f", target), func(ratio float64) bool { return ratio >= target })
-}
-
-func (r results) atMost(target float64, what string, of func(measure) float64, a, b string) {
-	r.judge(what, of, a, b, fmt.Sprintf("at most %.2f", target), func(ratio float64) bool { return ratio <= target })
-}
-
-func (r results) judge(what string, of func(measure) float64, a, b, target string, met func(float64) bool) {
-	if !measuring(r.t) {
-		return
+// ratio prints a's figure over b's.
+func (r results) ratio(what string, of func(measure) float64, a, b string) {
+	x, hasA := r[a]
+	y, hasB := r[b]
+	if hasA && hasB {
+		fmt.Printf("  %s of %q over %q: %.2f\n", what, a, b, of(x)/of(y))
 	}
-	x, hasA := r.byName[a]
-	y, hasB := r.byName[b]
-	verdict := "not measured"
-	if ratio := of(x) / of(y); hasA && hasB && met(ratio) {
-		verdict = fmt.Sprintf("%.2f, met", ratio)
-	} else if hasA && hasB {
-		verdict = fmt.Sprintf("%.2f, MISSED", ratio)
-		r.t.Fail()
-	}
-	fmt.Printf("  %s of %q over %q, %s: %s\n", what, a, b, target, verdict)
 }

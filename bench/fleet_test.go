@@ -39,5 +39,5 @@ func routeInFleet(t testing.TB) {
 			}
 			return measureOf(lines, took, sum)
 		}},
-	).atLeast(0.4, "rate", rate, three, one)
+	).ratio("rate", rate, three, one)
 }

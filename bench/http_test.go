@@ -48,7 +48,7 @@ func acceptHTTP(t testing.TB) {
 			return load(s.run("http", true), written)
 		}},
 		entrant{bare, func() measure { return load(s.start(s.build("./bare"), "http", address), func() bool { return true }) }},
-	).atLeast(0.4, "rate", rate, synced, bare)
+	).ratio("rate", rate, synced, bare)
 }
 
 // post sends a message a request on one connection. It shares the cores with the

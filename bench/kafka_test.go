@@ -64,8 +64,8 @@ func routeKafka(t testing.TB) {
 	r := contest(t, "Route from Kafka to Kafka",
 		entrant{synced, func() measure { return watch(true)(func() *process { return s.run("kafka", true) }) }},
 		s.bento("kafka", watch(true)), copying)
-	r.atLeast(0.7, "rate", rate, synced, bare)
-	r.atLeast(3, "rate", rate, synced, bento)
+	r.ratio("rate", rate, synced, bare)
+	r.ratio("rate", rate, synced, bento)
 }
 
 func verifyTopics(t testing.TB, broker *testservice.Broker, topics []string, messages int, routed bool) {

@@ -244,7 +244,7 @@ func (f *statefulFleet) printMemory() {
 	for _, w := range f.all {
 		peaks = append(peaks, fmt.Sprintf("%.0f", w.used().peakMiB))
 	}
-	f.printf("  peak MiB: the workers %s (the target is 768); the server %.0f\n", strings.Join(peaks, ", "), f.server.used().peakMiB)
+	f.printf("  peak MiB: the workers %s; the server %.0f\n", strings.Join(peaks, ", "), f.server.used().peakMiB)
 }
 
 // handovers times the pauses of a fleet that has many small values.
@@ -258,7 +258,7 @@ func handovers(t testing.TB) {
 	hasAll := func(s inspect.Topology) bool { return componentOf(s, "count").StateKeys == int64(keys+probeKeys) }
 	f.await("all keys", hasAll)
 	f.awaitFlow()
-	f.printf("\nHandovers with %s keys on three workers (the target is a wait under 1 s)\n", whole(float64(keys)))
+	f.printf("\nHandovers with %s keys on three workers\n", whole(float64(keys)))
 	f.event("nothing", func() {})
 	f.event("an update", func() {
 		file := f.topology("large", true)

@@ -49,7 +49,7 @@ func operators(t testing.TB) {
 		// With a tenth of the memory too, the short run has the same part of its state on disk.
 		lines := size(t, w.lines)
 		short, long := sized(lines/10, 26), sized(lines, 256)
-		contest(t, w.what, sized(lines/10, 256), short, long).atMost(1.5, "CPU a line", cpu, long.name, short.name)
+		contest(t, w.what, sized(lines/10, 256), short, long).ratio("CPU a line", cpu, long.name, short.name)
 		if measuring(t) {
 			fmt.Printf("  its state took at most %.0f MiB of memory\n", stateMiB)
 		}

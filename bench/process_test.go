@@ -4,6 +4,7 @@ package bench
 
 import (
 	"bytes"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -61,7 +62,27 @@ func (s *site) build(pkg string) string {
 	return program
 }
 
-func (s *site) gale() string { return s.build("../cmd/gale") }
+var otherGale = flag.String("gale", "", "measure this binary, by its full path, instead of building one")
+
+func (s *site) gale() string {
+	if *otherGale != "" {
+		return *otherGale
+	}
+	return s.build("../cmd/gale")
+}
+
+// javaClasses compiles the sources in a folder against the jars that a variable names, and
+// returns the class path. It returns "" in a test, and if the jars are missing.
+func (s *site) javaClasses(folder, variable string) string {
+	jars := os.Getenv(variable)
+	if _, err := os.Stat(jars); err != nil || !measuring(s.t) {
+		return ""
+	}
+	classes := filepath.Join(jars, "*") + ":" + s.dir + ":" + folder
+	sources, _ := filepath.Glob(folder + "/*.java") // the pattern is sound
+	s.start("javac", append([]string{"-proc:none", "-cp", classes, "-d", s.dir}, sources...)...).wait(1)
+	return classes
+}
 
 // usage is what processes took.
 type usage struct {
@@ -156,8 +177,8 @@ func (p *process) used() (u usage) {
 // await polls until a condition holds, and fails if the process ends first.
 func (p *process) await(what string, met func() bool) {
 	p.t.Helper()
-	for ended := false; !met(); {
-		if ended || time.Since(p.began) > patience {
+	for ended, began := false, time.Now(); !met(); {
+		if ended || time.Since(began) > patience {
 			p.t.Fatalf("%s never reached %s:\n%s", p.command, what, p)
 		}
 		select {

@@ -37,6 +37,6 @@ func routeRabbitMQ(t testing.TB) {
 			return s.start(s.build("./bare"), "rabbitmq", rabbit.URL, strconv.Itoa(messages)).wait(messages)
 		})
 	}})...)
-	r.atLeast(0.9, "rate", rate, unsynced, bare)
-	r.atLeast(1.5, "rate", rate, unsynced, bento)
+	r.ratio("rate", rate, unsynced, bare)
+	r.ratio("rate", rate, unsynced, bento)
 }

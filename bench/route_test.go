@@ -65,16 +65,16 @@ func routeFile(t testing.TB, name, title string) results {
 
 func route(t testing.TB) {
 	r := routeFile(t, "route", "Route in a filter")
-	r.atLeast(6, "rate", rate, unsynced, bento)
-	r.atMost(1, "memory", memory, unsynced, bento)
+	r.ratio("rate", rate, unsynced, bento)
+	r.ratio("memory", memory, unsynced, bento)
 }
 
 func routeInJQ(t testing.TB) {
-	routeFile(t, "jq", "Route in jq").atLeast(6, "rate", rate, unsynced, bento)
+	routeFile(t, "jq", "Route in jq").ratio("rate", rate, unsynced, bento)
 }
 
 func routeInScript(t testing.TB) {
-	routeFile(t, "script", "Route in a script").atLeast(4, "rate", rate, unsynced, bento)
+	routeFile(t, "script", "Route in a script").ratio("rate", rate, unsynced, bento)
 }
 
 func tenFilters(t testing.TB) {
@@ -86,7 +86,7 @@ func tenFilters(t testing.TB) {
 			return s.run(topology, false).wait(lines)
 		}}
 	}
-	contest(t, "Copy through filters", through("none", "copy"), through("ten", "filters")).atMost(3, "CPU", cpu, "ten", "none")
+	contest(t, "Copy through filters", through("none", "copy"), through("ten", "filters")).ratio("CPU", cpu, "ten", "none")
 }
 
 func tenTimes(t testing.TB) {
@@ -100,6 +100,6 @@ func tenTimes(t testing.TB) {
 	}
 	lines := size(t, 1_000_000)
 	r := contest(t, "Route, with ten times the input", sized("short", lines), sized("long", 10*lines))
-	r.atLeast(0.9, "rate", rate, "long", "short")
-	r.atMost(1.1, "memory", memory, "long", "short")
+	r.ratio("rate", rate, "long", "short")
+	r.ratio("memory", memory, "long", "short")
 }

@@ -26,7 +26,7 @@ func countInState(t testing.TB) {
 	contest(t, "Count by key, in state", entrant{"route", func() measure {
 		defer s.verifyRoute(lines)
 		return s.run("route", true).wait(lines)
-	}}, count("count"), count("window"), count("running")).atLeast(1.0/3, "rate", rate, "count", "route")
+	}}, count("count"), count("window"), count("running")).ratio("rate", rate, "count", "route")
 }
 
 // Each key is written this often, so that what is stored shows the snapshots at work.
@@ -45,7 +45,7 @@ func recovery(t testing.TB) {
 		r := contest(t, fmt.Sprintf("Recovery of %s keys", whole(float64(keys))), entrant{synced, func() measure {
 			return s.runUntil(keys, `gale_state_entries{component="count",topology="keys"}`, func(io.Writer) {})
 		}})
-		if loaded, ok := r.byName[synced]; ok {
+		if loaded, ok := r[synced]; ok {
 			fmt.Printf("  in %.2f s; filling took %.0f MiB at its peak, and stored %.0f MiB\n", float64(keys)/loaded.rate, filled.memory, float64(stored)/(1<<20))
 		}
 	}

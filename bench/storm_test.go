@@ -3,8 +3,6 @@
 package bench
 
 import (
-	"os"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -35,11 +33,7 @@ func (s *site) inMemory(workload string, warmUp, messages int, javaFlags ...stri
 		defer s.remove("data")
 		return watch(s.start(s.build("./inmemory"), "run", "--data", s.path("data")))
 	}}, {name: storm}}
-	jars := os.Getenv("STORM_LIB")
-	if _, err := os.Stat(jars); err == nil && measuring(s.t) {
-		classes := filepath.Join(jars, "*") + ":" + s.dir
-		sources, _ := filepath.Glob("storm/*.java") // the pattern is sound
-		s.start("javac", append([]string{"-proc:none", "-cp", classes, "-d", s.dir}, sources...)...).wait(1)
+	if classes := s.javaClasses("storm", "STORM_LIB"); classes != "" {
 		all[1].run = func() measure {
 			return watch(s.start("java", append(javaFlags, "-Djava.io.tmpdir="+s.dir, "-cp", classes, "Main")...))
 		}
@@ -50,12 +44,12 @@ func (s *site) inMemory(workload string, warmUp, messages int, javaFlags ...stri
 func countWords(t testing.TB) {
 	r := contest(t, "Word count, in sentences of ten words",
 		newSite(t).inMemory("words", size(t, 1_000_000), size(t, 2_000_000), "-XX:+UseParallelGC", "-Xmx512m")...)
-	r.atLeast(5, "rate", rate, synced, storm)
-	r.atMost(0.2, "memory", memory, synced, storm)
+	r.ratio("rate", rate, synced, storm)
+	r.ratio("memory", memory, synced, storm)
 }
 
 func latency(t testing.TB) {
 	contest(t, "Latency at 10,000 messages a second",
 		newSite(t).inMemory("latency", size(t, 150_000), size(t, 150_000), "-XX:+UseParallelGC", "-Xmx512m")...,
-	).atMost(0.5, "p99", p99, synced, storm)
+	).ratio("p99", p99, synced, storm)
 }

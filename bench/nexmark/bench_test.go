@@ -14,12 +14,13 @@ import (
 // worker's start included. The rows are written as JSON to the null device.
 func BenchmarkNexmark(b *testing.B) {
 	events := cmp.Or(*standardEvents, 1_000_000)
-	from := writeFiles(b, Standard().Events(events), SideRows(StandardSideRows))
-	for _, q := range queries {
-		b.Run(q.name, func(b *testing.B) {
+	from, err := WriteFiles(b.TempDir(), Standard().Events(events), StandardSideRows)
+	check(b, err)
+	for _, q := range Queries {
+		b.Run(q.Name, func(b *testing.B) {
 			before := cpuTime(b)
 			for b.Loop() {
-				run(b, q.name, from, os.DevNull)
+				run(b, q.Name, from, os.DevNull)
 			}
 			b.ReportMetric(float64((cpuTime(b)-before).Microseconds())/float64(b.N*events), "cpu-µs/event")
 		})

@@ -36,7 +36,7 @@ func TestTheStandardEventsHaveNexmarksProportions(t *testing.T) {
 		{"share of hot bidders", ofBids(func(b Bid) bool { return b.Bidder%100 == 1 }), 0.75, 0.02},
 		{"share of hot channels", ofBids(func(b Bid) bool { return !strings.HasPrefix(b.Channel, "channel-") }), 0.5, 0.02},
 		{"share of prices below 10,000", ofBids(func(b Bid) bool { return b.Price < 10_000 }), 1.0 / 3, 0.02},
-		{"bytes a line", float64(must(os.Stat(in.files.events)).Size()) / events, 280, 15},
+		{"bytes a line", float64(must(os.Stat(in.Events)).Size()) / events, 280, 15},
 	} {
 		if math.Abs(c.got-c.want) > c.within {
 			t.Errorf("%s: got %v, want %v within %v", c.what, c.got, c.want, c.within)

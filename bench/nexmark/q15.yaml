@@ -10,7 +10,7 @@ bolts:
     inputs: [bids]
     time: .body.time
     size: 1d
-    emit: each
+    emit: 2s
     aggregate:
       bids: {count: .}
       low_bids: {count: .body | select(.price < 10000)}

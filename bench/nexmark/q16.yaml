@@ -12,7 +12,7 @@ bolts:
     key: .body.channel
     time: .body.time
     size: 1d
-    emit: each
+    emit: 2s
     aggregate:
       latest: {max: .body.time}
       bids: {count: .}

@@ -12,7 +12,7 @@ bolts:
     key: .body.auction
     time: .body.time
     size: 1d
-    emit: each
+    emit: 2s
     aggregate:
       bids: {count: .}
       low_bids: {count: .body | select(.price < 10000)}

@@ -11,7 +11,7 @@ bolts:
     inputs: [bids]
     key: '[.body.bidder, .body.auction]'
     time: .body.time
-    emit: each
+    emit: 2s
     aggregate: {bid: {last: '.body | {auction, bidder, price, channel, url, time, extra}'}}
   out:
     type: file

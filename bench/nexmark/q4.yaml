@@ -32,7 +32,7 @@ bolts:
     parallelism: 2
     inputs: [sold]
     key: .key.category
-    emit: each
+    emit: 2s
     aggregate: {price: {avg: .price}}
   out:
     type: file

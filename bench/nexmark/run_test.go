@@ -2,8 +2,6 @@ package nexmark
 
 import (
 	"context"
-	"iter"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -18,18 +16,6 @@ import (
 	"github.com/galestream/gale/worker"
 )
 
-// files are the paths of what the queries read.
-type files struct{ events, side string }
-
-func writeFiles(t testing.TB, events iter.Seq[any], side iter.Seq[SideRow]) files {
-	t.Helper()
-	dir := t.TempDir()
-	f := files{filepath.Join(dir, "events.jsonl"), filepath.Join(dir, "side.jsonl")}
-	check(t, WriteFile(f.events, events))
-	check(t, WriteFile(f.side, side))
-	return f
-}
-
 // registry has the types that the queries may use.
 func registry() *topology.Registry {
 	r := topology.NewRegistry()
@@ -41,13 +27,13 @@ func registry() *topology.Registry {
 }
 
 // run runs a query to its end, on a worker and a store of its own.
-func run(t testing.TB, name string, from files, output string) {
+func run(t testing.TB, name string, from Files, output string) {
 	t.Helper()
 	spec, err := topology.Load(name + ".yaml")
 	check(t, err)
 	plan, err := topology.Compile(spec, registry())
 	check(t, err)
-	variables := map[string]string{"EVENTS": from.events, "SIDE": from.side, "OUTPUT": output}
+	variables := map[string]string{"EVENTS": from.Events, "SIDE": from.Side, "OUTPUT": output}
 	env := func(name string) (string, bool) {
 		path, ok := variables[name]
 		return path, ok

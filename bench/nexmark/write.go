@@ -6,10 +6,20 @@ import (
 	"errors"
 	"iter"
 	"os"
+	"path/filepath"
 )
 
-// WriteFile writes events or side rows as JSON Lines, in place of what the file held.
-func WriteFile[T any](path string, rows iter.Seq[T]) (err error) {
+// Files are the paths of what the queries read.
+type Files struct{ Events, Side string }
+
+// WriteFiles writes events.jsonl and side.jsonl in a folder.
+func WriteFiles(dir string, events iter.Seq[any], sideRows int) (Files, error) {
+	f := Files{filepath.Join(dir, "events.jsonl"), filepath.Join(dir, "side.jsonl")}
+	return f, errors.Join(writeFile(f.Events, events), writeFile(f.Side, SideRows(sideRows)))
+}
+
+// writeFile writes events or side rows as JSON Lines, in place of what the file held.
+func writeFile[T any](path string, rows iter.Seq[T]) (err error) {
 	file, err := os.Create(path)
 	if err != nil {
 		return err

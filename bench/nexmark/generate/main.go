@@ -13,10 +13,7 @@ func main() {
 	events := flag.Int("events", 1_000_000, "how many events to write")
 	flag.Uint64Var(&generator.Seed, "seed", generator.Seed, "the seed of the random numbers")
 	flag.Parse()
-	if err := nexmark.WriteFile("events.jsonl", generator.Events(*events)); err != nil {
-		log.Fatal(err)
-	}
-	if err := nexmark.WriteFile("side.jsonl", nexmark.SideRows(nexmark.StandardSideRows)); err != nil {
+	if _, err := nexmark.WriteFiles(".", generator.Events(*events), nexmark.StandardSideRows); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -11,24 +11,24 @@ import (
 
 // A model computes a query's result from all of the input at once, in the plainest way.
 // The rows are in no particular order.
-type model func(*input) []row
+type model func(*Input) []row
 
 type row = map[string]any
 
 const tenSeconds = 10_000 // in milliseconds, as all times are
 
-func q0(in *input) []row { return each(in.bids, briefBid) }
+func q0(in *Input) []row { return each(in.bids, briefBid) }
 
-func q1(in *input) []row {
+func q1(in *Input) []row {
 	return each(in.bids, func(b Bid) row { return merge(briefBid(b), row{"price": converted(b)}) })
 }
 
-func q2(in *input) []row {
+func q2(in *Input) []row {
 	chosen := where(in.bids, func(b Bid) bool { return b.Auction%123 == 0 })
 	return each(chosen, func(b Bid) row { return row{"auction": b.Auction, "price": b.Price} })
 }
 
-func q3(in *input) (rows []row) {
+func q3(in *Input) (rows []row) {
 	people := groupBy(in.people, func(p Person) int64 { return p.ID })
 	for _, a := range in.auctions {
 		for _, p := range people[a.Seller] {
@@ -40,14 +40,14 @@ func q3(in *input) (rows []row) {
 	return rows
 }
 
-func q4(in *input) (rows []row) {
+func q4(in *Input) (rows []row) {
 	for category, sold := range groupBy(sales(in), func(s sale) int64 { return s.auction.Category }) {
 		rows = append(rows, row{"category": category, "price": meanPrice(sold)})
 	}
 	return rows
 }
 
-func q5(in *input) (rows []row) {
+func q5(in *Input) (rows []row) {
 	windows := map[int64]map[int64]int{} // the number of bids, by the window's start and the auction
 	for _, b := range in.bids {
 		for start := b.Time - b.Time%2000; b.Time < start+tenSeconds; start -= 2000 {
@@ -68,7 +68,7 @@ func q5(in *input) (rows []row) {
 	return rows
 }
 
-func q6(in *input) (rows []row) {
+func q6(in *Input) (rows []row) {
 	for seller, sold := range groupBy(sales(in), func(s sale) int64 { return s.auction.Seller }) {
 		slices.SortStableFunc(sold, func(a, b sale) int { return cmp.Compare(a.auction.Expires, b.auction.Expires) })
 		rows = append(rows, row{"seller": seller, "price": meanPrice(sold[max(0, len(sold)-10):])})
@@ -76,7 +76,7 @@ func q6(in *input) (rows []row) {
 	return rows
 }
 
-func q7(in *input) (rows []row) {
+func q7(in *Input) (rows []row) {
 	for _, bids := range groupBy(in.bids, func(b Bid) int64 { return b.Time / tenSeconds }) {
 		highest := slices.Max(each(bids, price))
 		rows = append(rows, each(where(bids, func(b Bid) bool { return b.Price == highest }), briefBid)...)
@@ -84,7 +84,7 @@ func q7(in *input) (rows []row) {
 	return rows
 }
 
-func q8(in *input) (rows []row) {
+func q8(in *Input) (rows []row) {
 	opened := groupBy(in.auctions, func(a Auction) [2]int64 { return [2]int64{a.Seller, a.Time / tenSeconds} })
 	for _, p := range in.people {
 		if len(opened[[2]int64{p.ID, p.Time / tenSeconds}]) > 0 {
@@ -94,15 +94,15 @@ func q8(in *input) (rows []row) {
 	return rows
 }
 
-func q9(in *input) []row {
+func q9(in *Input) []row {
 	return each(sales(in), func(s sale) row { return merge(bidInAuction(s.bid, s.auction), row{"id": s.auction.ID}) })
 }
 
-func q10(in *input) []row {
+func q10(in *Input) []row {
 	return each(in.bids, func(b Bid) row { return merge(briefBid(b), row{"day": day(b), "minute": minute(b)}) })
 }
 
-func q11(in *input) (rows []row) {
+func q11(in *Input) (rows []row) {
 	for bidder, bids := range groupBy(in.bids, func(b Bid) int64 { return b.Bidder }) {
 		first := 0
 		for i, b := range bids {
@@ -117,14 +117,14 @@ func q11(in *input) (rows []row) {
 }
 
 // q12 gives each bidder's total, since the windows depend on when the query runs.
-func q12(in *input) (rows []row) {
+func q12(in *Input) (rows []row) {
 	for bidder, bids := range groupBy(in.bids, func(b Bid) int64 { return b.Bidder }) {
 		rows = append(rows, row{"bidder": bidder, "bids": len(bids)})
 	}
 	return rows
 }
 
-func q13(in *input) (rows []row) {
+func q13(in *Input) (rows []row) {
 	side := groupBy(in.side, func(r SideRow) int64 { return r.Key })
 	for _, b := range in.bids {
 		for _, found := range side[b.Auction%10_000] {
@@ -134,7 +134,7 @@ func q13(in *input) (rows []row) {
 	return rows
 }
 
-func q14(in *input) []row {
+func q14(in *Input) []row {
 	inRange := where(in.bids, func(b Bid) bool { return converted(b) > 1e6 && converted(b) < 50e6 })
 	return each(inRange, func(b Bid) row {
 		part := "nightTime"
@@ -148,14 +148,14 @@ func q14(in *input) []row {
 	})
 }
 
-func q15(in *input) (rows []row) {
+func q15(in *Input) (rows []row) {
 	for day, bids := range groupBy(in.bids, day) {
 		rows = append(rows, merge(row{"day": day}, bidCounts(bids), distinctCounts(bids)))
 	}
 	return rows
 }
 
-func q16(in *input) (rows []row) {
+func q16(in *Input) (rows []row) {
 	for key, bids := range groupBy(in.bids, func(b Bid) [2]string { return [2]string{b.Channel, day(b)} }) {
 		own := row{"channel": key[0], "day": key[1], "minute": slices.Max(each(bids, minute))}
 		rows = append(rows, merge(own, bidCounts(bids), distinctCounts(bids)))
@@ -163,7 +163,7 @@ func q16(in *input) (rows []row) {
 	return rows
 }
 
-func q17(in *input) (rows []row) {
+func q17(in *Input) (rows []row) {
 	for key, bids := range groupBy(in.bids, func(b Bid) [2]any { return [2]any{b.Auction, day(b)} }) {
 		prices := each(bids, price)
 		rows = append(rows, merge(bidCounts(bids), row{
@@ -174,14 +174,14 @@ func q17(in *input) (rows []row) {
 	return rows
 }
 
-func q18(in *input) (rows []row) {
+func q18(in *Input) (rows []row) {
 	for _, bids := range groupBy(in.bids, func(b Bid) [2]int64 { return [2]int64{b.Bidder, b.Auction} }) {
 		rows = append(rows, wholeBid(bids[len(bids)-1]))
 	}
 	return rows
 }
 
-func q19(in *input) (rows []row) {
+func q19(in *Input) (rows []row) {
 	for auction, bids := range groupBy(in.bids, auctionOf) {
 		best := each(ranked(bids)[:min(10, len(bids))], wholeBid)
 		for _, bid := range best {
@@ -192,7 +192,7 @@ func q19(in *input) (rows []row) {
 	return rows
 }
 
-func q20(in *input) (rows []row) {
+func q20(in *Input) (rows []row) {
 	bids := groupBy(in.bids, auctionOf)
 	for _, a := range where(in.auctions, func(a Auction) bool { return a.Category == 10 }) {
 		for _, b := range bids[a.ID] {
@@ -202,7 +202,7 @@ func q20(in *input) (rows []row) {
 	return rows
 }
 
-func q21(in *input) (rows []row) {
+func q21(in *Input) (rows []row) {
 	fixed := map[string]string{"Apple": "0", "Google": "1", "Facebook": "2", "Baidu": "3"}
 	for _, b := range in.bids {
 		if id := cmp.Or(fixed[b.Channel], must(url.Parse(b.URL)).Query().Get("channel_id")); id != "" {
@@ -212,7 +212,7 @@ func q21(in *input) (rows []row) {
 	return rows
 }
 
-func q22(in *input) []row {
+func q22(in *Input) []row {
 	return each(in.bids, func(b Bid) row {
 		dirs := strings.Split(must(url.Parse(b.URL)).Path, "/")
 		return merge(offer(b), row{"channel": b.Channel, "dir1": dirs[1], "dir2": dirs[2], "dir3": dirs[3]})
@@ -226,7 +226,7 @@ type sale struct {
 }
 
 // sales returns the auctions that had a bid while they were open, in the order of their ids.
-func sales(in *input) (sold []sale) {
+func sales(in *Input) (sold []sale) {
 	bids := groupBy(in.bids, auctionOf)
 	for _, a := range in.auctions {
 		inTime := where(bids[a.ID], func(b Bid) bool { return a.Time <= b.Time && b.Time <= a.Expires })
@@ -292,46 +292,3 @@ func day(b Bid) string        { return format(b.Time, time.DateOnly) }
 func minute(b Bid) string     { return format(b.Time, "15:04") }
 
 func format(millis int64, layout string) string { return time.UnixMilli(millis).UTC().Format(layout) }
-
-// merge adds the members of the other rows to the first.
-func merge(first row, others ...row) row {
-	for _, other := range others {
-		maps.Copy(first, other)
-	}
-	return first
-}
-
-func each[T, U any](items []T, f func(T) U) (results []U) {
-	for _, item := range items {
-		results = append(results, f(item))
-	}
-	return results
-}
-
-func where[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}
-
-// groupBy keeps the order within each group.
-func groupBy[T any, K comparable](items []T, key func(T) K) map[K][]T {
-	groups := map[K][]T{}
-	for _, item := range items {
-		k := key(item)
-		groups[k] = append(groups[k], item)
-	}
-	return groups
-}
-
-func sum(numbers []int64) (total int64) {
-	for _, n := range numbers {
-		total += n
-	}
-	return total
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}

@@ -1,0 +1,1 @@
+SELECT auction, price FROM plain_bid WHERE MOD(auction, 123) = 0;
