@@ -129,7 +129,7 @@ func TestCheckThatCannotBeStoppedRejectsItsRowAlone(t *testing.T) {
 		e.Forward(topology.DefaultStream)
 		return nil
 	}, anyFields)).ShuffleGrouping("in").Checks(expr.JQ(`.n != 6`),
-		expr.JQ(`reduce range(if .n == 3 then 24 else 0 end) as $i ([0]; [., .]) | . == .`)) // one step of 16 million comparisons
+		expr.JQ(`.n != 3 or jn(2e8; 1e9) < 1`)) // one step, in which a Bessel function loops 200 million times
 	b.SetBolt("out", out.config()).ShuffleGrouping("step")
 	result := r.run(b)
 	out.wantOnce(t, 8, 3, 6)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +11,9 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"github.com/galestream/gale/internal/lang/jq/syntax"
 	"github.com/galestream/gale/internal/lang/jscode"
+	"github.com/galestream/gale/internal/lang/limits"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -23,6 +24,8 @@ const (
 	mostResults = 10
 	explainTime = 2 * time.Second
 )
+
+var errEnough = errors.New("no more results are needed")
 
 // Explain says how the selector comes out as a condition, and what the values are
 // that it looks at: "`.n >= 1` is false: .n is 0". It compiles and runs each of
@@ -59,7 +62,7 @@ func factsAbout[Part any](ctx context.Context, parts []Part, text func(Part) str
 		if name := text(part); !seen[name] {
 			seen[name] = true
 			if description := describe(part); description != "" {
-				facts = append(facts, cut(name)+" "+description)
+				facts = append(facts, limits.Cut(name)+" "+description)
 			}
 		}
 	}
@@ -78,7 +81,7 @@ func (q *query) explain(ctx context.Context, scope Scope) (string, []string) {
 				results = append(results, "...")
 				return errEnough
 			}
-			results = append(results, cut(v.JSON()))
+			results = append(results, limits.Cut(v.JSON()))
 			return nil
 		})
 		switch {
@@ -89,7 +92,7 @@ func (q *query) explain(ctx context.Context, scope Scope) (string, []string) {
 		case len(results) == 1:
 			return "is " + results[0]
 		}
-		return "gives (" + cut(strings.Join(results, ", ")) + ")"
+		return "gives (" + limits.Cut(strings.Join(results, ", ")) + ")"
 	})
 }
 
@@ -132,7 +135,7 @@ func (p *queryParts) query(q *gojq.Query, lead string) {
 
 func isLiteral(q *gojq.Query) bool {
 	literal := true
-	walk(reflect.ValueOf(q), func(node any) {
+	syntax.Walk(q, func(node any) {
 		if t, ok := node.(*gojq.Term); ok {
 			literal = literal && !slices.Contains([]gojq.TermType{
 				gojq.TermTypeIdentity, gojq.TermTypeRecurse, gojq.TermTypeIndex, gojq.TermTypeFunc, gojq.TermTypeFormat,
@@ -150,7 +153,7 @@ func (p *queryParts) term(t *gojq.Term, lead string) {
 			p.add(lead, t.String())
 		}
 	case gojq.TermTypeFunc:
-		if isVariable(t) {
+		if syntax.IsVariable(t) {
 			p.add(lead, t.String())
 		}
 		within = p.call(t.Func, lead)
@@ -184,8 +187,8 @@ func (p *queryParts) term(t *gojq.Term, lead string) {
 
 // call takes the arguments that see something else, and returns those that see the input.
 func (p *queryParts) call(call *gojq.Func, lead string) []*gojq.Query {
-	switch signature := signatureOf(call); {
-	case slices.Contains(onElements, signature):
+	switch signature := syntax.SignatureOf(call); {
+	case slices.Contains(syntax.OnElements, signature):
 		p.query(call.Args[0], lead+".[] | ")
 	case signature == "any/2" || signature == "all/2":
 		p.query(&gojq.Query{Left: call.Args[0], Op: gojq.OpPipe, Right: call.Args[1]}, lead)
@@ -214,7 +217,7 @@ func (j *javaScript) explain(ctx context.Context, scope Scope) (string, []string
 		case v == value.Object():
 			return "is undefined"
 		default:
-			return "is " + cut(v.Get("v").JSON())
+			return "is " + limits.Cut(v.Get("v").JSON())
 		}
 	})
 }

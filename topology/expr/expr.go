@@ -2,8 +2,7 @@
 // which is a jq query or JavaScript, and a [Value], which is a template, either of
 // those, a literal, or a map or list of values. Both are safe for concurrent use.
 //
-// gojq defines what a query means. Common forms are also compiled to run on raw
-// JSON, and hand over to gojq whenever they meet anything unusual.
+// A query is compiled to run on raw JSON. gojq parses it, and defines what it means.
 //
 // An evaluation that its context cuts short returns that context's own error.
 // Every other error names the expression, and would happen again for the same
@@ -14,8 +13,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
+	"github.com/galestream/gale/internal/lang/jq/builtin"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -69,7 +68,10 @@ type code interface {
 // explicitCode compiles a setting of the form {jq: ...} or {js: ...}. It reports
 // false for a setting that does not name a language.
 func explicitCode(v value.Value) (c code, explicit bool, err error) {
-	members := appendMembers(nil, v)
+	var members []value.Member
+	for name, member := range v.Members() {
+		members = append(members, value.Field(name, member))
+	}
 	if len(members) != 1 {
 		return nil, false, nil
 	}
@@ -100,11 +102,10 @@ func queryOf(v value.Value) (code, error) {
 	return q, nil
 }
 
-// cut shortens text for an error message.
-func cut(text string) string {
-	const longest = 200
-	if len(text) <= longest {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longest], "") + "..."
+// CheckOrder returns the error with which a query refuses to order a against b, if their
+// order would mislead: "20" against 500, or "9" against "10". Neither may be null.
+func CheckOrder(a, b value.Value) error {
+	x, _ := a.Text()
+	y, _ := b.Text()
+	return builtin.CheckOrder(a.Kind(), b.Kind(), x, y)
 }

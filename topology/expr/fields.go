@@ -69,18 +69,18 @@ func (v Value) FieldUses() []FieldUse {
 // always met, since its result is the changed tuple.
 func (s Selector) Assigns() bool {
 	q, ok := s.code.(*query)
-	return ok && q.whole.tree.Op == gojq.OpAssign
+	return ok && q.tree.Op == gojq.OpAssign
 }
 
 func (q *query) fieldUses() []FieldUse {
 	var f fieldFinder
-	f.query(q.whole.tree, known{what: partOfInput})
+	f.query(q.tree, known{what: partOfInput})
 	return f
 }
 
 func (q *query) resultUses(as Demand) []FieldUse {
 	var within, f fieldFinder
-	f.demand(within.query(q.whole.tree, known{what: partOfInput}), as)
+	f.demand(within.query(q.tree, known{what: partOfInput}), as)
 	return f
 }
 

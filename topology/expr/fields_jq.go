@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/itchyny/gojq"
+
+	"github.com/galestream/gale/internal/lang/jq/syntax"
 )
 
 // known is what reading a query tells of a value in it. The zero known tells nothing.
@@ -113,7 +115,7 @@ func (f *fieldFinder) term(t *gojq.Term, in known) known {
 		if s.Optional {
 			continue
 		}
-		names := leadingNames([]*gojq.Suffix{s})
+		names := syntax.LeadingNames([]*gojq.Suffix{s})
 		if names == nil || !out.isPart() {
 			return known{}
 		}
@@ -167,8 +169,8 @@ func (f *fieldFinder) atom(t *gojq.Term, in known) known {
 }
 
 func (f *fieldFinder) call(call *gojq.Func, in known) known {
-	switch signatureOf(call) {
-	case sourceVariable + "/0":
+	switch syntax.SignatureOf(call) {
+	case syntax.SourceVariable + "/0":
 		return known{what: partOfSource}
 	case "select/1":
 		f.demand(f.query(call.Args[0], in), AsCondition)

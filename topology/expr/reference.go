@@ -2,7 +2,6 @@ package expr
 
 import (
 	"regexp"
-	"slices"
 
 	"github.com/galestream/gale/internal/lang/jscode"
 )
@@ -81,7 +80,13 @@ func assumedBy(code string, references []Reference) []Reference {
 	return references
 }
 
-func (q *query) references() []Reference { return assumedBy(q.text, slices.Clone(q.parents)) }
+func (q *query) references() (all []Reference) {
+	for _, r := range q.parents {
+		all = append(all, Reference{Root: r.Root, Parent: r.Parent, Field: r.Field, Own: r.Own})
+	}
+	return assumedBy(q.text, all)
+}
+
 func (literal) references() []Reference  { return nil }
 func (r result) references() []Reference { return r.code.references() }
 

@@ -40,9 +40,6 @@ func (s Selector) IsSet() bool { return !s.source.IsNull() }
 // which is when jq's select would let the input through. JavaScript has its own
 // idea of truth.
 func (s Selector) Test(ctx context.Context, scope Scope) (bool, error) {
-	if met, sure := s.TestFields(scope.Fields); sure {
-		return met, nil
-	}
 	if s.code == nil {
 		return false, s.err
 	}
@@ -52,9 +49,8 @@ func (s Selector) Test(ctx context.Context, scope Scope) (bool, error) {
 // TestFields is [Selector.Test] for a simple condition, which takes about as long as making its
 // scope would. If it is not sure, call Test.
 func (s *Selector) TestFields(fields value.Value) (met, sure bool) {
-	if q, isQuery := s.code.(*query); isQuery && q.head != nil && q.tail == nil && q.whole.variables == nil {
-		v, o := q.head(fields, nil)
-		return v.Truthy(), o != unsure
+	if q, isQuery := s.code.(*query); isQuery {
+		return q.program.TestBriefly(fields)
 	}
 	return false, false
 }

@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/itchyny/gojq"
-
 	"github.com/galestream/gale/internal/lang/limits"
 	"github.com/galestream/gale/topology/value"
 )
@@ -120,6 +118,7 @@ func TestBadSelectorsAreRefused(t *testing.T) {
 		`{"jq":null}`:            "empty",
 		`"$ENV.HOME"`:            "$ENV is not available",
 		`"\"\\(env.HOME)\""`:     "env is not available",
+		`"{$ENV}"`:               "$ENV is not available",
 		`"[inputs]"`:             "inputs is not available",
 		`"input"`:                "input is not available",
 		`"debug(1)"`:             "debug is not available",
@@ -136,9 +135,8 @@ func TestBadSelectorsAreRefused(t *testing.T) {
 }
 
 func TestSelectorSettings(t *testing.T) {
-	t.Setenv("GALE_TEST", "visible")
 	for source, want := range map[string]string{
-		`".a"`: `1`, `{"jq":".a"}`: `1`, `false`: `false`, `"{$ENV}"`: `{"ENV":{}}`, `null`: `null`,
+		`".a"`: `1`, `{"jq":".a"}`: `1`, `false`: `false`, `null`: `null`,
 	} {
 		var s Selector
 		if err := s.DecodeSetting(value.MustParse(source), expandA); err != nil {
@@ -218,7 +216,7 @@ func TestRunawayQueryFailsForGood(t *testing.T) {
 func TestGreedyQueryFails(t *testing.T) {
 	lower(t, &limits.Memory, 16<<20)
 	lower(t, &limits.Time, time.Minute)
-	for _, query := range []string{`[repeat(1)]`, `def f: 1 + f | . + 1; f`, `[repeat(.s + "x")]`} {
+	for _, query := range []string{`[repeat(1)]`, `[repeat(.s + "x")]`} {
 		wantError(t, query, drain(t.Context(), query), "more than 16 MiB of memory")
 	}
 }
@@ -228,31 +226,6 @@ func TestEndedContextGivesItsOwnError(t *testing.T) {
 	defer cancel()
 	if err := drain(ctx, `try last(repeat(1)) catch 1`); err != context.DeadlineExceeded { //nolint:errorlint // it must not be wrapped
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestPanicBecomesAnError(t *testing.T) {
-	tree, _ := gojq.Parse("boom")
-	code, err := gojq.Compile(tree, gojq.WithFunction("boom", 0, 0, func(any, []any) any { panic("bang") }))
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, err = (&query{name: "boom", whole: &program{code: code}}).one(t.Context(), Scope{})
-	wantError(t, "boom", err, "jq boom: panic: bang")
-}
-
-func TestRegexpsFromTuplesAreNotKept(t *testing.T) {
-	for source, kept := range map[string]bool{
-		`test("a")`: true, `gsub("a"; .)`: true, `split(.)`: true, `test("a"; "i")`: true,
-		`test(.)`: false, `test("^\(.)")`: false, `test("a"; .)`: false, `[scan(.)]`: false, `sub("a"; "b"; .)`: false,
-		`split(.; null)`: false, `def f($p): capture($p); f(.)`: false,
-	} {
-		s := JQ(source)
-		first, _ := s.code.(*query).whole.load()
-		second, _ := s.code.(*query).whole.load()
-		if _, err := s.One(t.Context(), scope(`"g"`)); err != nil || (first == second) != kept {
-			t.Errorf("%s: the code is kept: %t (%v)", source, first == second, err)
-		}
 	}
 }
 

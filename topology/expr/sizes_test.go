@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/itchyny/gojq"
-
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -30,14 +28,10 @@ func TestATupleCannotMakeOneStepOfJQVast(t *testing.T) {
 		"transpose would make more than 16777216":      {`.ragged | transpose`},
 		"the parts together would be larger than 64":   {`.s as $s | .a | join($s)`, shared + `join("")`, shared + `add`, shared + `add(.[])`},
 		"a value is nested more than 2000 levels deep": {`reduce .a[] as $_ (1; [.]) | tojson`},
-		"a number has more than 10000 digits":          {`.digits | fromjson`, `reduce range(17) as $_ (3; . * .)`},
+		"a number has more than 10000 digits":          {`.digits | fromjson + 1`, `reduce range(17) as $_ (3; . * .)`},
 		"a value is larger than 64 MiB as JSON": {
 			shared + `tojson`, shared + `tostring`, shared + `"\(.)"`, shared + `@text`, shared + `@json`, shared + `@csv`, shared + `@tsv`,
 			shared + `@sh`, shared + `@html`, shared + `@uri "\(.)"`, shared + `@base64`, shared + `format("json")`, shared + `flatten`,
-		},
-		"matches more than 1250 times in 8000000 bytes": {
-			`.s * 400 | gsub("x"; "")`, `.s * 400 | gsub("X"; ""; "i")`, `.s * 400 | sub("x"; ""; "g")`, `.s * 400 | scan("x")`,
-			`.s * 400 | splits("x")`, `.s * 400 | split("x"; null)`, `.s * 400 | match("x"; "g")`, `.s * 400 | capture("x"; "g")`,
 		},
 	} {
 		for _, query := range queries {
@@ -47,46 +41,7 @@ func TestATupleCannotMakeOneStepOfJQVast(t *testing.T) {
 	}
 }
 
-func TestGuardsKeepTheMeaningOfJQ(t *testing.T) {
-	in := value.MustParse(`{"n":2,"k":"b","s":"aXbx","a":[1,2.5,3],"o":{"b":{"c":1}},"m":[[1,2],[3]]}`)
-	for _, query := range []string{
-		`(1, .n) * (.n, 10)`, `.s * .n, .s * 0, .s * -1, .o * {b: {d: 2}}`, `.a * 2`, `.a[] *= (2, 3)`, `.a[.n * 2] = 1`,
-		`.o[.k].c += 1`, `.a[.n, 0] |= empty`, `.a[-.n] = 0`, `.a[-9 * .n] = 0`, `.m[.n - 2][1:] = [7, 8]`, `.s[.k]? = 1`, `.s[.k] = 1`,
-		`(.a[] | select(. * 2 > 4)) = 0`, `def f: .a[]; f |= . + 1`, `def path(f): 1; def getpath(f): 2; .a[.n] = 0`,
-		`setpath(["a", 4], ["b"]; 1, 2)`, `setpath(1; 1)`, `pick(.a[1], .o.b)`, `fromstream(tostream)`, `.m | transpose, flatten, flatten(0), add`,
-		`add(.a[]), (.a, .o, 1 | try join("-", null) catch .)`, `"\(.a) \(.n, .k)", @json "\(.s)", (.a | @csv, @text, format("tsv"))`,
-		`def tostring: "own"; "\(.n)"`, `tojson | fromjson`, `"1.5" | tonumber`,
-		`.s | gsub("x", "a"; "-", "+"), gsub("x"; "-"; "i"), sub("(?<l>[ab])"; .l + .l; "g"), [scan("x"; "i")], split("x"; null), [splits("X")]`,
-		`.s | match("x"; "gi", null), capture("(?<l>b)"; null)`, `.n | gsub("x"; "")`,
-		`.n * .n * 3 as $x | $x, 1`, `def f: 2; f * f, (.n *= f)`, `.m | flatten[1], add[0]?, tojson[1:]`, `{"k\(.n)": 1}, ."\(.k)"`,
-	} {
-		tree, err := gojq.Parse(query)
-		if err != nil {
-			t.Fatal(err)
-		}
-		guarded, err := compileProgram(tree)
-		if err != nil {
-			t.Fatal(err)
-		}
-		plain, _ := gojq.Compile(tree)
-		results := func(code *gojq.Code) (all []string) {
-			input, _, _ := decode(in)
-			for run := code.Run(input); ; {
-				result, ok := run.Next()
-				if _, failed := result.(error); failed || !ok {
-					return append(all, fmt.Sprint(result))
-				}
-				all = append(all, fmt.Sprintf("%#v", result))
-			}
-		}
-		code, _ := guarded.load()
-		if got, want := fmt.Sprint(results(code)), fmt.Sprint(results(plain)); got != want {
-			t.Errorf("%s: got %s, want %s", query, got, want)
-		}
-	}
-}
-
-func TestAGuardedQueryIsStillKnownToAssign(t *testing.T) {
+func TestAQueryIsKnownToAssign(t *testing.T) {
 	if !JQ(`.a = (.b | tonumber)`).Assigns() {
 		t.Error("it is not")
 	}

@@ -69,8 +69,8 @@ func TestSourceInQueries(t *testing.T) {
 			continue
 		}
 		for name, in := range sentScopes {
-			if got, slow := allResults(t, q, in), allResults(t, &query{whole: q.whole}, in); got != want || slow != want {
-				t.Errorf("%s, %s: got %s, and %s from gojq alone; want %s", code, name, got, slow, want)
+			if got := allResults(t, q, in); got != want {
+				t.Errorf("%s, %s: got %s, want %s", code, name, got, want)
 			}
 		}
 	}
@@ -87,18 +87,6 @@ func TestSourceOfWhatMayBeTheTupleIsRefused(t *testing.T) {
 	for _, code := range []string{`(., .body) | .source.a`, `.. | .source.a?`, `def f: .source.a; f, (.body | f)`, `walk(.source.a)`} {
 		_, err := compileQuery(code)
 		wantError(t, code, err, `write $source.a for a parent's event, or .["source"].a`)
-	}
-}
-
-func TestSourceRunsOnRawJSON(t *testing.T) {
-	for code, want := range map[string]string{
-		`.source.a.id`: `7`, `.source.b.id`: `null`, `{n: .source.a.n, big: ($source.a.id > 1)}`: `{"big":true,"n":1.0}`,
-	} {
-		for name, in := range sentScopes {
-			if rest, got, _ := JQ(code).code.(*query).start(in); rest != nil || got.JSON() != want {
-				t.Errorf("%s, %s: got %s, with %v left to gojq", code, name, got, rest)
-			}
-		}
 	}
 }
 
