@@ -157,8 +157,7 @@ bolts:
 func TestRunsThatCannotBeStoppedFailTheirTuplesAndTheWorkerStartsAgain(t *testing.T) {
 	f := newFleet(newSite(t), true)
 	l := newLedger(f.site)
-	list := func(from int) string { return strings.Join(numbered(fmt.Sprint(from, "%d"), 400_000), ",") }
-	huge := fmt.Sprintf(`{"before":[%s],"after":[%s]}`, list(1), list(2))
+	const huge = `{"order":1e12}` // a Bessel function loops that many times, in one step
 	f.write("in.jsonl", strings.Join(slices.Insert(l.next(200), 100, huge), "\n"))
 	f.join("a")
 	f.submit(`name: t
@@ -166,8 +165,8 @@ integrations: {ledger: {type: http, url: "${LEDGER_URL}"}}
 spouts: {in: {type: file, path: in.jsonl}}
 bolts:
   all: {type: filter, inputs: [in], routes: [{stream: default}]}
-  removed: {type: jq, inputs: [all], query: 'if .body.before then {removed: (.body.before - .body.after)} else .body end'}
-  out: {type: http, integration: ledger, inputs: [removed], method: POST, query: {n: "{{ .n }}"}}
+  bessel: {type: jq, inputs: [all], query: 'if .body.order then {n: jn(.body.order; 1e13)} else .body end'}
+  out: {type: http, integration: ledger, inputs: [bessel], method: POST, query: {n: "{{ .n }}"}}
   holes: {type: script, script: "function processRow(n, row) { new Set(new Array(4e9)); return row }"}`)
 	call := f.start("call", "t/holes")
 	l.awaitAll()
@@ -179,7 +178,7 @@ bolts:
 	}
 
 	worker.logged(`(?s)starting again.*left the fleet.*joined the fleet.*INFO running`)
-	if letters := f.dead("t"); len(letters) != 1 || letters[0].Component != "removed" || !strings.Contains(letters[0].Reason, "it ran for more than 10s") {
+	if letters := f.dead("t"); len(letters) != 1 || letters[0].Component != "bessel" || !strings.Contains(letters[0].Reason, "it ran for more than 10s") {
 		t.Errorf("the dead letters are %.300q", letters)
 	}
 	if _, repeats := l.counts(); repeats > 0 {

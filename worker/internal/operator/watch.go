@@ -51,8 +51,8 @@ func (o *Operator) NewWatch(onRunaway func(Outcome)) *Watch {
 	return w
 }
 
-// Interpreted reports whether the last turn has come to jq or JavaScript that could hang. Simple
-// queries are compiled, always end quickly, and do not count.
+// Interpreted reports whether the last turn has come to jq or JavaScript that could hang. A
+// query that ends within its free steps does not count.
 func (w *Watch) Interpreted() bool { return w.interpreted.Load() }
 
 // Refused reports whether the last turn came to such code and could not run it, for want of
