@@ -52,9 +52,6 @@ func Indexed(text string) Value {
 	return Value{text[headerBytes+entries*entryBytes:], math.Copysign(0, -1)}
 }
 
-// HasIndex reports whether [Value.Find] can follow an index. A part of the value cannot.
-func (v Value) HasIndex() bool { return math.Signbit(v.mark) }
-
 func (x *index) count() int {
 	if x == nil {
 		return 0
@@ -80,7 +77,7 @@ func (v Value) entry(n int) (start, end, within int) {
 // followIndex follows as much of path as v's index covers. It returns the text that this
 // leads to, or "" if a member is missing, and the rest of the path.
 func (v Value) followIndex(path []string) (text string, rest []string) {
-	if !v.HasIndex() {
+	if !math.Signbit(v.mark) {
 		return v.JSON(), path
 	}
 	offset, end, within := v.entry(1)

@@ -28,6 +28,14 @@ func (v Value) Part() Part {
 	return Part{Text: v.JSON()}
 }
 
+// Value returns p, which must not be missing, as a value. That has an index only if p is the whole of one that had.
+func (p Part) Value() Value {
+	if p.Place == aroundMessage {
+		return Value{p.Text, math.Copysign(0, -1)}
+	}
+	return Trusted(p.Text)
+}
+
 // entries returns a value whose first entry is that of p, and the message that p is in, up to p's end.
 func (p Part) entries() (index Value, message string, within int) {
 	text := unsafe.Pointer(unsafe.StringData(p.Text))

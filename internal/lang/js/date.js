@@ -5,18 +5,19 @@
   const parse = text => read(`${text}`)
 
   function primitive(v) {
-    if (Object(v) !== v) return v
+    if (v === null) return v
     if (v instanceof Native) return getTime.call(v)
     const own = v[Symbol.toPrimitive] ? v[Symbol.toPrimitive]("default") : v.valueOf?.() ?? v
     return Object(own) === own ? `${v}` : own
   }
 
-  function Date(time, month, day, hour, minute, second, millisecond) {
+  function Date(...parts) { // which costs less than arguments
     if (!new.target) return `${new Native()}`
-    const count = arguments.length
-    if (count === 0) time = Native.now()
-    else if (count > 1) time = UTC(...arguments)
-    else if (typeof time !== "number" && typeof (time = primitive(time)) === "string") time = read(time)
+    let time = parts[0]
+    if (parts.length === 0) time = Native.now()
+    else if (parts.length > 1) time = UTC(...parts)
+    else if (typeof time === "object" || typeof time === "function") time = primitive(time)
+    if (typeof time === "string") time = read(time)
     return new.target === Date ? new Native(time) : Reflect.construct(Native, [time], new.target)
   }
 
@@ -25,6 +26,7 @@
   }
 
   Object.defineProperty(Date, "prototype", {value: prototype, writable: false})
+  Object.defineProperty(Date, "length", {value: Native.length})
   define(Date, {now: Native.now, UTC, parse})
   define(prototype, {
     constructor: Date,

@@ -47,7 +47,7 @@ func (a *array) untouched() bool {
 // Decode gives a script its own copy of a value. An integer that a number cannot
 // hold exactly becomes a BigInt.
 func (r *Runtime) Decode(v value.Value) goja.Value {
-	live, _ := r.decode(v)
+	live, _ := r.decode(v.Part())
 	return live
 }
 
@@ -60,10 +60,10 @@ func (r *Runtime) DecodeAll(elements []value.Value) goja.Value {
 	return r.VM.NewArray(items...)
 }
 
-func (r *Runtime) decode(v value.Value) (goja.Value, container) {
-	switch v.Kind() {
+func (r *Runtime) decode(part value.Part) (goja.Value, container) {
+	switch v := value.Trusted(part.Text); v.Kind() {
 	case value.KindObject:
-		o := r.decodeObject(v, nil)
+		o := r.decodeObject(part, nil)
 		return r.VM.NewDynamicObject(o), o
 	case value.KindArray:
 		a := r.decodeArray(v)
@@ -88,7 +88,7 @@ func (r *Runtime) decodeArray(v value.Value) *array {
 	elements, items := make([]element, 0, usual), make([]any, 0, usual)
 	for _, text := range v.Elements() {
 		r.watch.poll()
-		live, inner := r.decode(text)
+		live, inner := r.decode(value.Part{Text: text.JSON()})
 		elements, items = append(elements, element{live, inner}), append(items, live)
 	}
 	a := &array{r.VM.NewArray(items...), make([]element, len(elements))}

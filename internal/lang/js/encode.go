@@ -27,7 +27,8 @@ const (
 func (r *Runtime) Encode(v goja.Value) (value.Value, error) {
 	r.watch.poll()
 	if o := asObject(v); o != nil && o.untouched() {
-		return o.source.text, limits.CheckResult(o.source.text)
+		text := o.source.text.Value()
+		return text, limits.CheckResult(text)
 	}
 	e := r.takeEncoder()
 	defer r.giveBackEncoder(e)
@@ -275,7 +276,7 @@ func (e *encoder) members(o *goja.Object, names []string) error {
 
 func (e *encoder) row(o *object, live *goja.Object) (err error) {
 	if o.untouched() {
-		return e.write(o.source.text.JSON())
+		return e.write(o.source.text.Text)
 	}
 	list := o.list()
 	defer e.r.lists.giveBack(list)

@@ -20,6 +20,10 @@ type Expression struct {
 type evaluator struct {
 	*Runtime
 	fn Function
+	// Each run gets the same context if the expression is sure to keep no hold of that.
+	lends   bool
+	fields  *expressionContext
+	context Object
 }
 
 // Sources gives context.source, if an expression asks for it.
@@ -90,9 +94,15 @@ func (x *Expression) run(ctx context.Context, row value.Value, sources Sources, 
 	}
 	err := e.Run(ctx, 0, func() error {
 		if e.fn == nil {
-			e.fn = FunctionOf(e.Load(x.code))
+			fn := e.Load(x.code)
+			e.fn, e.lends = FunctionOf(fn), jscode.OnlyReads(e.SourceOf(fn), 1, expressionContextNames)
 		}
-		return take(e.Runtime, e.Call(e.fn, e.Decode(row), e.NewObject(&expressionContext{e.Runtime, sources}).Value))
+		if e.fields == nil || !e.lends || !e.context.Renew() {
+			e.fields = &expressionContext{r: e.Runtime}
+			e.context = e.NewObject(e.fields)
+		}
+		e.fields.sources = sources
+		return take(e.Runtime, e.Call(e.fn, e.Decode(row), e.context.Value))
 	})
 	if !e.Spoiled() {
 		x.idle.Put(e)

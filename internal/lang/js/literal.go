@@ -7,7 +7,6 @@ import (
 	"github.com/dop251/goja"
 
 	"github.com/galestream/gale/internal/lang/jscode"
-	"github.com/galestream/gale/topology/value"
 )
 
 // An object of goja's own is costly to make and to read back, and a spread into one decodes every
@@ -74,7 +73,7 @@ func (o *object) copyMembers(from *object) {
 	from.noteOrder(list)
 	o.changes.members = slices.Grow(o.changes.members, len(list))
 	for i := range list {
-		if m := &list[i]; m.live == nil && value.Trusted(m.text).Kind() >= value.KindArray {
+		if m := &list[i]; m.live == nil && isContainer(m.text) {
 			o.put(m.name, "", from.Get(m.name))
 		} else {
 			o.put(m.name, m.text, m.live)

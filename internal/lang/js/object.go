@@ -36,7 +36,7 @@ const (
 )
 
 // decodeObject allocates an object together with its source.
-func (r *Runtime) decodeObject(text value.Value, fields Fields) *object {
+func (r *Runtime) decodeObject(text value.Part, fields Fields) *object {
 	both := new(struct {
 		object object
 		source source
@@ -55,7 +55,7 @@ type Object struct {
 
 // NewObject returns an object with these members.
 func (r *Runtime) NewObject(fields Fields) Object {
-	o := r.decodeObject(value.Null, fields)
+	o := r.decodeObject(value.Part{}, fields)
 	return Object{r.VM.NewDynamicObject(o), o}
 }
 
@@ -89,14 +89,11 @@ func (o *object) inSource(name string) bool {
 // Get and the four methods after it implement [goja.DynamicObject].
 func (o *object) Get(name string) goja.Value {
 	if m := o.changes.find(name); m != nil {
-		if m.live == nil && m.text != "" {
-			m.live = o.r.Decode(value.Trusted(m.text))
-		}
-		return m.live
+		return m.value(o.r)
 	}
 	if o.source != nil {
 		if m := o.source.find(o.r, name); m != nil {
-			return o.source.value(o.r, m)
+			return m.value(o.r)
 		}
 	}
 	return nil

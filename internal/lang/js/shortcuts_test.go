@@ -185,3 +185,26 @@ func TestJobsOfPromisesEndWithTheirCall(t *testing.T) {
 		}
 	}
 }
+
+type oneSource string
+
+func (s oneSource) Sources() value.Value { return value.String(string(s)) }
+
+func TestEachRunOfAnExpressionHasItsOwnSources(t *testing.T) {
+	for expression, want := range map[string]string{
+		`context.source`:          `"b"`,
+		`(context.source += "!")`: `"b!"`,
+		`(globalThis.first ? first.source + context.source : void (globalThis.first = context))`: `"ab"`,
+	} {
+		x, err := CompileExpression(expression)
+		if err != nil {
+			t.Fatal(err)
+		}
+		e := &evaluator{Runtime: New("")}
+		x.idle.New = func() any { return e } // since a pool may drop what it is given
+		_, _ = x.One(t.Context(), value.Object(), oneSource("a"))
+		if got, err := x.One(t.Context(), value.Object(), oneSource("b")); err != nil || got.JSON() != want {
+			t.Errorf("%s: got %s, %v, want %s", expression, got, err, want)
+		}
+	}
+}

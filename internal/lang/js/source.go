@@ -12,12 +12,9 @@ import (
 // so an object shares it with its copies. A member that is an object or an array is then the same
 // one in all of them, as JavaScript has it.
 type source struct {
-	text value.Value
+	text value.Part
 	// fields, if set, stands in for text.
 	fields Fields
-	// outer is set if text is the member of that name of an object with an index, or of one within that.
-	outer *source
-	name  string
 
 	// read has the members that were asked for. Once the source is complete, it has all, in order.
 	read     table
@@ -27,7 +24,7 @@ type source struct {
 }
 
 // A few lookups cost less than a table of all members. One that can follow an index costs least.
-const maxEffort, scanEffort, indexEffort = 16, 4, 1
+const maxEffort, scanEffort, indexEffort = 16, 4, 2
 
 // Fields are the members of an object that Go provides.
 type Fields interface {
@@ -35,8 +32,6 @@ type Fields interface {
 	// Field is called when a member is first read, which may be in a later run.
 	Field(name string) goja.Value
 }
-
-func (s *source) indexed() bool { return s.outer != nil || s.text.HasIndex() }
 
 // find returns a member, or nil.
 func (s *source) find(r *Runtime, name string) *member {
@@ -48,7 +43,7 @@ func (s *source) find(r *Runtime, name string) *member {
 			return nil
 		}
 		live := s.fields.Field(name)
-		m := s.add(name, "")
+		m := s.add(name)
 		m.live = live
 		return m
 	}
@@ -56,46 +51,25 @@ func (s *source) find(r *Runtime, name string) *member {
 		s.readAll(r)
 		return s.read.find(name)
 	}
-	if text, ok := s.lookup(name); ok {
-		return s.add(name, text.JSON())
-	}
-	return nil
-}
-
-// lookup starts at the top of a row that has an index, since a part of the row has none.
-func (s *source) lookup(name string) (value.Value, bool) {
-	if !s.indexed() {
+	if s.text.Place != 0 {
+		s.effort += indexEffort
+	} else {
 		s.effort += scanEffort
-		return s.text.Find(name)
 	}
-	s.effort += indexEffort
-	var room [6]string
-	path := append(room[:0], name)
-	for ; s.outer != nil; s = s.outer {
-		path = append(path, s.name)
+	part := s.text.Member(name)
+	if part.Text == "" {
+		return nil
 	}
-	slices.Reverse(path)
-	return s.text.Find(path...)
-}
-
-func (s *source) add(name, text string) *member {
-	if s.read.members == nil {
-		s.read.members = s.first[:0]
-	}
-	m := s.read.add(name)
-	m.text = text
+	m := s.add(name)
+	m.text, m.place = part.Text, part.Place
 	return m
 }
 
-// value returns what a script is given for one of the source's members.
-func (s *source) value(r *Runtime, m *member) goja.Value {
-	if m.live == nil {
-		m.live, m.inner = r.decode(value.Trusted(m.text))
-		if o, ok := m.inner.(*object); ok && s.indexed() {
-			o.source.outer, o.source.name = s, m.name
-		}
+func (s *source) add(name string) *member {
+	if s.read.members == nil {
+		s.read.members = s.first[:0]
 	}
-	return m.live
+	return s.read.add(name)
 }
 
 // readAll makes the source complete. A repeated name has its first place and its last value.
@@ -104,12 +78,13 @@ func (s *source) readAll(r *Runtime) {
 		return
 	}
 	list := r.lists.take()
-	for name, text := range s.text.Members() {
-		list = append(list, member{name: name, text: text.JSON()})
-	}
 	if s.fields != nil {
 		for _, name := range s.fields.Names() {
 			list = append(list, *s.find(r, name))
+		}
+	} else {
+		for name, part := range s.text.Members() {
+			list = append(list, member{name: name, text: part.Text, place: part.Place})
 		}
 	}
 	all := table{members: make([]member, 0, len(list))}
@@ -118,7 +93,7 @@ func (s *source) readAll(r *Runtime) {
 		if m == nil {
 			m = all.add(list[i].name)
 		}
-		m.text = list[i].text
+		m.text, m.place = list[i].text, list[i].place
 	}
 	for _, m := range s.read.members {
 		*all.find(m.name) = m
@@ -145,13 +120,13 @@ func (s *source) list(r *Runtime, list []member) []member {
 func (s *source) scan(list []member) (_ []member, ok bool) {
 	var names nameFilter
 	before := len(list)
-	for name, text := range s.text.Members() {
+	for name, part := range s.text.Members() {
 		if !names.add(name) {
 			clear(list[before:])
 			return nil, false
 		}
-		list = append(list, member{name: name, text: text.JSON()})
-		if text.Kind() >= value.KindArray {
+		list = append(list, member{name: name, text: part.Text})
+		if isContainer(part.Text) {
 			if m := s.read.find(name); m != nil {
 				list[len(list)-1] = m.listed()
 			}
@@ -167,6 +142,16 @@ func (s *source) untouched() bool {
 		}
 	}
 	return s.fields == nil
+}
+
+func isContainer(text string) bool { return text[0] == '{' || text[0] == '[' }
+
+// value returns what a script is given for the member, or nil if that has no text either.
+func (m *member) value(r *Runtime) goja.Value {
+	if m.live == nil && m.text != "" {
+		m.live, m.inner = r.decode(value.Part{Text: m.text, Place: m.place})
+	}
+	return m.live
 }
 
 // untouched reports whether the text still says what the member holds.

@@ -20,7 +20,12 @@ import (
 type spellings struct {
 	byBox   map[uintptr]spelling
 	sweepAt int
+	// recent has some short texts with their values. A box stands for a text, so it serves wherever
+	// that comes again, and a new one is costly.
+	recent map[string]goja.Value
 }
+
+const maxRecent = 256
 
 type spelling struct {
 	box  weak.Pointer[byte]
@@ -29,15 +34,18 @@ type spelling struct {
 
 func boxOf(v goja.Value) *byte { return (*[2]*byte)(unsafe.Pointer(&v))[1] }
 
-// remember returns v in a box of its own, which stands for text.
+// remember returns v in a box that stands for text.
 func (s *spellings) remember(v goja.Value, text string) goja.Value {
+	if known, ok := s.recent[text]; ok {
+		return known
+	}
 	// Go shares the boxes of small numbers, but copies what it takes from a variable.
 	variable := reflect.New(reflect.TypeOf(v)).Elem()
 	variable.Set(reflect.ValueOf(v))
 	v = variable.Interface().(goja.Value)
 
 	if s.byBox == nil {
-		s.byBox = map[uintptr]spelling{}
+		s.byBox, s.recent = map[uintptr]spelling{}, map[string]goja.Value{}
 	}
 	if len(s.byBox) >= s.sweepAt {
 		maps.DeleteFunc(s.byBox, func(_ uintptr, old spelling) bool { return old.box.Value() == nil })
@@ -50,6 +58,12 @@ func (s *spellings) remember(v goja.Value, text string) goja.Value {
 	own.WriteString(text)
 	box := boxOf(v)
 	s.byBox[uintptr(unsafe.Pointer(box))] = spelling{weak.Make(box), own.String()}
+	if len(s.recent) == maxRecent {
+		clear(s.recent)
+	}
+	if len(text) <= unpacked {
+		s.recent[own.String()] = v
+	}
 	return v
 }
 

@@ -14,6 +14,7 @@ type member struct {
 	text  string
 	live  goja.Value
 	inner container // set if live is an object or an array that was made of text
+	place uint32    // of text, as in [value.Part]
 
 	// These two are for the changes of an [object].
 	moved  bool // it was deleted, so it has lost the place that the source gives it

@@ -166,7 +166,7 @@ func TestSpellingsLastAsLongAsTheirValues(t *testing.T) {
 	r := New("")
 	kept := r.Decode(value.MustParse("1.10"))
 	for i := range 20_000 {
-		if r.Decode(value.MustParse("2.50")); i%1000 == 0 {
+		if r.Decode(value.MustParse(fmt.Sprint(i, ".50"))); i%1000 == 0 {
 			runtime.GC()
 		}
 		// This box may have the address of one that was collected.

@@ -54,6 +54,9 @@ func (o *Operator) Open(task *topology.Task) (instance *Instance, err error) {
 		if instance, err = NewInstance(opened, o.Node.Component, o.Writes(), task); err != nil {
 			return errors.Join(err, component.Close(opened))
 		}
+		if o.Bolt.Info.Scripted && instance.script != nil {
+			o.maxBatch.Store(int64(instance.script.TurnSize()))
+		}
 		return nil
 	})
 	return instance, err

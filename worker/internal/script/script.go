@@ -71,6 +71,17 @@ func BatchSize(plan *topology.BoltPlan, ledger *turn.Ledger) int {
 	return cmp.Or(ledger.BatchSize, plan.BatchSize, topology.DefaultBatchSize)
 }
 
+// TurnSize returns the most tuples that [Operator.Execute] should get. It hands back those that it
+// has no time for, which is costly, so it takes many only where process wants them.
+func (o *Operator) TurnSize() int {
+	const usual = 1024
+	if !o.Batches {
+		return usual
+	}
+	size := BatchSize(o.plan, new(turn.Ledger))
+	return min(size*max(usual/size, 1), o.plan.Info.MaxBatch)
+}
+
 // Begin starts a session that emits into a batch. Call its End afterwards.
 func (o *Operator) Begin(ctx context.Context, batch *topology.Batch, ledger *turn.Ledger, policy Policy) *Session {
 	s := &Session{Operator: o, ctx: ctx, batch: batch, ledger: ledger, policy: policy, size: BatchSize(o.plan, ledger)}

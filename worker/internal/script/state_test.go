@@ -116,6 +116,7 @@ func TestStateMisuse(t *testing.T) {
 		"const {get} = context.state; get()":               "call it as context.state.get()",
 		"context.state.keys()":                             "keys() is for tick",
 		"context.state.of('a')":                            "of(key) is for tick",
+		"(globalThis.old ??= context.state).set(1)":        "from an earlier call",
 		"(globalThis.old ??= context).state.set(1)":        "from an earlier call",
 		"if (globalThis.old) old.state.key; old = context": "from an earlier call",
 	} {

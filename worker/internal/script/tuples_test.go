@@ -10,7 +10,9 @@ import (
 
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/topologytest"
 	"github.com/galestream/gale/topology/value"
+	"github.com/galestream/gale/worker/internal/script"
 )
 
 func TestProcessRow(t *testing.T) {
@@ -258,5 +260,23 @@ func TestAContextThatIsKeptGoesOnShowingItsOwnRow(t *testing.T) {
 		t.Run(function, func(t *testing.T) {
 			want(t, s.run(t.Context(), numbered(4)), "dropped", `{"n":0}`, `{"n":1}`, `{"n":2}`)
 		})
+	}
+}
+
+func TestATurnHoldsWholeBatchesForProcess(t *testing.T) {
+	for _, c := range []struct {
+		function        string
+		batchSize, want int
+	}{{"processRow", 5000, 1024}, {"process", 0, 1000}, {"process", 300, 900}, {"process", 5000, 5000}, {"process", 1e6, 100_000}} {
+		o, err := script.Open(&topology.Component{Bolt: &topology.BoltPlan{
+			Info: topology.BoltInfo{Scripted: true, MaxBatch: 100_000}, BatchSize: c.batchSize,
+			Script: &topology.Script{Source: "function " + c.function + "() {}"},
+		}}, topologytest.NewTask(t, nil))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := o.TurnSize(); got != c.want {
+			t.Errorf("%s with a batch size of %d takes %d tuples, want %d", c.function, c.batchSize, got, c.want)
+		}
 	}
 }
