@@ -77,4 +77,6 @@ type EventTime struct {
 	// its time is just Ahead: a path in the rows, such as .end, that is never before the watermark.
 	Holds time.Duration `json:"holds,omitempty"`
 	Ahead string        `json:"ahead,omitempty"`
+	// Quietly has expired values only deleted, which costs less than telling the bolt of each.
+	Quietly bool `json:"quietly,omitempty"`
 }

@@ -57,7 +57,7 @@ func (c Config) Keeps() topology.Keeping {
 	keeping.Shape = "match/1"
 	if c.Within != nil {
 		keeping.Shape += " time=" + c.Time.Code().JSON()
-		keeping.Time = &topology.EventTime{Of: c.Time, Idle: c.Idle, Holds: *c.Within + time.Millisecond}
+		keeping.Time = &topology.EventTime{Of: c.Time, Idle: c.Idle, Holds: *c.Within + time.Millisecond, Quietly: len(c.Optional) == 0}
 		if c.Lag != nil {
 			keeping.Time.Lag = *c.Lag
 		}

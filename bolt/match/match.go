@@ -93,9 +93,6 @@ func (m *bolt) keep(state topology.State, e *event) {
 
 // forget takes an event that has expired, and emits it alone if it may do without a partner.
 func (m *bolt) forget(b *topology.Batch, i int) {
-	if !m.sides[0].optional && !m.sides[1].optional {
-		return
-	}
 	part, _ := strconv.ParseUint(b.Tuple(i).Get("part").JSON(), 10, 64) // the engine wrote it
 	own := m.sideWhere(func(s *side) bool { return s.parts == part&secondSide })
 	if e := decode(part, b.Tuple(i).Get("value")); own.other.optional && !e.paired {

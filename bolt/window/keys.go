@@ -3,6 +3,7 @@ package window
 import (
 	"github.com/galestream/gale/bolt/window/internal/aggregate"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/tupleid"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -10,7 +11,9 @@ import (
 // once, however many of the batch's tuples it takes.
 type keys struct {
 	layout *layout
-	byID   map[topology.ID]*key
+	byID   tupleid.Map[*key]
+	// byPart has the panes that were looked for, with nil where there is none; see [key.at].
+	byPart tupleid.Map[*pane]
 	// store is at the tuple that is running.
 	store aggregate.Store
 	// bytes counts what was read and emitted.
@@ -27,10 +30,9 @@ type keys struct {
 
 // key is one key's share of that.
 type key struct {
-	keys  *keys
-	store *aggregate.Store
-	// panes has those that were looked for, by part, with nil where there is none.
-	panes   map[uint64]*pane
+	keys    *keys
+	store   *aggregate.Store
+	id      topology.ID
 	changed []*pane
 	// header is what a kind of window keeps about all of a key's windows, once that has been read.
 	header        header
@@ -48,20 +50,17 @@ type header interface {
 // of moves on to a tuple, and returns its key.
 func (ks *keys) of(state topology.State) *key {
 	ks.store.State = state
-	k := ks.byID[state.KeyID()]
-	if k != nil {
-		return k
-	}
-	if ks.byID == nil {
-		ks.byID = map[topology.ID]*key{}
+	place, isNew := ks.byID.Add(state.KeyID())
+	if !isNew {
+		return *place
 	}
 	if ks.usedKeys == len(ks.all) {
-		ks.all = append(ks.all, &key{keys: ks, store: &ks.store, panes: map[uint64]*pane{}})
+		ks.all = append(ks.all, &key{keys: ks, store: &ks.store})
 	}
-	k = ks.all[ks.usedKeys]
-	ks.byID[state.KeyID()] = k
+	*place = ks.all[ks.usedKeys]
+	(*place).id = state.KeyID()
 	ks.usedKeys++
-	return k
+	return *place
 }
 
 // load returns a pane that belongs to no part, and lasts until the end of the batch.
@@ -108,13 +107,10 @@ func (ks *keys) save() {
 
 func (ks *keys) reset() {
 	for _, k := range ks.all[:ks.usedKeys] {
-		if len(k.panes) > 64 { // clearing a map takes as long as it has ever been large
-			k.panes = map[uint64]*pane{}
-		}
-		clear(k.panes)
-		*k = key{keys: ks, store: k.store, panes: k.panes, changed: k.changed[:0]}
+		*k = key{keys: ks, store: k.store, changed: k.changed[:0]}
 	}
-	clear(ks.byID)
+	ks.byID.Clear()
+	ks.byPart.Clear()
 	ks.store, ks.bytes, ks.usedKeys, ks.usedPanes = aggregate.Store{}, 0, 0, 0
 }
 
@@ -124,19 +120,23 @@ func (k *key) succeeded(state topology.State) {
 	k.last, k.hasLast = state, true
 }
 
+// at returns where the batch keeps the pane of a part, and whether that is asked for the first time.
+func (k *key) at(part uint64) (place **pane, isNew bool) {
+	return k.keys.byPart.Add(topology.ID{Hi: k.id.Hi, Lo: k.id.Lo + part})
+}
+
 // find returns the pane at a part, or nil if there is none.
 func (k *key) find(part uint64) *pane {
-	p, known := k.panes[part]
-	if !known {
+	place, isNew := k.at(part)
+	if isNew {
 		if stored := k.store.Get(part); !stored.IsNull() {
-			p = k.keys.load(stored)
+			*place = k.keys.load(stored)
 		}
-		k.panes[part] = p
 	}
-	if p != nil {
-		p.part = part
+	if *place != nil {
+		(*place).part = part
 	}
-	return p
+	return *place
 }
 
 // findOrNew returns the pane at a part, or else an empty one, which is there once it is put.
@@ -152,7 +152,8 @@ func (k *key) findOrNew(part uint64) *pane {
 // put has a pane saved at its part when the batch ends. With a due of zero, it does not expire.
 func (k *key) put(p *pane, due int64) {
 	if !p.unsaved {
-		k.panes[p.part], k.changed = p, append(k.changed, p)
+		place, _ := k.at(p.part)
+		*place, k.changed = p, append(k.changed, p)
 	}
 	p.due, p.unsaved = due, true
 }
@@ -174,8 +175,9 @@ func (k *key) remove(part uint64) {
 
 // forget notes that a part has been deleted.
 func (k *key) forget(part uint64) {
-	if p := k.panes[part]; p != nil {
-		p.unsaved = false
+	place, _ := k.at(part)
+	if *place != nil {
+		(*place).unsaved = false
 	}
-	k.panes[part] = nil
+	*place = nil
 }

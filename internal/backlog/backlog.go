@@ -37,6 +37,8 @@ type Entry struct {
 	Share ack.Share
 	// Born is when its message was taken from the source, in Unix milliseconds.
 	Born int64
+	// StateKey is set if the sender has worked out the key that the tuple has at this task. Its hash is Key.
+	StateKey StateKey
 
 	arrival uint64
 	tries   *tries // set once it has failed
@@ -45,6 +47,12 @@ type Entry struct {
 	spared  bool   // its bolt was told that this try is not the last
 	swapped bool   // SwapHeld has had it
 	paid    bool   // the rate limit has counted its next try
+}
+
+// StateKey is the part of a [turn.Key] that a tuple lacks.
+type StateKey struct {
+	JSON string
+	ID   topology.ID
 }
 
 func (e *Entry) size() int {

@@ -3,7 +3,6 @@ package turn
 import (
 	"iter"
 	"math"
-	"slices"
 	"sync/atomic"
 
 	"github.com/galestream/gale/topology/tupleid"
@@ -54,7 +53,8 @@ type Changes struct {
 	// must leave for later. It is kept only while timers or values are due.
 	Earliest map[tupleid.ID]int64
 
-	latest map[tupleid.ID]int // by cell, counted from 1
+	latest  tupleid.Map[int] // by cell, counted from 1
+	written writtenParts
 }
 
 // Reset prepares c for a batch.
@@ -62,7 +62,8 @@ func (c *Changes) Reset() {
 	clear(c.List)
 	clear(c.Keys)
 	clear(c.Due)
-	clear(c.latest)
+	c.latest.Clear()
+	c.written.reset()
 	clear(c.Earliest)
 	c.List, c.Keys, c.Due, c.Deferred = c.List[:0], c.Keys[:0], c.Due[:0], c.Deferred[:0]
 }
@@ -76,7 +77,7 @@ func (c *Changes) Claim(input int) bool {
 	}
 	cell := c.Due[input]
 	c.Due[input] = nil
-	if c.latest[cell.Key.Cell(cell.Part)] > 0 || c.Overtaken(cell) {
+	if c.latest.Get(cell.Key.Cell(cell.Part)) > 0 || c.Overtaken(cell) {
 		return false
 	}
 	c.Add(Change{Input: input, Key: &cell.Key, Part: cell.Part})
@@ -102,7 +103,7 @@ func (c *Changes) NoteTimer(key *Key, due int64) {
 
 // Get returns one part of a key's state, as the batch has left it so far.
 func (c *Changes) Get(key *Key, part uint64) value.Value {
-	if n := c.latest[key.Cell(part)]; n > 0 {
+	if n := c.latest.Get(key.Cell(part)); n > 0 {
 		return c.List[n-1].Value
 	}
 	return c.Stored.Load(key, part)
@@ -111,17 +112,11 @@ func (c *Changes) Get(key *Key, part uint64) value.Value {
 // Parts gives the parts of a key's state from one on, in order, as the batch has left them.
 func (c *Changes) Parts(key *Key, from uint64) iter.Seq2[uint64, value.Value] {
 	return func(yield func(uint64, value.Value) bool) {
-		var written []uint64
-		for i := range c.List {
-			if c.List[i].Key.ID == key.ID {
-				written = append(written, c.List[i].Part)
-			}
-		}
-		slices.Sort(written)
+		c.written.catchUp(c.List)
 		for at := from; ; at++ {
 			part, found := c.Stored.Next(key, at)
-			if i, _ := slices.BinarySearch(written, at); i < len(written) && (!found || written[i] < part) {
-				part, found = written[i], true
+			if own, has := c.written.next(key.ID, at); has && (!found || own < part) {
+				part, found = own, true
 			}
 			if !found {
 				return
@@ -136,13 +131,10 @@ func (c *Changes) Parts(key *Key, from uint64) iter.Seq2[uint64, value.Value] {
 
 // Add makes a change.
 func (c *Changes) Add(change Change) {
-	if c.latest == nil {
-		c.latest = map[tupleid.ID]int{}
-	}
-	cell := change.Key.Cell(change.Part)
-	change.earlier = c.latest[cell]
+	latest, _ := c.latest.Add(change.Key.Cell(change.Part))
+	change.earlier = *latest
 	c.List = append(c.List, change)
-	c.latest[cell] = len(c.List)
+	*latest = len(c.List)
 	if len(c.Due) > 0 && change.Key.Kind != Values && change.Due != 0 {
 		c.NoteTimer(change.Key, change.Due)
 	}
@@ -152,6 +144,8 @@ func (c *Changes) Add(change Change) {
 func (c *Changes) undo(input int) {
 	for n := len(c.List); n > 0 && c.List[n-1].Input == input; n-- {
 		last := &c.List[n-1]
-		c.latest[last.Key.Cell(last.Part)], c.List = last.earlier, c.List[:n-1]
+		c.latest.Set(last.Key.Cell(last.Part), last.earlier)
+		c.List = c.List[:n-1]
 	}
+	c.written.upTo = min(c.written.upTo, len(c.List))
 }

@@ -50,24 +50,32 @@ func Records(tuples []Stored, count int) iter.Seq[[]Stored] {
 
 // EncodeStored encodes one record. Each tuple must have a Parent.
 func EncodeStored(tuples []Stored) []byte {
-	data := []byte{storedFormat}
+	const usual = 96 // bytes for what a tuple has beside its content
+	size := 1
 	for i := range tuples {
-		t := &tuples[i]
-		flags := tupleFlags(&t.Tuple)
-		if t.Undecoded {
-			flags |= flagUndecoded
-		}
-		var millis uint64
-		if !t.Time.IsZero() {
-			millis = uint64(t.Time.UnixMilli())
-		}
-		data = AppendID(AppendID(append(data, flags), t.ID), t.Origin.ID)
-		data = binary.LittleEndian.AppendUint64(data, t.Key)
-		data = binary.AppendUvarint(binary.AppendUvarint(data, uint64(t.Task)), millis)
-		data = appendText(appendText(data, t.Parent.Component), t.Parent.Stream)
-		data = appendContent(appendText(data, t.Reason), &t.Tuple)
+		size += usual + tuples[i].Size()
+	}
+	data := BeginStored(make([]byte, 0, size))
+	for i := range tuples {
+		data = tuples[i].Append(data)
 	}
 	return data
+}
+
+// BeginStored appends what a record has before its tuples.
+func BeginStored(dst []byte) []byte { return append(dst, storedFormat) }
+
+// Append appends the tuple to a record.
+func (s *Stored) Append(dst []byte) []byte {
+	var millis uint64
+	if !s.Time.IsZero() {
+		millis = uint64(s.Time.UnixMilli())
+	}
+	dst = append(dst, tupleFlags(&s.Tuple)|flagIf(s.Undecoded, flagUndecoded))
+	dst = binary.LittleEndian.AppendUint64(AppendID(AppendID(dst, s.ID), s.Origin.ID), s.Key)
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(s.Task)), millis)
+	dst = appendText(appendText(dst, s.Parent.Component), s.Parent.Stream)
+	return appendContent(appendText(dst, s.Reason), &s.Tuple)
 }
 
 // DecodeStored decodes one record.

@@ -108,12 +108,17 @@ func appendCanonicalText(dst []byte, text string) []byte {
 // of ten. It works on the text, so no size or precision is lost.
 func appendCanonicalNumber(dst []byte, number string) []byte {
 	number, negative := strings.CutPrefix(number, "-")
-	exponent := "0"
-	if e := strings.IndexAny(number, "eE"); e >= 0 {
-		number, exponent = number[:e], number[e+1:]
+	digits, fraction, exponent := number, "", ""
+	for i := range len(number) {
+		if c := number[i]; c == '.' {
+			digits, fraction = number[:i], number[i+1:]
+		} else if c > '9' {
+			exponent = number[i+1:]
+			digits, fraction, _ = strings.Cut(number[:i], ".")
+			break
+		}
 	}
-	whole, fraction, _ := strings.Cut(number, ".")
-	digits := strings.TrimLeft(whole+fraction, "0")
+	digits = strings.TrimLeft(digits+fraction, "0")
 	significant := strings.TrimRight(digits, "0")
 	dst = append(dst, 'd')
 	if significant == "" {
@@ -126,9 +131,12 @@ func appendCanonicalNumber(dst []byte, number string) []byte {
 	return append(appendSum(dst, exponent, int64(len(digits)-len(significant)-len(fraction))), ';')
 }
 
-// appendSum adds a small number to an integer of any length. Unlike math/big it
+// appendSum adds a small number to an integer of any length, which may be empty. Unlike math/big it
 // takes linear time.
 func appendSum(dst []byte, integer string, small int64) []byte {
+	if integer == "" {
+		return strconv.AppendInt(dst, small, 10)
+	}
 	if n, err := strconv.ParseInt(integer, 10, 62); err == nil {
 		return strconv.AppendInt(dst, n+small, 10)
 	}

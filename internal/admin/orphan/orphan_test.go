@@ -58,7 +58,7 @@ func (r *rig) keep(logName string, cells, outputs int) {
 		table.Set(state.Cell{Key: turn.NewKey(v, v.AppendCanonical(nil)), Value: v})
 	}
 	for range outputs {
-		table.Emit(0, tuple)
+		table.Emit(0, &tuple)
 	}
 	must(r.T, log.Write(r.Context(), log.Cut(table), false))
 }

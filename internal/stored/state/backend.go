@@ -6,6 +6,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/tupleid"
 )
 
 // entry is a cell or a remembered id, with its due. Empty data mean that there is none.
@@ -30,7 +31,7 @@ const (
 // works on memory alone, and only find, next and each look further. The zero backend is empty.
 type backend struct {
 	// entries may also have empty ones, each of which says that the disk has none for its id.
-	entries map[topology.ID]entry
+	entries tupleid.Map[entry]
 	// order has the ids of the others. The first scan makes it, so a bolt that never scans does not pay for it.
 	order *btree.BTreeG[topology.ID]
 	cold  *cold // nil until something goes to disk
@@ -40,17 +41,15 @@ type backend struct {
 }
 
 func (b *backend) put(id topology.ID, e entry) {
-	if b.entries == nil {
-		b.entries = map[topology.ID]entry{}
-	}
-	b.entries[id] = e
-	if b.order != nil && e.data != "" {
+	place, _ := b.entries.Add(id)
+	if b.order != nil && place.data == "" && e.data != "" {
 		b.order.Set(id)
 	}
+	*place = e
 }
 
 func (b *backend) delete(id topology.ID) {
-	delete(b.entries, id)
+	b.entries.Delete(id)
 	if b.order != nil {
 		b.order.Delete(id)
 	}
@@ -66,14 +65,16 @@ func (b *backend) drop() {
 
 // memory is about what the entries take there.
 func (b *backend) memory() int64 {
-	return b.entryBytes - b.cold.size() + int64(len(b.entries))*slotBytes
+	return b.entryBytes - b.cold.size() + int64(b.entries.Len())*slotBytes
 }
 
 // find returns an entry, which is in memory from then on.
 func (t *Table) find(number int, id topology.ID) entry {
 	for g := t.group(number); ; t.repair() {
-		if e, found := g.entries[id]; found || g.cold == nil {
-			return e
+		if e := g.entries.Find(id); e != nil {
+			return *e
+		} else if g.cold == nil {
+			return entry{}
 		}
 		if e, err := t.fetch(number, id); err == nil {
 			return e
@@ -112,8 +113,8 @@ func (t *Table) next(number int, from topology.ID) (topology.ID, string) {
 
 func (b *backend) nextInMemory(from topology.ID) (id topology.ID, data string) {
 	if b.order == nil {
-		b.order = btree.NewBTreeGOptions(func(a, b topology.ID) bool { return compareIDs(a, b) < 0 }, btree.Options{NoLocks: true})
-		for id, e := range b.entries {
+		b.order = btree.NewBTreeGOptions(lessID, btree.Options{NoLocks: true})
+		for id, e := range b.entries.All() {
 			if e.data != "" {
 				b.order.Set(id)
 			}
@@ -121,7 +122,7 @@ func (b *backend) nextInMemory(from topology.ID) (id topology.ID, data string) {
 	}
 	b.order.Ascend(from, func(first topology.ID) bool {
 		if first.Hi == from.Hi {
-			id, data = first, b.entries[first].data
+			id, data = first, b.entries.Get(first).data
 		}
 		return false
 	})
@@ -131,7 +132,7 @@ func (b *backend) nextInMemory(from topology.ID) (id topology.ID, data string) {
 // each gives every entry, in no fixed order, and moves none. After an error nothing that it
 // gave counts, and the table must be repaired.
 func (b *backend) each(f func(id topology.ID, data string)) error {
-	for id, e := range b.entries {
+	for id, e := range b.entries.All() {
 		if e.data != "" {
 			f(id, e.data)
 		}
@@ -141,6 +142,8 @@ func (b *backend) each(f func(id topology.ID, data string)) error {
 	}
 	return b.cold.each(f)
 }
+
+func lessID(a, b topology.ID) bool { return a.Hi < b.Hi || a.Hi == b.Hi && a.Lo < b.Lo }
 
 func compareIDs(a, b topology.ID) int {
 	return cmp.Or(cmp.Compare(a.Hi, b.Hi), cmp.Compare(a.Lo, b.Lo))

@@ -37,7 +37,7 @@ func BenchmarkCount(b *testing.B) {
 					v, _ := table.Get(key, 0)
 					count, _ := v.Int()
 					table.Set(Cell{Key: *key, Value: value.Int(count + 1)})
-					table.Emit(group, out)
+					table.Emit(group, &out)
 				}
 				if n%1000 == 0 {
 					table.Written(log.Cut(table))

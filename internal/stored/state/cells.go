@@ -51,6 +51,11 @@ func unpack(data string) (p packed, ok bool) {
 	return p, p.key != "" && p.value != ""
 }
 
+func dueOf(data string) int64 {
+	p, _ := unpack(data)
+	return p.due
+}
+
 // skewOn is what turns a due of the table's into one of the group's.
 func (g *group) skewOn(clock Clock, due int64) int64 {
 	if due == 0 || clock != Live && clock != ofIDs {
@@ -84,12 +89,12 @@ func (t *Table) export(g *group, id topology.ID, data string) Cell {
 func (t *Table) Get(key *turn.Key, part uint64) (v value.Value, due int64) {
 	t.tend()
 	number, g := t.groupOf(key)
-	e, found := g.entries[key.Cell(part)]
-	if g.cold != nil && !found {
+	var e entry
+	if kept := g.entries.Find(key.Cell(part)); kept == nil && g.cold != nil {
 		e = t.find(number, key.Cell(part))
-	} else if g.cold != nil && e.change&used == 0 {
-		e.change |= used
-		g.entries[key.Cell(part)] = e
+	} else if kept != nil {
+		kept.change |= used
+		e = *kept
 	}
 	if e.data == "" {
 		return value.Null, 0
@@ -145,11 +150,12 @@ func (t *Table) Set(to Cell) {
 		t.changed = append(t.changed, change{id, number, e.data})
 		t.stats.PendingBytes += int64(len(e.data) + cellOverhead)
 	}
-	t.disarm(clock, old)
 	if old.data != "" {
 		e.change |= used
 	}
-	if e.data != "" {
+	if old.isArmed() && e.data != "" && dueOf(old.data) == dueOf(e.data) {
+		e.timer = old.timer
+	} else if t.disarm(clock, old); e.data != "" {
 		e.timer = t.arm(clock, to.Due, number, id)
 	}
 	t.replace(number, id, old, e)

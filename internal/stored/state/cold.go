@@ -9,6 +9,7 @@ import (
 
 	"github.com/galestream/gale/internal/stored/cache"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/tupleid"
 )
 
 // cold is the part of a key group that is on disk. Its keys are as follows, with numbers in
@@ -161,13 +162,13 @@ func (t *Table) evict(number int) error {
 		entry
 	}
 	var leavers []leaver
-	staying := map[topology.ID]entry{} // a map never gives back its room
-	for id, e := range g.entries {
+	var staying tupleid.Map[entry] // a new map, so that the room of the others is given back
+	for id, e := range g.entries.All() {
 		if e.change&used != 0 || e.timer == taken {
 			e.change &^= used
-			staying[id] = e
+			staying.Set(id, *e)
 		} else if e.data != "" {
-			leavers = append(leavers, leaver{id, e})
+			leavers = append(leavers, leaver{id, *e})
 		}
 	}
 	slices.SortFunc(leavers, func(a, b leaver) int { return compareIDs(a.id, b.id) })
@@ -221,7 +222,7 @@ func (t *Table) Trim() {
 	for tries := 2 * len(t.groups); tries > 0 && t.account.Over(); tries-- {
 		t.hand = (t.hand + 1) % len(t.groups)
 		g := &t.groups[t.hand]
-		if len(g.entries) == 0 {
+		if g.entries.Len() == 0 {
 			continue
 		}
 		entries -= g.memory()

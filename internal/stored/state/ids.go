@@ -2,10 +2,12 @@ package state
 
 import (
 	"encoding/binary"
+	"iter"
 	"math"
 
 	"github.com/galestream/gale/internal/progress"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/tupleid"
 )
 
 const (
@@ -26,23 +28,37 @@ type consumed struct {
 	lease
 }
 
-// queue has ids in the order in which they came, which is nearly that in which they
-// may go. One that was overtaken waits for those before it, which are in flight too.
-type queue []queued
+// inFlight has the ids that a floor will release, which it does within moments.
+type inFlight struct {
+	ids tupleid.Map[flying]
+	// overdue counts the calls of Follow that have left ids which could go.
+	overdue int
+}
 
-// queued is an id that may go at a position.
-type queued struct {
-	id    topology.ID
+type flying struct {
+	track *track
 	until uint64
 	group int
 }
 
+// sweepIDs is how many ids in flight each call of Follow pays for going through. Behind a straggler
+// there can be millions, which are then gone through less often.
+const sweepIDs = 1 << 17
+
 type track struct {
-	floor uint64
-	ids   queue
+	id, floor uint64
 	// heard is when Follow last named it.
 	heard int64
-	live  bool // within Follow
+	// ended says that Follow has had all live tracks, and this was not among them.
+	ended bool
+	// least is the lowest position of its ids in flight, or zero if it has none.
+	least uint64
+}
+
+func (k *track) note(position uint64) {
+	if k.least == 0 || position < k.least {
+		k.least = position
+	}
 }
 
 // Seen reports whether a tuple was consumed already: its id is known, or it is not
@@ -59,15 +75,16 @@ func tracked(o *topology.Origin) bool { return o.Track != 0 && o.Position != 0 &
 
 // Consume notes a tuple's id.
 func (t *Table) Consume(group int, tuple *topology.Tuple) {
-	g := t.group(group)
 	if t.knows(group, tuple.ID) {
 		return
 	}
-	l := t.dayLease(g)
-	if tracked(&tuple.Origin) {
-		l = lease{tuple.Origin.Track, tuple.Origin.Position}
+	if !tracked(&tuple.Origin) {
+		t.consumeForADay(group, tuple.ID)
+		return
 	}
-	t.consume(group, tuple.ID, l)
+	l := lease{tuple.Origin.Track, tuple.Origin.Position}
+	t.keepInFlight(group, tuple.ID, l)
+	t.record(consumed{tuple.ID, group, l})
 }
 
 // Follow takes new floors, and forgets the ids that they have passed. With all, these
@@ -75,48 +92,65 @@ func (t *Table) Consume(group int, tuple *topology.Tuple) {
 // state store reports only when all that it had at its start is done. A spout may give its
 // messages again, so their ids are kept for a day of live time from now.
 func (t *Table) Follow(tracks []topology.Track, all bool) {
+	for _, k := range t.tracks {
+		k.ended = all
+	}
 	for _, given := range tracks {
 		k := t.track(given.ID)
-		k.heard, k.live = t.now, all
+		k.heard, k.ended = t.now, false
 		if given.Floor > k.floor {
 			k.floor, t.floors[given.ID] = given.Floor, given.Floor
 		}
-		t.forget(&k.ids, k.floor)
 	}
-	if !all {
-		return
+	var passed, ended bool
+	for _, k := range t.tracks {
+		passed, ended = passed || k.least != 0 && k.least <= k.floor, ended || k.least != 0 && k.ended
+	}
+	if passed {
+		t.inFlight.overdue++
+	}
+	if ended || passed && t.inFlight.overdue*sweepIDs >= t.inFlight.ids.Len() {
+		t.sweepInFlight()
 	}
 	for id, k := range t.tracks {
-		if k.live {
-			k.live = false
-			continue
-		}
-		if progress.OfStore(id) {
+		switch {
+		case !k.ended:
+		case progress.OfStore(id):
 			t.floors[id] = math.MaxUint64
-			t.forget(&k.ids, math.MaxUint64)
 			delete(t.tracks, id)
-			continue
-		}
-		for _, q := range k.ids {
-			g := t.group(q.group)
-			delete(g.inFlight, q.id)
-			t.countID(g, -1)
-			t.consume(q.group, q.id, t.dayLease(g))
-		}
-		// Its floor stands for the ids below it, and so is kept as long as they would be.
-		k.ids = nil
-		if t.now-k.heard >= idLife {
+		case t.now-k.heard >= idLife: // its floor stands for the ids below it, and so is kept as long as they would be
 			delete(t.tracks, id)
 		}
 	}
 }
 
-func (t *Table) dayLease(g *group) lease { return lease{until: uint64(t.now + g.skew + idLife)} }
+// sweepInFlight takes out the ids that a floor has passed, and those whose track has ended.
+func (t *Table) sweepInFlight() {
+	t.inFlight.overdue = 0
+	for _, k := range t.tracks {
+		k.least = 0
+	}
+	var left []consumed
+	t.inFlight.ids.DeleteFunc(func(id topology.ID, f *flying) bool {
+		if !f.track.ended && f.until > f.track.floor {
+			f.track.note(f.until)
+			return false
+		}
+		if f.track.ended && !progress.OfStore(f.track.id) {
+			left = append(left, consumed{id: id, group: f.group})
+		}
+		t.countID(t.group(f.group), -1)
+		return true
+	})
+	for _, c := range left {
+		t.consumeForADay(c.group, c.id)
+	}
+}
 
 func (t *Table) track(id uint64) *track {
 	k := t.tracks[id]
 	if k == nil {
-		k = &track{heard: t.now}
+		k = &track{id: id, heard: t.now}
 		t.tracks[id] = k
 	}
 	return k
@@ -131,67 +165,61 @@ func isID(data string) bool { return len(data) == 8 }
 func untilOf(data string) int64 { return int64(binary.LittleEndian.Uint64([]byte(data))) }
 
 func (t *Table) knows(number int, id topology.ID) bool {
-	g := t.group(number)
-	if _, found := g.inFlight[id]; found || g.ids == 0 {
+	if found := t.inFlight.ids.Find(id) != nil; found || t.stats.IDs == t.inFlight.ids.Len() || t.group(number).ids == 0 {
 		return found
 	}
 	t.tend()
 	return t.find(number, entryOf(id)).data != ""
 }
 
-// consume remembers an id, and puts it in the next record.
-func (t *Table) consume(number int, id topology.ID, l lease) {
-	t.keep(number, id, l)
-	if l.track != 0 {
-		t.countID(t.group(number), 1)
-		t.enqueue(number, id, l)
-	}
-	t.consumed = append(t.consumed, consumed{id, number, l})
+// record puts an id in the next record.
+func (t *Table) record(c consumed) {
+	t.consumed = append(t.consumed, c)
 	t.stats.PendingBytes += idBytes
 }
 
-// keep stores an id.
-func (t *Table) keep(number int, id topology.ID, l lease) {
-	g := t.group(number)
-	if l.track != 0 {
-		if g.inFlight == nil {
-			g.inFlight = map[topology.ID]lease{}
-		}
-		g.inFlight[id] = l
-		return
-	}
-	t.tend()
-	delete(g.inFlight, id)
-	old := t.find(number, entryOf(id))
-	t.disarm(ofIDs, old)
-	e := entry{data: string(binary.LittleEndian.AppendUint64(nil, l.until))}
-	e.timer = t.arm(ofIDs, int64(l.until)-g.skew, number, entryOf(id))
-	t.replace(number, entryOf(id), old, e)
+func (t *Table) keepInFlight(number int, id topology.ID, l lease) {
+	k := t.track(l.track)
+	k.note(l.until)
+	t.inFlight.ids.Set(id, flying{k, l.until, number})
+	t.countID(t.group(number), 1)
 }
 
-func (t *Table) enqueue(number int, id topology.ID, l lease) {
-	k := t.track(l.track)
-	k.ids = append(k.ids, queued{id, l.until, number})
+// idsInFlight gives those of some groups.
+func (t *Table) idsInFlight(of span) iter.Seq[consumed] {
+	return func(yield func(consumed) bool) {
+		if of.first == of.end {
+			return
+		}
+		for id, f := range t.inFlight.ids.All() {
+			if of.has(f.group) && !yield(consumed{id, f.group, lease{f.track.id, f.until}}) {
+				return
+			}
+		}
+	}
+}
+
+func (t *Table) consumeForADay(number int, id topology.ID) {
+	until := uint64(t.now + t.group(number).skew + idLife)
+	t.keepUntil(number, id, until)
+	t.record(consumed{id, number, lease{until: until}})
+}
+
+// keepUntil keeps an id until its group's live clock has a reading.
+func (t *Table) keepUntil(number int, id topology.ID, until uint64) {
+	t.tend()
+	old := t.find(number, entryOf(id))
+	t.disarm(ofIDs, old)
+	e := entry{data: string(binary.LittleEndian.AppendUint64(nil, until))}
+	e.timer = t.arm(ofIDs, int64(until)-t.group(number).skew, number, entryOf(id))
+	t.replace(number, entryOf(id), old, e)
 }
 
 // forgetOld forgets the ids whose live time is over.
 func (t *Table) forgetOld() {
 	for t.HasDue(ofIDs, t.now) {
 		m := t.fire(ofIDs)
-		t.replace(int(m.group), m.id, t.group(int(m.group)).entries[m.id], entry{})
-	}
-}
-
-func (t *Table) forget(q *queue, upTo uint64) {
-	rest := *q
-	for ; len(rest) > 0 && rest[0].until <= upTo; rest = rest[1:] {
-		g := t.group(rest[0].group)
-		delete(g.inFlight, rest[0].id)
-		t.countID(g, -1)
-	}
-	*q = rest
-	if len(rest) == 0 {
-		*q = nil
+		t.replace(int(m.group), m.id, t.group(int(m.group)).entries.Get(m.id), entry{})
 	}
 }
 

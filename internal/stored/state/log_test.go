@@ -233,7 +233,7 @@ func TestARunThatBeginsAfreshDiscardsOtherEpochs(t *testing.T) {
 	for n := range 100 {
 		k.Set(Cell{Key: keyOf(n), Value: value.Int(1)})
 	}
-	k.Emit(1023, outputOf(1))
+	k.Emit(1023, new(outputOf(1)))
 	k.SetTimes(5, 5)
 	k.Follow([]topology.Track{{ID: 1, Floor: 9}}, true)
 	k.commit(t)
@@ -257,12 +257,12 @@ func TestARunThatBeginsAfreshDiscardsOtherEpochs(t *testing.T) {
 func TestOutputsOfEarlierRoundsComeFirst(t *testing.T) {
 	s := storetest.New(t)
 	k := open(t, s, whole, Run{Round: 1})
-	k.Emit(1, outputOf(1))
-	k.Emit(0, outputOf(2))
+	k.Emit(1, new(outputOf(1)))
+	k.Emit(0, new(outputOf(2)))
 	k.commit(t)
 	for n := range uint64(2) { // the same round twice, as after an error
 		k = open(t, s, Options{Task: 1, Tasks: 2}, Run{Round: 2})
-		k.Emit(1023, outputOf(3+n))
+		k.Emit(1023, new(outputOf(3+n)))
 		k.commit(t)
 	}
 	var got []uint64
@@ -280,7 +280,7 @@ func TestDescribeLeavesTheWriterAlone(t *testing.T) {
 	k := open(t, s, Options{Task: 1, Tasks: 2}, Run{Round: 1})
 	k.Set(Cell{Key: keyIn(600), Value: value.Int(1)})
 	k.Consume(600, tupleAt(1, 1))
-	k.Emit(600, outputOf(1))
+	k.Emit(600, new(outputOf(1)))
 	k.commit(t)
 	stats, err = Describe(t.Context(), s, "t", "state")
 	equal(t, "error", err, nil)

@@ -291,7 +291,7 @@ func (w *world) change(k task, own []int) {
 		k.Consume(group, tuple)
 	case 5, 6:
 		m.outputs, w.emitter[w.serial] = append(m.outputs, w.serial), k.Table
-		k.Emit(group, outputOf(w.serial))
+		k.Emit(group, new(outputOf(w.serial)))
 	case 7:
 		if sent := w.sent[k.Table]; len(sent) > 0 {
 			i := w.rand.IntN(len(sent))

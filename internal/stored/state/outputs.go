@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"sort"
 
@@ -26,6 +27,9 @@ func (a label) compare(b label) int {
 	return cmp.Or(cmp.Compare(a.round, b.round), cmp.Compare(a.serial, b.serial), cmp.Compare(a.group, b.group))
 }
 
+// mostSpareBytes bounds the room that a table keeps from one record for the next.
+const mostSpareBytes = 4 << 20
+
 // labelBytes is about what a stored label takes.
 const labelBytes = 8
 
@@ -36,8 +40,9 @@ type output struct {
 }
 
 type outputs struct {
-	// list is in order of ref. Its first is not done, nor are at least half of the rest.
-	list          []output
+	// list is in order of ref. Its first is not done, nor are at least half of the rest. It is
+	// a part of room, to whose start it moves back when it has reached the end.
+	list, room    []output
 	round, serial uint64 // of the last label
 	// The last ref that was emitted, put in a record, made durable, given by Unsent,
 	// and durably done with all before it.
@@ -48,20 +53,52 @@ type outputs struct {
 
 // after returns those with a higher ref.
 func (o *outputs) after(ref uint64) []output {
+	// Refs have no gaps unless outputs were done out of order.
+	if n := o.last - ref; n > 0 && n <= uint64(len(o.list)) {
+		if rest := o.list[uint64(len(o.list))-n:]; rest[0].Ref == ref+1 {
+			return rest
+		}
+	}
 	return o.list[sort.Search(len(o.list), func(i int) bool { return o.list[i].Ref > ref }):]
 }
 
+// add returns the place of a new output.
+func (o *outputs) add() *output {
+	if n := len(o.list); n == cap(o.list) {
+		if cap(o.room) < 2*n+1 || cap(o.room) > 16*n+4096 {
+			o.room = make([]output, 3*n+16)
+		}
+		copy(o.room, o.list)
+		clear(o.room[n:])
+		o.list = o.room[:n]
+	}
+	o.list = o.list[:len(o.list)+1]
+	return &o.list[len(o.list)-1]
+}
+
+// unfinished gives the outputs of some groups that are not done.
+func unfinished(list []output, of span) iter.Seq[*output] {
+	return func(yield func(*output) bool) {
+		for i := 0; i < len(list) && of.first < of.end; i++ {
+			if out := &list[i]; !out.done && of.has(out.label.group) && !yield(out) {
+				return
+			}
+		}
+	}
+}
+
 // Emit adds an output, which must have a Parent, to a group's state.
-func (t *Table) Emit(group int, tuple wire.Stored) {
+func (t *Table) Emit(group int, tuple *wire.Stored) {
 	o := &t.outputs
 	o.serial++
-	t.stats.PendingBytes += t.addOutput(label{o.round, o.serial, group}, &tuple)
+	t.stats.PendingBytes += t.addOutput(label{o.round, o.serial, group}, tuple)
 }
 
 func (t *Table) addOutput(l label, tuple *wire.Stored) (bytes int64) {
 	o := &t.outputs
 	o.last++
-	o.list = append(o.list, output{Output: Output{*tuple, o.last}, label: l})
+	out := o.add()
+	out.Stored, out.Ref, out.label, out.done = *tuple, o.last, l, false
 	return t.countOutput(l.group, tuple, 1)
 }
 
@@ -103,11 +140,11 @@ func (t *Table) Done(refs []uint64) {
 		o.done = append(o.done, out.label)
 		t.stats.PendingBytes += labelBytes
 	}
-	if len(o.list) > 2*t.stats.Outputs {
-		o.list = slices.DeleteFunc(o.list, func(out output) bool { return out.done })
-	}
 	for len(o.list) > 0 && o.list[0].done {
 		o.list = o.list[1:]
+	}
+	if len(o.list) > 2*t.stats.Outputs {
+		o.list = slices.DeleteFunc(o.list, func(out output) bool { return out.done })
 	}
 }
 
@@ -121,4 +158,8 @@ func (t *Table) Finished() uint64 { return t.outputs.finished }
 // done marks count.
 func (t *Table) Written(r *Record) {
 	t.outputs.durable, t.outputs.finished, t.unwritten = r.lastRef, r.finished, nil
+	// A busy table's next record will need the room. An idle one's last records are small, and so it keeps none.
+	if len(r.data) > max(leastWeight, cap(r.data)/16) && cap(r.data) <= mostSpareBytes {
+		t.spare = r.data[:0]
+	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/tupleid"
 )
 
 // A record is as follows. Ids take 16 bytes, tracks and the checksum 8, and other
@@ -70,7 +71,7 @@ func (t *Table) encode(run Run, images span) (data []byte, changes int, err erro
 	for number := images.first; number < images.end; number++ {
 		room += t.group(number).bytes + binary.MaxVarintLen64
 	}
-	data = append(make([]byte, 0, room), recordFormat, 0)
+	data, t.spare = append(slices.Grow(t.spare, int(room)), recordFormat, 0), nil
 	if run.Afresh {
 		data[1] |= flagAfresh
 	}
@@ -104,13 +105,14 @@ func (t *Table) appendChanges(data []byte) []byte {
 
 func (t *Table) appendImages(data []byte, images span) ([]byte, error) {
 	data = appendInt(appendInt(data, images.first), images.end-images.first)
-	cells, ids := 0, 0
+	flying := slices.Collect(t.idsInFlight(images))
+	cells, ids := 0, len(flying)
 	for number := images.first; number < images.end; number++ {
 		g := t.group(number)
 		data = binary.AppendUvarint(data, uint64(t.now+g.skew-liveStart))
-		cells, ids = cells+g.cells, ids+g.ids+len(g.inFlight)
+		cells, ids = cells+g.cells, ids+g.ids
 		if g.bytes == 0 {
-			g.entries, g.order, g.inFlight = nil, nil, nil // a map never gives back its room
+			g.entries, g.order = tupleid.Map[entry]{}, nil // so that their room is given back
 		}
 	}
 	data = appendInt(data, cells)
@@ -127,13 +129,8 @@ func (t *Table) appendImages(data []byte, images span) ([]byte, error) {
 		}
 	}
 	data = append(appendInt(data, ids), dayIDs...)
-	for number := images.first; number < images.end; number++ {
-		for id, l := range t.group(number).inFlight {
-			data = appendLease(data, number, id, l)
-		}
-	}
-	if images.first == images.end {
-		return appendOutputs(data, nil, images), nil
+	for _, c := range flying {
+		data = appendLease(data, c.group, c.id, c.lease)
 	}
 	return appendOutputs(data, t.outputs.list, images), nil
 }
@@ -148,27 +145,30 @@ func appendLease(data []byte, group int, id topology.ID, l lease) []byte {
 
 // appendOutputs appends those of some groups that are not done.
 func appendOutputs(data []byte, list []output, of span) []byte {
-	wanted := func(out *output) bool { return !out.done && of.has(out.label.group) }
 	n := 0
-	for i := range list {
-		if wanted(&list[i]) {
-			n++
-		}
+	for range unfinished(list, of) {
+		n++
 	}
-	labels, tuples := make([]label, 0, n), make([]wire.Stored, 0, n)
-	for i := range list {
-		if out := &list[i]; wanted(out) {
-			labels, tuples = append(labels, out.label), append(tuples, out.Stored)
-		}
+	data = appendInt(data, n)
+	for out := range unfinished(list, of) {
+		data = appendLabel(data, out.label)
 	}
-	encoded := wire.EncodeStored(tuples)
-	return append(appendInt(appendLabels(data, labels), len(encoded)), encoded...)
+	start := len(data)
+	data = wire.BeginStored(data)
+	for out := range unfinished(list, of) {
+		data = out.Append(data)
+	}
+	return slices.Insert(data, start, appendInt(nil, len(data)-start)...)
 }
 
 func appendLabels(data []byte, labels []label) []byte {
 	data = appendInt(data, len(labels))
 	for _, l := range labels {
-		data = binary.AppendUvarint(binary.AppendUvarint(appendInt(data, l.group), l.round), l.serial)
+		data = appendLabel(data, l)
 	}
 	return data
+}
+
+func appendLabel(data []byte, l label) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(appendInt(data, l.group), l.round), l.serial)
 }

@@ -36,7 +36,7 @@ func pinnedRecord(t testing.TB) []byte {
 func TestTheFormatIsPinned(t *testing.T) {
 	run := Run{Epoch: topology.ID{Hi: 1, Lo: 2}, Round: 7, Afresh: true}
 	table := newReplay(whole).finish(run)
-	table.Emit(2, outputOf(1))
+	table.Emit(2, new(outputOf(1)))
 	table.Written(table.cut(run, span{}))
 	table.Done([]uint64{1})
 	table.Pass(300)
@@ -44,7 +44,7 @@ func TestTheFormatIsPinned(t *testing.T) {
 	table.Follow([]topology.Track{{ID: 5, Floor: 6}}, true)
 	table.Set(pinnedCell)
 	table.Consume(2, tupleAt(5, 8))
-	table.Emit(2, outputOf(2))
+	table.Emit(2, new(outputOf(2)))
 	equal(t, "written", hex.EncodeToString(table.cut(run, span{2, 4}).data), hex.EncodeToString(pinnedRecord(t)))
 
 	p := newReplay(whole)

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -57,6 +56,7 @@ type past struct {
 	sealed            bool
 	watermark, latest int64
 	outputs           map[label]*wire.Stored
+	inFlight          map[topology.ID]lease
 }
 
 func newReplay(o Options) *replay {
@@ -77,7 +77,7 @@ func (p *replay) beginAfresh(group int, epoch topology.ID) {
 
 func (p *replay) reset(number int, clock int64) {
 	p.table.group(number).drop()
-	*p.table.group(number), p.past(number).outputs = group{skew: clock}, nil
+	*p.table.group(number), p.past(number).outputs, p.past(number).inFlight = group{skew: clock}, nil, nil
 }
 
 // forget has a group begin again with the first record.
@@ -126,12 +126,13 @@ func (p *replay) read(ctx context.Context, log *store.Log, topics []string, upTo
 func (p *replay) prune() {
 	p.unpruned = 1 << 16
 	for i := range p.pasts {
-		g, floors := &p.table.groups[i], p.floors[p.pasts[i].line]
-		maps.DeleteFunc(g.inFlight, func(_ topology.ID, l lease) bool { return l.until <= floors[l.track] })
-		if len(g.inFlight) == 0 {
-			g.inFlight = nil
+		past := &p.pasts[i]
+		floors := p.floors[past.line]
+		maps.DeleteFunc(past.inFlight, func(_ topology.ID, l lease) bool { return l.until <= floors[l.track] })
+		if len(past.inFlight) == 0 {
+			past.inFlight = nil
 		}
-		p.unpruned += len(g.inFlight)
+		p.unpruned += len(past.inFlight)
 	}
 }
 
@@ -229,11 +230,24 @@ func (p *replay) body(r *reader) error {
 	}
 	for range r.count() {
 		if number, id, l := r.group(), r.ID(), (lease{r.Uint64(), r.Uvarint()}); p.takes[number] {
-			p.table.keep(number, id, l)
-			p.unpruned--
+			p.keep(consumed{id, number, l})
 		}
 	}
 	return p.outputs(r)
+}
+
+func (p *replay) keep(c consumed) {
+	past := p.past(c.group)
+	p.unpruned--
+	if c.track == 0 {
+		delete(past.inFlight, c.id)
+		p.table.keepUntil(c.group, c.id, c.until)
+		return
+	}
+	if past.inFlight == nil {
+		past.inFlight = map[topology.ID]lease{}
+	}
+	past.inFlight[c.id] = c.lease
 }
 
 func (p *replay) outputs(r *reader) error {
@@ -283,16 +297,13 @@ func (p *replay) finish(run Run) *Table {
 			t.OnDisk.Store(true)
 		}
 		t.armGroup(number, true)
-		for id, l := range t.group(number).inFlight {
-			t.enqueue(number, id, l)
+		for id, l := range past.inFlight {
+			t.keepInFlight(number, id, l)
 		}
 		labels = slices.AppendSeq(labels, maps.Keys(past.outputs))
 	}
 	t.recount()
 	t.forgetOld()
-	for _, k := range t.tracks {
-		slices.SortFunc(k.ids, func(a, b queued) int { return cmp.Compare(a.until, b.until) })
-	}
 	slices.SortFunc(labels, label.compare)
 	o := &t.outputs
 	for _, l := range labels {

@@ -62,21 +62,22 @@ type Table struct {
 	sealed            bool
 	stats             Stats
 
-	timers  [clocks]timers
-	tracks  map[uint64]*track
-	outputs outputs
+	timers   [clocks]timers
+	tracks   map[uint64]*track
+	inFlight inFlight
+	outputs  outputs
 
 	// For the next record.
 	changed  []change
 	consumed []consumed
 	floors   map[uint64]uint64
 	passed   int64
+	// spare is the room of the last record that was written.
+	spare []byte
 }
 
 type group struct {
 	backend
-	// inFlight has the ids that a floor will release, which it does within moments.
-	inFlight map[topology.ID]lease
 	// skew is how far the group's live clock is ahead of the table's. Each group has
 	// its own, since its former owners need not have been up for equally long.
 	skew int64
@@ -200,13 +201,14 @@ func (t *Table) recount() {
 	t.stats = Stats{PendingBytes: t.stats.PendingBytes}
 	for i := range t.groups {
 		g := &t.groups[i]
-		t.stats.Cells, t.stats.IDs, g.bytes = t.stats.Cells+g.cells, t.stats.IDs+g.ids+len(g.inFlight), 0
+		t.stats.Cells, t.stats.IDs, g.bytes = t.stats.Cells+g.cells, t.stats.IDs+g.ids, 0
 		t.stats.Timers += g.timers
-		t.grow(g, g.entryBytes+int64(len(g.inFlight))*idBytes)
+		t.grow(g, g.entryBytes)
 	}
-	for i := range t.outputs.list {
-		if out := &t.outputs.list[i]; !out.done {
-			t.countOutput(out.label.group, &out.Stored, 1)
-		}
+	for c := range t.idsInFlight(t.span) {
+		t.countID(t.group(c.group), 1)
+	}
+	for out := range unfinished(t.outputs.list, t.span) {
+		t.countOutput(out.label.group, &out.Stored, 1)
 	}
 }

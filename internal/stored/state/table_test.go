@@ -136,10 +136,10 @@ func TestParkedTupleIsKnownByItsIDAlone(t *testing.T) {
 
 func TestOutputsWaitForTheirRecords(t *testing.T) {
 	table := NewTable(whole)
-	table.Emit(0, outputOf(1))
-	table.Emit(0, outputOf(2))
+	table.Emit(0, new(outputOf(1)))
+	table.Emit(0, new(outputOf(2)))
 	r := table.cut(Run{}, span{})
-	table.Emit(0, outputOf(3))
+	table.Emit(0, new(outputOf(3)))
 	equal(t, "before it is written", len(table.Unsent(nil, 9)), 0)
 	table.Written(r)
 	equal(t, "sent", fmt.Sprint(len(table.Unsent(nil, 1)), len(table.Unsent(nil, 9)), len(table.Unsent(nil, 9))), "1 1 0")
@@ -153,7 +153,7 @@ func TestOutputsWaitForTheirRecords(t *testing.T) {
 	equal(t, "after", table.Finished(), 2)
 
 	for n := range uint64(1000) {
-		table.Emit(0, outputOf(n))
+		table.Emit(0, new(outputOf(n)))
 		table.Written(table.cut(Run{}, span{}))
 		table.Done([]uint64{table.LastRef()})
 	}

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"container/heap"
 	"math"
 	"slices"
 
@@ -61,46 +60,6 @@ const (
 	dueBytes = 8 << 20
 )
 
-// timers is a heap of one clock's, with the earliest first.
-type timers struct {
-	list   []timer
-	armed  int // those that are not void
-	serial uint32
-}
-
-func (h *timers) Len() int      { return len(h.list) }
-func (h *timers) Swap(i, j int) { h.list[i], h.list[j] = h.list[j], h.list[i] }
-
-func (h *timers) Less(i, j int) bool {
-	a, b := &h.list[i], &h.list[j]
-	return a.due < b.due || a.due == b.due && compareIDs(a.id, b.id) < 0
-}
-
-// Push and Pop pass no timer, which would cost an allocation: add has appended it,
-// and whoever pops has read the first.
-func (h *timers) Push(any) {}
-
-func (h *timers) Pop() any {
-	h.list = h.list[:len(h.list)-1]
-	return nil
-}
-
-func (h *timers) add(m timer) (serial uint32) {
-	h.serial = h.serial%(taken-1) + 1
-	m.serial = h.serial
-	h.armed++
-	h.list = append(h.list, m)
-	heap.Push(h, nil)
-	return m.serial
-}
-
-// keepOwn drops all timers but the task's own.
-func (h *timers) keepOwn() {
-	h.list = slices.Clone(slices.DeleteFunc(h.list, func(m timer) bool { return m.kind != forTask }))
-	h.armed = len(h.list)
-	heap.Init(h)
-}
-
 // arm sets the timer of an entry that is about to be put, and returns its serial.
 func (t *Table) arm(clock Clock, due int64, group int, id topology.ID) (serial uint32) {
 	if clock == None || due == 0 || t.replaying {
@@ -110,9 +69,11 @@ func (t *Table) arm(clock Clock, due int64, group int, id topology.ID) (serial u
 	return t.timers[clock].add(timer{due: due, id: id, group: int16(group), clock: clock})
 }
 
+func (e entry) isArmed() bool { return e.timer != 0 && e.timer != taken }
+
 // disarm is for an entry that is about to be replaced, or to leave memory.
 func (t *Table) disarm(clock Clock, e entry) {
-	if e.timer != 0 && e.timer != taken && !t.replaying {
+	if e.isArmed() && !t.replaying {
 		t.timers[clock].armed--
 	}
 }
@@ -134,11 +95,10 @@ func (t *Table) standIn(number int, clock Clock, m coldTimer) {
 func (t *Table) armGroup(number int, again bool) {
 	g := t.group(number)
 	if t.opts.Clock != None || g.ids+g.timers > 0 || g.timed {
-		for id, e := range g.entries {
+		for id, e := range g.entries.All() {
 			if e.data != "" && (again || e.timer != taken) {
 				clock, due := t.timerOf(e.data)
 				e.timer = t.arm(clock, due-g.skewOn(clock, due), number, id)
-				g.entries[id] = e
 			}
 		}
 	}
@@ -159,14 +119,14 @@ func (t *Table) sweep(clock Clock) {
 		if cap(h.list) > 4*len(h.list)+4096 {
 			h.list = slices.Clone(h.list)
 		}
-		heap.Init(h)
+		h.reorder()
 	}
 }
 
 func (t *Table) void(m timer) bool {
 	switch m.kind {
 	case forEntry:
-		return t.group(int(m.group)).entries[m.id].timer != m.serial
+		return t.group(int(m.group)).entries.Get(m.id).timer != m.serial
 	case forDisk:
 		c := t.group(int(m.group)).cold
 		return c == nil || c.first[m.clock] == nil || c.first[m.clock].serial != m.serial
@@ -196,7 +156,7 @@ func (t *Table) firstBy(clock Clock, reading int64) (int64, bool) {
 	for h := &t.timers[clock]; len(h.list) > 0 && h.list[0].due <= reading; {
 		switch m := h.list[0]; {
 		case t.void(m):
-			heap.Pop(h)
+			h.pop()
 		case m.kind != forDisk:
 			return m.due, true
 		default:
@@ -219,7 +179,7 @@ func (t *Table) HasDue(clock Clock, reading int64) bool {
 func (t *Table) fire(clock Clock) timer {
 	h := &t.timers[clock]
 	m := h.list[0]
-	heap.Pop(h)
+	h.pop()
 	h.armed--
 	return m
 }
@@ -236,9 +196,8 @@ func (t *Table) Due(dst []Cell, clock Clock, reading int64, most int) []Cell {
 			continue
 		}
 		g := t.group(int(m.group))
-		e := g.entries[m.id]
+		e := g.entries.Find(m.id)
 		e.timer, room = taken, room-len(e.data)
-		g.entries[m.id] = e
 		dst = append(dst, t.export(g, m.id, e.data))
 	}
 	return dst

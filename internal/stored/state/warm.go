@@ -238,6 +238,9 @@ func (l *Log) Leave(ctx context.Context, t *Table) error {
 	if err := p.outputs(&reader{wire.Reader{Rest: string(appendOutputs(nil, t.outputs.list, t.span))}}); err != nil {
 		return err
 	}
+	for c := range t.idsInFlight(t.span) {
+		p.keep(c)
+	}
 	for i := range t.groups {
 		g := &t.groups[i]
 		g.skew += t.now - liveStart

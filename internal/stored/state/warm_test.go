@@ -140,7 +140,7 @@ func TestARunThatBeginsAfreshDiscardsWhatWasKept(t *testing.T) {
 	s, h := storetest.New(t), newHolder()
 	k := open(t, s, h.options(0, 1), Run{Epoch: topology.ID{Lo: 1}, Round: 1, Afresh: true})
 	k.setAll(1)
-	k.Emit(0, outputOf(1))
+	k.Emit(0, new(outputOf(1)))
 	k.leave(t)
 	equal(t, "stats", open(t, s, h.options(0, 1), Run{Epoch: topology.ID{Lo: 2}, Round: 2, Afresh: true}).Stats(), Stats{})
 }

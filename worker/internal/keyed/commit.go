@@ -65,9 +65,8 @@ func (tx *Transaction) stage(done *TurnResult, router *route.Router, e *turn.Emi
 			return
 		}
 	}
-	port := topology.Port{Component: e.Component, Stream: e.Stream}
-	if tx.ports[port] == nil {
-		tx.ports[port] = new(port)
+	if port := (topology.Port{Component: e.Component, Stream: e.Stream}); tx.port == nil || *tx.port != port {
+		tx.port = new(port)
 	}
 	emitted := wire.Emitted{Emission: *e, Born: time.UnixMilli(done.Entries[e.Input].Born), Child: topology.Tuple{
 		ID: input.ID.Child(topology.ID{}, n), Origin: input.Origin, Key: input.Key,
@@ -75,7 +74,8 @@ func (tx *Transaction) stage(done *TurnResult, router *route.Router, e *turn.Emi
 	if e.Err != nil {
 		emitted.Err, emitted.Child.Source = s.c.Secrets.Scrub(e.Err), input.Scope().Sources()
 	}
-	o := groupOutput{group: -1, Stored: emitted.Stored(tx.ports[port])}
+	tx.outputs = append(tx.outputs, groupOutput{group: -1, Stored: emitted.Stored(tx.port)})
+	o := &tx.outputs[len(tx.outputs)-1]
 	if hash := tx.changes.Keys[e.Input].Hash; hash != 0 { // so it is emitted once, whatever its input's id came from
 		o.group, o.Origin.Named = grouping.Group(hash), false
 	}
@@ -91,7 +91,6 @@ func (tx *Transaction) stage(done *TurnResult, router *route.Router, e *turn.Emi
 			o.Origin.Time = max(o.Origin.Time, tx.changes.Watermark)
 		}
 	}
-	tx.outputs = append(tx.outputs, o)
 }
 
 // Commit puts a turn in the table, for the next record.
@@ -125,7 +124,7 @@ func (tx *Transaction) Commit(done *TurnResult) {
 		if o.group < 0 {
 			o.group = s.table.FirstGroup()
 		}
-		s.table.Emit(o.group, o.Stored)
+		s.table.Emit(o.group, &o.Stored)
 	}
 	clear(tx.outputs)
 	tx.outputs = tx.outputs[:0]

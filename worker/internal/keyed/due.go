@@ -10,6 +10,7 @@ import (
 	"github.com/galestream/gale/internal/stored/state"
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/worker/internal/control"
 	"github.com/galestream/gale/worker/internal/route"
 )
 
@@ -65,13 +66,27 @@ func (s *State) advance() {
 	}
 }
 
-// takeDue appends the tuples of some cells that are due at a clock's reading. The caller holds mu.
+// takeDue appends the tuples of some cells that are due at a clock's reading. Values that expire
+// quietly are deleted instead, for as long as the next record has room. The caller holds mu.
 func (s *State) takeDue(due []backlog.Entry, clock state.Clock, reading int64) []backlog.Entry {
-	cells, now := s.table.Due(nil, clock, reading, min(route.BatchTuples, mostFiring-len(s.firing))), s.run.Clock.Now().UnixMilli()
-	for i := range cells {
-		e := backlog.Entry{Tuple: s.tupleOf(&cells[i], now), Born: now}
-		if s.firing[e.ID] == nil { // otherwise it was set again just as it was, and its tuple is still to run
-			s.firing[e.ID], due = &cells[i], append(due, e)
+	now := s.run.Clock.Now().UnixMilli()
+	for more := true; more && s.hasRoom(); clear(s.cells) {
+		s.cells, more = s.table.Due(s.cells[:0], clock, reading, min(route.BatchTuples, mostFiring-len(s.firing))), false
+		for i := range s.cells {
+			cell := &s.cells[i]
+			if cell.Key.Kind == turn.Values && s.plan.Time.Quietly {
+				s.table.Set(state.Cell{Key: cell.Key, Part: cell.Part})
+				more = true
+				continue
+			}
+			e := backlog.Entry{Tuple: s.tupleOf(cell, now), Born: now}
+			e.StateKey = backlog.StateKey{JSON: cell.Key.Value.JSON(), ID: cell.Key.Of(turn.Values).ID}
+			if s.firing[e.ID] == nil { // otherwise it was set again just as it was, and its tuple is still to run
+				s.firing[e.ID], due = new(*cell), append(due, e)
+			}
+		}
+		if more {
+			control.Poke(s.wake)
 		}
 	}
 	return due
@@ -96,7 +111,7 @@ func (s *State) tupleOf(cell *state.Cell, now int64) topology.Tuple {
 			t.Origin.Time = now
 		}
 	}
-	t.ID = s.run.Epoch.Named(s.c.Qualified()).Child(identity, uint64(cell.Due))
+	t.ID = s.salt.Child(identity, uint64(cell.Due))
 	t.Origin.ID = t.ID
 	if !s.c.SingleKey() {
 		t.Key = cell.Key.Hash

@@ -74,14 +74,14 @@ func (j *Join) Put(entries []backlog.Entry) {
 		switch {
 		case errs[i] != nil:
 			reason := "join: " + j.c.Secrets.Scrub(errs[i]).Error()
-			j.table.Emit(j.table.FirstGroup(), wire.JoinOutput(wire.JoinFailed, e.Tuple, reason, time.UnixMilli(e.Born)))
+			j.table.Emit(j.table.FirstGroup(), new(wire.JoinOutput(wire.JoinFailed, e.Tuple, reason, time.UnixMilli(e.Born))))
 		case j.table.Seen(group, &e.Tuple):
 			j.c.Repeats.Add(1)
 		default:
 			j.table.Consume(group, &e.Tuple)
 			if joined, fired := j.join.Add(now, &keys[i], &e.Tuple); fired {
 				joined.Source = value.Null // it is the same as Fields
-				j.table.Emit(group, wire.JoinOutput(wire.Joined, joined, "", time.UnixMilli(e.Born)))
+				j.table.Emit(group, new(wire.JoinOutput(wire.Joined, joined, "", time.UnixMilli(e.Born))))
 			}
 		}
 	}
@@ -145,7 +145,7 @@ func (j *Join) Follow(v tracking.View) {
 		all := v.Over && !j.ended || v.Finishing
 		for j.ready() && j.join.Overdue(all) && j.hasRoom() {
 			for _, event := range j.join.Expire(nil, all, route.BatchTuples) {
-				j.table.Emit(j.table.FirstGroup(), wire.JoinOutput(wire.Unmatched, event, j.whyUnmatched(&event, all), v.Now))
+				j.table.Emit(j.table.FirstGroup(), new(wire.JoinOutput(wire.Unmatched, event, j.whyUnmatched(&event, all), v.Now)))
 			}
 		}
 		j.hurry = j.join.Overdue(all)

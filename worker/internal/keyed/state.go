@@ -20,10 +20,12 @@ type State struct {
 
 	plan *topology.StatePlan // nil for a bolt that only ticks
 	tick int64               // milliseconds between ticks, or zero for none
+	salt topology.ID         // of the ids of the tuples that come due
 
 	// The store's mu guards the rest.
 	firing         map[topology.ID]*state.Cell // the cells that have come due, by the id of their tuples
 	overtaken      map[topology.ID]bool        // those of them that go back to the table, behind an earlier timer
+	cells          []state.Cell                // room for takeDue
 	watermark      int64                       // as the bolt sees it; it moves only between turns
 	emittedThrough int64                       // all that was due by this watermark is emitted
 	restored       bool                        // the watermarker has had the stored times
@@ -46,6 +48,7 @@ func NewState(opts Options, wake func()) *State {
 		s.tick = (bolt.Bolt.Tick + time.Millisecond - 1).Milliseconds()
 	}
 	s.store, s.over = newStore(opts, r), bolt.Timed() && opts.Time == Over
+	s.salt = s.run.Epoch.Named(s.c.Qualified())
 	return s
 }
 

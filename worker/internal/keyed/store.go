@@ -35,6 +35,10 @@ const (
 	maxRecordInputs = 1 << 16
 )
 
+// Each record costs a sync and a round trip, however small it is. So after one with a whole batch of
+// inputs, the next waits up to this long for more. An input that comes alone never waits.
+const recordLinger = 5 * time.Millisecond
+
 // Time says how time passes for state, which a replay of dead letters must not disturb.
 type Time int
 
@@ -122,6 +126,7 @@ func (s *store) Keep() {
 	defer s.leave(log)
 	for s.run.Life.Going() {
 		var record *state.Record
+		began := time.Now()
 		s.mu.Lock()
 		if s.table.Dirty() || s.clockIsBehind() || !s.run.Halted() && log.Wants(s.table) {
 			record, s.unsaved = log.Cut(s.table), 0
@@ -133,6 +138,7 @@ func (s *store) Keep() {
 		for _, share := range s.shares {
 			acks.Add(share)
 		}
+		busy := len(s.shares) >= route.BatchTuples && !s.run.Limits.Lockstep
 		s.shares = s.shares[:0]
 		s.cuts++
 		s.mu.Unlock()
@@ -160,7 +166,23 @@ func (s *store) Keep() {
 			s.run.Await(s.run.Life, s.wake)
 		} else if hurry {
 			s.Tracker.Hurry()
+		} else if busy {
+			s.gather(began.Add(recordLinger))
 		}
+	}
+}
+
+// gather waits until a time, unless the next record fills up or holds a good part of what may be in flight.
+func (s *store) gather(until time.Time) {
+	for !s.run.Halted() {
+		s.mu.Lock()
+		enough := len(s.shares) >= s.Domain.Window/(4*s.Domain.Tasks) || !s.hasRoom()
+		s.mu.Unlock()
+		left := time.Until(until)
+		if enough || left <= 0 {
+			return
+		}
+		s.run.Scheduler.Wait(control.Wait{News: s.wake, Poll: left})
 	}
 }
 

@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/stored/state"
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/tupleid"
 	"github.com/galestream/gale/worker/internal/route"
 )
 
@@ -22,14 +24,14 @@ type Transaction struct {
 	changes turn.Changes
 	now     int64
 	inputs  []input
-	ids     map[topology.ID]struct{}
+	ids     tupleid.Map[struct{}]
 	// spilled is what the turn's first tuple has emitted so far, if that is a lot.
 	spilled      []turn.Emission
 	spilledBytes int
 
 	outputs  []groupOutput
 	observed []topology.Origin
-	ports    map[topology.Port]*topology.Port
+	port     *topology.Port // of the last output
 }
 
 // input is what is known of a tuple before the bolt sees it.
@@ -43,7 +45,7 @@ type input struct {
 
 // NewTransaction returns a transaction for one executor, which uses it for turn after turn.
 func (s *State) NewTransaction() *Transaction {
-	tx := &Transaction{view: view{state: s, stale: topology.Beginning}, ids: map[topology.ID]struct{}{}, ports: map[topology.Port]*topology.Port{}}
+	tx := &Transaction{view: view{state: s, stale: topology.Beginning}}
 	tx.changes.Stored = &tx.view
 	if s.plan != nil {
 		tx.keyer = route.NewKeyer(s.run.Life, s.c.Node)
@@ -52,11 +54,11 @@ func (s *State) NewTransaction() *Transaction {
 }
 
 // Begin finds the keys and times of a turn's tuples, and those that have been counted
-// already. It returns the state to lend the batch, or nil if the bolt only ticks.
-func (tx *Transaction) Begin(tuples []topology.Tuple) *turn.Changes {
+// already. The tuples are the bolt's copies of the entries. It returns the state to lend the batch, or nil if the bolt only ticks.
+func (tx *Transaction) Begin(entries []backlog.Entry, tuples []topology.Tuple) *turn.Changes {
 	s := tx.state
 	tx.changes.Reset()
-	clear(tx.ids)
+	tx.ids.Clear()
 	clear(tx.spilled)
 	tx.now, tx.spilled, tx.spilledBytes = s.run.Clock.Now().UnixMilli(), tx.spilled[:0], 0
 	tx.inputs = append(tx.inputs[:0], make([]input, len(tuples))...)
@@ -68,7 +70,7 @@ func (tx *Transaction) Begin(tuples []topology.Tuple) *turn.Changes {
 		tx.stale = tx.now - s.plan.TTL.Milliseconds()
 	}
 	for i := range tuples {
-		tx.identify(i, &tuples[i])
+		tx.identify(i, &entries[i], &tuples[i])
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -78,8 +80,10 @@ func (tx *Transaction) Begin(tuples []topology.Tuple) *turn.Changes {
 	}
 	for i := range tuples {
 		t, in, key := &tuples[i], &tx.inputs[i], &tx.changes.Keys[i]
-		if len(s.firing) > 0 && s.firing[t.ID] != nil {
+		if t.CameDue() {
 			in.due = s.firing[t.ID]
+		}
+		if in.due != nil {
 			in.repeat, tx.changes.Due[i] = !s.stillDue(in.due), in.due
 			if s.overtaken[t.ID] && !in.repeat {
 				in.repeat = true
@@ -90,9 +94,8 @@ func (tx *Transaction) Begin(tuples []topology.Tuple) *turn.Changes {
 			continue
 		}
 		// Of two copies in one turn, the first answers for the tuple, also if it must wait.
-		before := len(tx.ids)
-		tx.ids[t.ID] = struct{}{}
-		in.repeat = len(tx.ids) == before || s.table.Seen(grouping.Group(key.Hash), t)
+		_, isFirst := tx.ids.Add(t.ID)
+		in.repeat = !isFirst || s.table.Seen(grouping.Group(key.Hash), t)
 		if s.Watermarker != nil && !in.ownTime && !t.CameDue() {
 			watermark, _ := s.table.Times()
 			t.Origin.Time = max(tx.now, watermark)
@@ -101,7 +104,7 @@ func (tx *Transaction) Begin(tuples []topology.Tuple) *turn.Changes {
 	return &tx.changes
 }
 
-func (tx *Transaction) identify(i int, t *topology.Tuple) {
+func (tx *Transaction) identify(i int, e *backlog.Entry, t *topology.Tuple) {
 	s, in := tx.state, &tx.inputs[i]
 	if t.IsTick() {
 		if s.c.SingleKey() {
@@ -109,7 +112,7 @@ func (tx *Transaction) identify(i int, t *topology.Tuple) {
 		}
 		return
 	}
-	key, err := tx.keyer.Key(t)
+	key, err := tx.keyer.Key(e)
 	if err == nil && !s.owns(key.Hash) {
 		err = errUnsteadyKey
 	}

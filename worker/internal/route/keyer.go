@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/expr"
@@ -49,10 +50,13 @@ func NewKeyer(ctx context.Context, bolt *graph.Node) *Keyer {
 }
 
 // Key returns a tuple's key.
-func (k *Keyer) Key(t *topology.Tuple) (turn.Key, error) {
+func (k *Keyer) Key(e *backlog.Entry) (turn.Key, error) {
+	t := &e.Tuple
 	switch {
 	case k.single:
 		return OnlyKey, nil
+	case e.StateKey.JSON != "":
+		return turn.Key{Value: value.Trusted(e.StateKey.JSON), ID: e.StateKey.ID, Hash: e.Key}, nil
 	case t.CameDue():
 		return k.Locate(t.Get("key")), nil
 	case k.spread:
@@ -128,12 +132,15 @@ func anyKey(hash uint64) turn.Key {
 	return turn.Key{Value: value.String(strconv.FormatUint(hash, 16)), ID: topology.ID{Hi: hash}, Hash: hash}
 }
 
-// place returns the task that is to get a tuple, and its Key from there on. One whose
-// key cannot be found goes to the first task, to fail there.
-func (k *Keyer) place(t *topology.Tuple) (task int, key uint64) {
+// place gives a tuple its key, and returns the task that is to get it. One whose key cannot
+// be found goes to the first task, to fail there.
+func (k *Keyer) place(e *backlog.Entry) (task int) {
 	if k.single { // as one key, every tuple would wait for any other downstream
-		return 0, t.Key
+		return 0
 	}
-	found, _ := k.Key(t)
-	return grouping.Owner(grouping.Group(found.Hash), k.bolt.Parallelism), cmp.Or(found.Hash, t.Key)
+	found, _ := k.Key(e)
+	if found.Hash != 0 {
+		e.Key, e.StateKey = found.Hash, backlog.StateKey{JSON: found.Value.JSON(), ID: found.ID}
+	}
+	return grouping.Owner(grouping.Group(found.Hash), k.bolt.Parallelism)
 }

@@ -143,8 +143,7 @@ func (r *Router) Forward(to *Subscription, e *backlog.Entry) {
 // with a part of a share.
 func (r *Router) deliver(to *Subscription, child *backlog.Entry, share *ack.Share, direct int) {
 	if to.place != nil {
-		var task int
-		task, child.Key = to.place(&child.Tuple)
+		task := to.place(child)
 		child.Share = share.Split()
 		r.lastChild = to.add(task, child)
 		return

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/galestream/gale/grouping"
+	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/tap"
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
@@ -50,9 +51,9 @@ type Subscription struct {
 	// path makes a child's id differ from those of its siblings at other subscribers.
 	path topology.ID
 	kind grouping.Kind
-	// Either the grouping chooses the tasks, or place gives a tuple's one task and its Key.
+	// Either the grouping chooses the tasks, or place gives a tuple's one task, and may set its key.
 	grouping *grouping.Router
-	place    func(*topology.Tuple) (task int, key uint64)
+	place    func(*backlog.Entry) (task int)
 }
 
 // connect finds the subscribers of one of a component's streams.
@@ -84,7 +85,7 @@ func (r *Router) connect(from string, stream topology.Stream) *Stream {
 func (r *Router) subscribe(to *graph.Node, input topology.Input) Subscription {
 	var s Subscription
 	if i := slices.IndexFunc(to.Queues, func(q *graph.Domain) bool { return q.Input.From == input.From }); i >= 0 {
-		s.outboxes, s.place = r.outboxesFor(r.table.Store(to.Queues[i])), func(t *topology.Tuple) (int, uint64) { return 0, t.Key }
+		s.outboxes, s.place = r.outboxesFor(r.table.Store(to.Queues[i])), func(*backlog.Entry) int { return 0 }
 	} else {
 		s = r.AfterQueue(to, input)
 	}
@@ -101,7 +102,7 @@ func (r *Router) AfterQueue(to *graph.Node, input topology.Input) Subscription {
 	if to.Join != nil {
 		return r.intoJoin(to)
 	}
-	if state := to.Bolt.State; state != nil && state.OwnKey {
+	if state := to.Bolt.State; state != nil && (state.OwnKey || input.Grouping.Kind == grouping.Fields) {
 		return r.ByKey(to, 0)
 	}
 	s := Subscription{outboxes: r.outboxesFor(r.table.Bolt(to)), path: pathTo(to, input), kind: input.Grouping.Kind}
@@ -113,19 +114,19 @@ func (r *Router) AfterQueue(to *graph.Node, input topology.Input) Subscription {
 // first task, to fail there.
 func (r *Router) intoJoin(to *graph.Node) Subscription {
 	var scratch []byte
-	return Subscription{outboxes: r.outboxesFor(r.table.Store(to.Join)), place: func(t *topology.Tuple) (int, uint64) {
+	return Subscription{outboxes: r.outboxesFor(r.table.Store(to.Join)), place: func(e *backlog.Entry) int {
 		if to.Join.Tasks == 1 {
-			return 0, t.Key
+			return 0
 		}
-		key, _ := join.Key(r.c.Run.Life, to.Bolt.Join, t, &scratch)
-		return grouping.Owner(grouping.Group(key.Hash), to.Join.Tasks), t.Key
+		key, _ := join.Key(r.c.Run.Life, to.Bolt.Join, &e.Tuple, &scratch)
+		return grouping.Owner(grouping.Group(key.Hash), to.Join.Tasks)
 	}}
 }
 
 // ByKey returns the way to the task of a bolt that owns a tuple's key. If the bolt has no
 // keys, it leads to the task that is given.
 func (r *Router) ByKey(to *graph.Node, otherwise int) Subscription {
-	s := Subscription{outboxes: r.outboxesFor(r.table.Bolt(to)), place: func(t *topology.Tuple) (int, uint64) { return otherwise, t.Key }}
+	s := Subscription{outboxes: r.outboxesFor(r.table.Bolt(to)), place: func(*backlog.Entry) int { return otherwise }}
 	if to.Keyed() {
 		s.place = NewKeyer(r.c.Run.Life, to).place
 	}

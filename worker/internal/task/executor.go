@@ -184,7 +184,7 @@ func (x *executor) execute(entries []backlog.Entry) operator.Outcome {
 	call := operator.Invocation{Instance: x.instance.Load(), Watch: x.watch, Tuples: x.tuples, Ledger: ledger}
 	switch {
 	case x.tx != nil:
-		ledger.State, call.Spill = x.tx.Begin(x.tuples), x.tx.Spill
+		ledger.State, call.Spill = x.tx.Begin(entries, x.tuples), x.tx.Spill
 		x.tx.Guard(ledger)
 	case x.c.Spools():
 		call.Spill = x.storeRows
