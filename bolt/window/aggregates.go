@@ -27,9 +27,10 @@ type Aggregate struct {
 
 // Options are the settings that stand beside some functions.
 type Options struct {
-	At *float64      `gale:"at" min:"0" max:"100" doc:"For percentile: which one, such as 50, 95 or 99.9."`
-	By expr.Selector `gale:"by" doc:"For top: what the values are ordered by. Without it, they themselves."`
-	N  int           `gale:"n" min:"1" max:"10000" doc:"For top: how many values to keep. Without it, 10."`
+	At   *float64      `gale:"at" min:"0" max:"100" doc:"For percentile: which one, such as 50, 95 or 99.9."`
+	By   expr.Selector `gale:"by" doc:"For top: what the values are ordered by. Without it, they themselves."`
+	N    int           `gale:"n" min:"1" max:"10000" doc:"For top: how many values to keep. Without it, 10."`
+	Ties bool          `gale:"ties" doc:"For top: also keep the values whose by equals that of the last."`
 }
 
 func isOption(name string) bool {
@@ -38,7 +39,7 @@ func isOption(name string) bool {
 
 // options returns the options with their defaults.
 func (a *Aggregate) options() aggregate.Options {
-	o := aggregate.Options{N: cmp.Or(a.N, 10)}
+	o := aggregate.Options{N: cmp.Or(a.N, 10), Ties: a.Ties}
 	if a.At != nil {
 		o.At = *a.At
 	}
@@ -50,6 +51,9 @@ func (a *Aggregate) shape() string {
 	shape := fmt.Sprintf("%s=%s", a.Function, a.Of.Code())
 	if f, err := aggregate.Named(a.Function); err == nil && slices.Contains(f.Options, "n") {
 		shape += fmt.Sprintf(" by=%s n=%d", a.By.Code(), a.options().N)
+	}
+	if a.Ties {
+		shape += " ties"
 	}
 	return shape
 }

@@ -46,7 +46,7 @@ type Config struct {
 
 // BoltInfo implements [topology.BoltConfig].
 func (Config) BoltInfo() topology.BoltInfo {
-	return topology.BoltInfo{Type: "window", Doc: doc, Timers: true}
+	return topology.BoltInfo{Type: "window", Doc: doc, Timers: true, MaxBatch: 1024}
 }
 
 func (c Config) size() Length { return cmp.Or(c.Length, Length{Time: c.Size}) }

@@ -17,7 +17,8 @@ const (
 	basicAggregates = `"count":{"count":".v"},"sum":{"sum":".v"},"min":{"min":".v"},"max":{"max":".v"},` +
 		`"first":{"first":".v"},"last":{"last":".v"},"avg":{"avg":".v"},"collect":{"collect":".id"}`
 	furtherAggregates = `,"users":{"distinct":".user"},"payers":{"distinct":"select(.v > 0) | .user"},"about":{"approx_distinct":".user"},` +
-		`"p":{"percentile":".v","at":75},"top":{"top":".id[:4]","by":".v | select(. != null) | floor","n":3}`
+		`"p":{"percentile":".v","at":75},"top":{"top":".id[:4]","by":".v | select(. != null) | floor","n":3},` +
+		`"tied":{"top":".id[:4]","by":".v | select(. != null) | floor","n":2,"ties":true}`
 )
 
 type event struct {
@@ -196,15 +197,22 @@ func further(events []event) string {
 	}
 	whole := func(e event) float64 { return math.Floor(float64(*e.cents) / 100) }
 	slices.SortStableFunc(valued, func(a, b event) int { return cmp.Compare(whole(b), whole(a)) })
-	var top []string
-	for _, e := range valued[:min(3, len(valued))] {
-		top = append(top, `"`+e.id[:min(4, len(e.id))]+`"`)
+	var top, tied []string
+	for i, e := range valued {
+		id := `"` + e.id[:min(4, len(e.id))] + `"`
+		if i < 3 {
+			top = append(top, id)
+		}
+		if i < 2 || whole(e) == whole(valued[1]) {
+			tied = append(tied, id)
+		}
 	}
 	p := "null"
 	if slices.SortFunc(valued, func(a, b event) int { return cmp.Compare(*a.cents, *b.cents) }); len(valued) > 0 {
 		p = fmt.Sprint(*valued[(3*len(valued)+3)/4-1].cents, "e-2")
 	}
-	return fmt.Sprintf(`,"users":%d,"payers":%d,"about":%[1]d,"p":%[3]s,"top":[%s]`, len(users), len(payers), p, strings.Join(top, ","))
+	return fmt.Sprintf(`,"users":%d,"payers":%d,"about":%[1]d,"p":%[3]s,"top":[%s],"tied":[%s]`,
+		len(users), len(payers), p, strings.Join(top, ","), strings.Join(tied, ","))
 }
 
 // spelling is a row in one spelling, with the mean rounded, and with the percentile apart.

@@ -87,13 +87,13 @@ func TimerValue(stored value.Value) value.Value { return stored.Get("2") }
 // Fields returns those of the tuple that tells a bolt of a cell which has come due. For a
 // timer, ended says that it fires after the end of the input.
 func (c *Cell) Fields(ended bool) value.Value {
-	key := value.Field("key", c.Key.Value)
+	key, stored := c.Key.Value.JSON(), c.Value.JSON()
 	if c.Key.Kind == Values {
-		return value.Object(key, value.Field("part", value.Trusted(strconv.FormatUint(c.Part, 10))), value.Field("value", c.Value))
+		return value.Trusted(`{"key":` + key + `,"part":` + string(strconv.AppendUint(make([]byte, 0, 20), c.Part, 10)) + `,"value":` + stored + `}`)
 	}
-	return value.Object(
-		key, value.Field("time", value.String(c.Time().UTC().Format(time.RFC3339Nano))), value.Field("ended", value.Bool(ended)),
-		value.Field("overtime", c.Value.Get("1")), value.Field("value", TimerValue(c.Value)))
+	at := c.Time().UTC().AppendFormat(make([]byte, 0, 32), time.RFC3339Nano)
+	return value.Trusted(`{"key":` + key + `,"time":"` + string(at) + `","ended":` + strconv.FormatBool(ended) +
+		`,"overtime":` + c.Value.Get("1").JSON() + `,"value":` + TimerValue(c.Value).JSON() + `}`)
 }
 
 // Time returns the cell's due as a time.

@@ -19,6 +19,9 @@ func Read(v value.Value) (time.Time, error) {
 	if v.IsNull() {
 		return time.Time{}, errors.New("it is null for this tuple")
 	}
+	if millis, isWhole := v.Int(); isWhole {
+		return FromMillis(float64(millis))
+	}
 	text := v.Plain()
 	if !strings.Contains(text, ":") { // which saves most times as text a failed parse
 		if millis, err := strconv.ParseFloat(text, 64); err == nil {

@@ -85,8 +85,19 @@ func unquote(quoted string) string {
 
 // Int returns a number that is written as an integer and fits in 64 bits.
 func (v Value) Int() (int64, bool) {
-	n, err := strconv.ParseInt(v.raw, 10, 64)
-	return n, err == nil
+	if len(v.raw) > 18 || v.raw == "" || v.raw[0] == '-' {
+		n, err := strconv.ParseInt(v.raw, 10, 64)
+		return n, err == nil
+	}
+	var n int64
+	for i := range len(v.raw) {
+		digit := v.raw[i] - '0'
+		if digit > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(digit)
+	}
+	return n, true
 }
 
 // Float returns the float64 nearest to a number.

@@ -27,14 +27,14 @@ const mostFiring = 4096
 // CameDue reports whether an entry came from [State.Admit], and so is in no tree.
 func CameDue(e *backlog.Entry) bool { return e.Share.Bits == 0 && e.CameDue() }
 
-// Admit reports whether the task may take a turn. If so, it moves the watermark, and returns what
-// has come due, and when the next timer by the clock will, or zero. At a bolt that goes by
+// Admit reports whether the task may take a turn. If so, it moves the watermark, appends what
+// has come due, and returns when the next timer by the clock will, or zero. At a bolt that goes by
 // event time, no turn may be running.
-func (s *State) Admit() (due []backlog.Entry, next time.Time, ok bool) {
+func (s *State) Admit(due []backlog.Entry) (_ []backlog.Entry, next time.Time, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.hasRoom() {
-		return nil, next, false
+		return due, next, false
 	}
 	if s.Watermarker != nil {
 		s.advance()

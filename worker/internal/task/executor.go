@@ -24,6 +24,7 @@ type executor struct {
 	tx     *keyed.Transaction // nil unless the task has state
 	turn   backlog.Turn
 	unpaid int // how many of the turn's tuples the rate limit has yet to count
+	due []backlog.Entry // room for admit
 	tuples []topology.Tuple
 	ledger turn.Ledger
 	rows   storedRows
@@ -96,11 +97,12 @@ func (x *executor) takeOver(outcome operator.Outcome) {
 // admit reports whether the task's state has room for a turn, and queues what has come due. It also
 // returns when the next timer by the clock is due, or zero.
 func (x *executor) admit() (next time.Time, roomy bool) {
-	due, next, roomy := x.State.Admit()
-	if len(due) > 0 {
+	x.due, next, roomy = x.State.Admit(x.due[:0])
+	if len(x.due) > 0 {
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		x.backlog.Push(due)
+		x.backlog.Push(x.due)
+		clear(x.due)
 	}
 	return next, roomy
 }

@@ -4,8 +4,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/galestream/gale/bolt/window/internal/grid"
 	"github.com/galestream/gale/bolt/window/internal/part"
+	"github.com/galestream/gale/topology/tupleid"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -14,10 +17,15 @@ func init() {
 }
 
 // distinct is stored as the set of its values.
-type distinct struct{ seen set }
+type distinct struct {
+	seen set
+	// added has the hashes of the texts that a large set has got since it was loaded, so that their repeats read no bucket.
+	added tupleid.Map[struct{}]
+}
 
 func (d *distinct) Load(stored value.Value) error {
 	d.seen = readSet(stored)
+	d.added.Clear()
 	return nil
 }
 
@@ -27,7 +35,14 @@ func (*distinct) Try(*Input) (Size, error) {
 	return Size{bucketLoad*(memberBytes+1) + 2*integerBytes, integerBytes}, nil
 }
 
-func (d *distinct) Add(in *Input, store *Store) { d.seen.add(memberOf(in.Value), store) }
+func (d *distinct) Add(in *Input, store *Store) {
+	if d.seen.size > bucketLoad {
+		if _, isNew := d.added.Add(tupleid.ID(xxh3.HashString128(in.Value.JSON()))); !isNew {
+			return
+		}
+	}
+	d.seen.add(memberOf(in.Value), store)
+}
 
 func (d *distinct) Merge(other Accumulator, store *Store) {
 	d.seen.absorb(other.(*distinct).seen, store)

@@ -24,7 +24,7 @@ type Function struct {
 	// Takes is AsNumber, AsOrdered for numbers and strings, or zero for any value. If the function
 	// has the option by, it applies to that instead.
 	Takes expr.Demand
-	// Options names the settings that may stand beside the function: at, by or n.
+	// Options names the settings that may stand beside the function: at, by, n or ties.
 	Options []string
 	// New returns an empty accumulator.
 	New func(Options) Accumulator
@@ -35,8 +35,9 @@ type Function struct {
 
 // Options are the values of the options that are the same for all tuples.
 type Options struct {
-	At float64
-	N  int
+	At   float64
+	N    int
+	Ties bool
 }
 
 // Accumulator is a function's partial result for some tuples. It is loaded once for a batch, takes

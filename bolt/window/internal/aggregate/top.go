@@ -12,14 +12,16 @@ import (
 
 func init() {
 	define(Function{
-		Name: "top", Takes: expr.AsOrdered, Options: []string{"by", "n"},
-		New: func(o Options) Accumulator { return &top{n: o.N} },
+		Name: "top", Takes: expr.AsOrdered, Options: []string{"by", "n", "ties"},
+		New: func(o Options) Accumulator { return &top{n: o.N, ties: o.Ties} },
 	})
 }
 
-// top keeps the n values with the greatest by. It is stored as [by, time, value, ...], greatest first.
+// top keeps the n values with the greatest by, and with ties also those whose by equals that of the last.
+// It is stored as [by, time, value, ...], greatest first.
 type top struct {
 	n       int
+	ties    bool
 	entries []ranked
 	bytes   int
 }
@@ -84,17 +86,18 @@ func (t *top) Merge(other Accumulator, _ *Store) {
 
 // offer reports whether the value is among the greatest.
 func (t *top) offer(r *ranked) bool {
-	if len(t.entries) == t.n {
-		least := &t.entries[t.n-1]
-		if !r.beats(least) {
-			return false
-		}
-		t.entries, t.bytes = t.entries[:t.n-1], t.bytes-least.size()
+	if len(t.entries) >= t.n && !r.beats(&t.entries[t.n-1]) && !t.tiesWithLast(r) {
+		return false
 	}
 	place := sort.Search(len(t.entries), func(i int) bool { return r.beats(&t.entries[i]) })
 	t.entries, t.bytes = slices.Insert(t.entries, place, *r), t.bytes+r.size()
+	for last := len(t.entries) - 1; last >= t.n && !t.tiesWithLast(&t.entries[last]); last-- {
+		t.entries, t.bytes = t.entries[:last], t.bytes-t.entries[last].size()
+	}
 	return true
 }
+
+func (t *top) tiesWithLast(r *ranked) bool { return t.ties && r.by.compare(&t.entries[t.n-1].by) == 0 }
 
 func (t *top) AppendResult(dst []byte, _ *Store) ([]byte, error) {
 	dst = append(dst, '[')
