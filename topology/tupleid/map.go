@@ -53,7 +53,7 @@ func (m *Map[V]) Find(id ID) *V {
 // Add returns the place of an id's value. If the id is new, it is added with the zero value.
 func (m *Map[V]) Add(id ID) (value *V, isNew bool) {
 	if 4*len(m.items) >= 3*len(m.slots) {
-		m.rebuild(max(2*len(m.slots), 4))
+		m.rebuild(max(2*len(m.slots), 4)) // which moves no item
 	}
 	slot, hash := m.probe(id)
 	if isNew = m.slots[slot] == 0; isNew {

@@ -3,10 +3,7 @@ package state
 import (
 	"cmp"
 
-	"github.com/tidwall/btree"
-
 	"github.com/galestream/gale/topology"
-	"github.com/galestream/gale/topology/tupleid"
 )
 
 // entry is a cell or a remembered id, with its due. Empty data mean that there is none.
@@ -22,8 +19,6 @@ const (
 	// used marks an entry that was wanted again since the last eviction from its group.
 	used     = 1 << 31
 	noChange = used - 1
-	// slotBytes is about what an entry takes in a map, beside its data.
-	slotBytes = 64
 )
 
 // backend holds the entries of one key group. Each is either in memory or on disk, and never in
@@ -31,28 +26,11 @@ const (
 // works on memory alone, and only find, next and each look further. The zero backend is empty.
 type backend struct {
 	// entries may also have empty ones, each of which says that the disk has none for its id.
-	entries tupleid.Map[entry]
-	// order has the ids of the others. The first scan makes it, so a bolt that never scans does not pay for it.
-	order *btree.BTreeG[topology.ID]
-	cold  *cold // nil until something goes to disk
+	entries entries
+	cold    *cold // nil until something goes to disk
 	// These count the entries in both places.
 	cells, timers, ids int
 	entryBytes         int64
-}
-
-func (b *backend) put(id topology.ID, e entry) {
-	place, _ := b.entries.Add(id)
-	if b.order != nil && place.data == "" && e.data != "" {
-		b.order.Set(id)
-	}
-	*place = e
-}
-
-func (b *backend) delete(id topology.ID) {
-	b.entries.Delete(id)
-	if b.order != nil {
-		b.order.Delete(id)
-	}
 }
 
 // drop deletes all entries.
@@ -65,16 +43,14 @@ func (b *backend) drop() {
 
 // memory is about what the entries take there.
 func (b *backend) memory() int64 {
-	return b.entryBytes - b.cold.size() + int64(b.entries.Len())*slotBytes
+	return b.entryBytes - b.cold.size() + b.entries.overhead()
 }
 
 // find returns an entry, which is in memory from then on.
 func (t *Table) find(number int, id topology.ID) entry {
 	for g := t.group(number); ; t.repair() {
-		if e := g.entries.Find(id); e != nil {
-			return *e
-		} else if g.cold == nil {
-			return entry{}
+		if e, found := g.entries.get(id); found || g.cold == nil {
+			return e
 		}
 		if e, err := t.fetch(number, id); err == nil {
 			return e
@@ -88,12 +64,12 @@ func (t *Table) replace(number int, id topology.ID, old, e entry) {
 	t.count(g, old.data, -1)
 	t.count(g, e.data, 1)
 	if e.data == "" {
-		g.delete(id)
+		g.entries.delete(id)
 		return
 	}
-	g.put(id, e)
+	g.entries.put(id, e)
 	if old.data == "" {
-		t.grown += slotBytes
+		t.grown += entryBytes + keyBytes
 	}
 	t.grown += int64(len(e.data) - len(old.data))
 }
@@ -101,7 +77,7 @@ func (t *Table) replace(number int, id topology.ID, old, e entry) {
 // next returns the first entry whose id has the Hi of from, and at least its Lo.
 func (t *Table) next(number int, from topology.ID) (topology.ID, string) {
 	for g := t.group(number); ; t.repair() {
-		id, data := g.nextInMemory(from)
+		id, data := g.entries.next(from)
 		if g.cold == nil {
 			return id, data
 		}
@@ -111,28 +87,10 @@ func (t *Table) next(number int, from topology.ID) (topology.ID, string) {
 	}
 }
 
-func (b *backend) nextInMemory(from topology.ID) (id topology.ID, data string) {
-	if b.order == nil {
-		b.order = btree.NewBTreeGOptions(lessID, btree.Options{NoLocks: true})
-		for id, e := range b.entries.All() {
-			if e.data != "" {
-				b.order.Set(id)
-			}
-		}
-	}
-	b.order.Ascend(from, func(first topology.ID) bool {
-		if first.Hi == from.Hi {
-			id, data = first, b.entries.Get(first).data
-		}
-		return false
-	})
-	return id, data
-}
-
 // each gives every entry, in no fixed order, and moves none. After an error nothing that it
 // gave counts, and the table must be repaired.
 func (b *backend) each(f func(id topology.ID, data string)) error {
-	for id, e := range b.entries.All() {
+	for id, e := range b.entries.all() {
 		if e.data != "" {
 			f(id, e.data)
 		}

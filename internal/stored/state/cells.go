@@ -89,12 +89,12 @@ func (t *Table) export(g *group, id topology.ID, data string) Cell {
 func (t *Table) Get(key *turn.Key, part uint64) (v value.Value, due int64) {
 	t.tend()
 	number, g := t.groupOf(key)
-	var e entry
-	if kept := g.entries.Find(key.Cell(part)); kept == nil && g.cold != nil {
+	e, found := g.entries.get(key.Cell(part))
+	if g.cold != nil && !found {
 		e = t.find(number, key.Cell(part))
-	} else if kept != nil {
-		kept.change |= used
-		e = *kept
+	} else if g.cold != nil && e.change&used == 0 {
+		e.change |= used
+		g.entries.put(key.Cell(part), e)
 	}
 	if e.data == "" {
 		return value.Null, 0

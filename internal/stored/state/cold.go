@@ -9,7 +9,6 @@ import (
 
 	"github.com/galestream/gale/internal/stored/cache"
 	"github.com/galestream/gale/topology"
-	"github.com/galestream/gale/topology/tupleid"
 )
 
 // cold is the part of a key group that is on disk. Its keys are as follows, with numbers in
@@ -112,8 +111,8 @@ func (t *Table) fetch(number int, id topology.ID) (e entry, err error) {
 		g.cold.count(e.data, -1)
 		e.change, e.timer = noChange, t.arm(clock, due-g.skewOn(clock, due), number, id)
 	}
-	g.put(id, e)
-	t.grown += int64(len(e.data)) + slotBytes
+	g.entries.put(id, e)
+	t.grown += int64(len(e.data)) + entryBytes + keyBytes
 	return e, nil
 }
 
@@ -162,13 +161,13 @@ func (t *Table) evict(number int) error {
 		entry
 	}
 	var leavers []leaver
-	var staying tupleid.Map[entry] // a new map, so that the room of the others is given back
-	for id, e := range g.entries.All() {
+	var staying entries // new ones, so that the room of the others is given back
+	for id, e := range g.entries.all() {
 		if e.change&used != 0 || e.timer == taken {
 			e.change &^= used
-			staying.Set(id, *e)
+			staying.put(id, e)
 		} else if e.data != "" {
-			leavers = append(leavers, leaver{id, *e})
+			leavers = append(leavers, leaver{id, e})
 		}
 	}
 	slices.SortFunc(leavers, func(a, b leaver) int { return compareIDs(a.id, b.id) })
@@ -189,7 +188,7 @@ func (t *Table) evict(number int) error {
 	}); err != nil {
 		return err
 	}
-	g.entries, g.order = staying, nil
+	g.entries = staying
 	for clock, m := range firsts {
 		if old := g.cold.first[clock]; m != nil && (old == nil || m.compare(*old) < 0) {
 			t.standIn(number, Clock(clock), *m)
@@ -213,27 +212,27 @@ func (t *Table) Trim() {
 	if t.err != nil || t.opts.Cache == nil {
 		return
 	}
-	var entries int64
+	var memory int64
 	for i := range t.groups {
-		entries += t.groups[i].memory()
+		memory += t.groups[i].memory()
 	}
-	t.account.Set(entries + t.timerBytes())
+	t.account.Set(memory + t.timerBytes())
 	// The first round may only find that all entries were used.
 	for tries := 2 * len(t.groups); tries > 0 && t.account.Over(); tries-- {
 		t.hand = (t.hand + 1) % len(t.groups)
 		g := &t.groups[t.hand]
-		if g.entries.Len() == 0 {
+		if g.entries.count == 0 {
 			continue
 		}
-		entries -= g.memory()
+		memory -= g.memory()
 		if err := t.evict(t.span.first + t.hand); errors.Is(err, errNoRoom) {
 			break
 		} else if err != nil {
 			t.repair()
 			return
 		}
-		entries += g.memory()
-		t.account.Set(entries + t.timerBytes())
+		memory += g.memory()
+		t.account.Set(memory + t.timerBytes())
 	}
 	for clock := range clocks {
 		t.sweep(clock)

@@ -219,7 +219,7 @@ func (t *Table) keepUntil(number int, id topology.ID, until uint64) {
 func (t *Table) forgetOld() {
 	for t.HasDue(ofIDs, t.now) {
 		m := t.fire(ofIDs)
-		t.replace(int(m.group), m.id, t.group(int(m.group)).entries.Get(m.id), entry{})
+		t.replace(int(m.group), m.id, t.find(int(m.group), m.id), entry{})
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
-	"github.com/galestream/gale/topology/tupleid"
 )
 
 // A record is as follows. Ids take 16 bytes, tracks and the checksum 8, and other
@@ -112,7 +111,7 @@ func (t *Table) appendImages(data []byte, images span) ([]byte, error) {
 		data = binary.AppendUvarint(data, uint64(t.now+g.skew-liveStart))
 		cells, ids = cells+g.cells, ids+g.ids
 		if g.bytes == 0 {
-			g.entries, g.order = tupleid.Map[entry]{}, nil // so that their room is given back
+			g.entries = entries{} // so that their room is given back
 		}
 	}
 	data = appendInt(data, cells)

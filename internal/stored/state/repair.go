@@ -48,7 +48,7 @@ func (t *Table) dropEntries() {
 // repair follows an error of the disk. It leaves the table whole, or with an Err.
 func (t *Table) repair() {
 	for i := range t.groups {
-		for id, e := range t.groups[i].entries.All() {
+		for id, e := range t.groups[i].entries.all() {
 			if e.timer == taken {
 				t.taken = append(t.taken, takenEntry{t.span.first + i, id, e.data})
 			}

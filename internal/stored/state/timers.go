@@ -95,10 +95,11 @@ func (t *Table) standIn(number int, clock Clock, m coldTimer) {
 func (t *Table) armGroup(number int, again bool) {
 	g := t.group(number)
 	if t.opts.Clock != None || g.ids+g.timers > 0 || g.timed {
-		for id, e := range g.entries.All() {
+		for id, e := range g.entries.all() {
 			if e.data != "" && (again || e.timer != taken) {
 				clock, due := t.timerOf(e.data)
 				e.timer = t.arm(clock, due-g.skewOn(clock, due), number, id)
+				g.entries.put(id, e)
 			}
 		}
 	}
@@ -126,7 +127,8 @@ func (t *Table) sweep(clock Clock) {
 func (t *Table) void(m timer) bool {
 	switch m.kind {
 	case forEntry:
-		return t.group(int(m.group)).entries.Get(m.id).timer != m.serial
+		e, _ := t.group(int(m.group)).entries.get(m.id)
+		return e.timer != m.serial
 	case forDisk:
 		c := t.group(int(m.group)).cold
 		return c == nil || c.first[m.clock] == nil || c.first[m.clock].serial != m.serial
@@ -196,8 +198,9 @@ func (t *Table) Due(dst []Cell, clock Clock, reading int64, most int) []Cell {
 			continue
 		}
 		g := t.group(int(m.group))
-		e := g.entries.Find(m.id)
+		e, _ := g.entries.get(m.id)
 		e.timer, room = taken, room-len(e.data)
+		g.entries.put(m.id, e)
 		dst = append(dst, t.export(g, m.id, e.data))
 	}
 	return dst

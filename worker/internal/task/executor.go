@@ -23,8 +23,8 @@ type executor struct {
 	watch  *operator.Watch
 	tx     *keyed.Transaction // nil unless the task has state
 	turn   backlog.Turn
-	unpaid int // how many of the turn's tuples the rate limit has yet to count
-	due []backlog.Entry // room for admit
+	unpaid int             // how many of the turn's tuples the rate limit has yet to count
+	due    []backlog.Entry // room for admit
 	tuples []topology.Tuple
 	ledger turn.Ledger
 	rows   storedRows
