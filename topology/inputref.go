@@ -26,7 +26,7 @@ func (r InputRef) String() string { return strings.TrimSuffix(Port(r).String(), 
 
 // DecodeSetting implements [setting.Custom].
 func (r *InputRef) DecodeSetting(v value.Value, _ setting.Expander) error {
-	if v.Kind() != value.KindString && v.Kind() != value.KindNumber {
+	if v.Kind() != value.KindString && v.Kind() != value.KindNumber || parsePort(v.Plain()).Component == "" {
 		return errors.New("must name one of the bolt's inputs, such as users or route.users")
 	}
 	*r = InputRef(parsePort(v.Plain()))
