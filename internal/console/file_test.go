@@ -116,7 +116,7 @@ bolts:
 	wantJSON(t, got.Get("streams"), `{
 		"in":[{"name":"default","fields":["body"]},{"name":"end","fields":["records","reason"]},`+failures+`],
 		"route":[{"name":"email","fields":["body"]},{"name":"sms","fields":["body"]},`+failures+`],
-		"both":[{"name":"unmatched","fields":["body"]},`+failures+`]}`)
+		"both":[{"name":"unmatched","fields":["body","parent"]},`+failures+`]}`)
 	wantMatch(t, got, `"path":\["spouts","in","path"\],"line":3`, `"path":\["bolts","route","routes","0","when"\],"line":9`, `"path":\["bolts","what","type"\]`)
 	wantMatch(t, s.json("check", draft("")), `needs a name","path":\["name"\]`, `"streams":\{\}`)
 	wantMatch(t, s.json("check", draft("a: 1\nb: [")), `invalid YAML.*"path":\[\],"line":2`)
