@@ -86,6 +86,7 @@ func drawProgram(t *rapid.T, names []string) string {
 			object()+" = "+literal(),
 			object()+" = "+literal(),
 			"{ const {"+name()+": v, c = 3, ...rest} = "+object()+"; log.push(v, c); "+object()+" = rest }",
+			object()+" = Object.assign({}, "+object()+")",
 			member()+" = "+operand(),
 			"delete "+member(),
 			"for (let i = 0; i < 30; i++) "+oneOf(t, "delete "+object()+"['k' + i]", object()+"['k' + i] = -i", "log.push("+object()+"['k' + i])"),
