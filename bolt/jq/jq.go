@@ -65,17 +65,19 @@ const (
 )
 
 func (j *bolt) Execute(ctx context.Context, b *topology.Batch) error {
-	bytes, results := 0, 0
-	for i, t := range b.All() {
+	var i, bytes, results int
+	var t *topology.Tuple
+	emit := func(result value.Value) error { // one closure for the batch, since it is allocated
+		stream, err := j.streamOf(ctx, t, result)
+		if err == nil {
+			b.Emit(i, stream, result)
+			bytes, results = bytes+result.Size(), results+1
+		}
+		return err
+	}
+	for i, t = range b.All() {
 		before := results
-		err := j.query.Each(ctx, t.Scope(), func(result value.Value) error {
-			stream, err := j.streamOf(ctx, t, result)
-			if err == nil {
-				b.Emit(i, stream, result)
-				bytes, results = bytes+result.Size(), results+1
-			}
-			return err
-		})
+		err := j.query.Each(ctx, t.Scope(), emit)
 		if err != nil {
 			b.Fail(i, err)
 		} else if results == before {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/galestream/gale/internal/lang/jq"
 	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/topology/value"
 )
@@ -13,6 +14,8 @@ import (
 type Selector struct {
 	source value.Value
 	code   code
+	// direct is set for a query that needs only a scope's fields, and spares it the copies of that scope.
+	direct *jq.Program
 	err    error // why a selector made in Go did not compile
 }
 
@@ -40,7 +43,9 @@ func (s Selector) IsSet() bool { return !s.source.IsNull() }
 // which is when jq's select would let the input through. JavaScript has its own
 // idea of truth.
 func (s Selector) Test(ctx context.Context, scope Scope) (bool, error) {
-	if s.code == nil {
+	if s.direct != nil {
+		return s.direct.Test(ctx, scope.Fields, nil)
+	} else if s.code == nil {
 		return false, s.err
 	}
 	return s.code.test(ctx, scope)
@@ -49,15 +54,17 @@ func (s Selector) Test(ctx context.Context, scope Scope) (bool, error) {
 // TestFields is [Selector.Test] for a simple condition, which takes about as long as making its
 // scope would. If it is not sure, call Test.
 func (s *Selector) TestFields(fields value.Value) (met, sure bool) {
-	if q, isQuery := s.code.(*query); isQuery {
-		return q.program.TestBriefly(fields)
+	if s.direct != nil {
+		return s.direct.TestBriefly(fields)
 	}
 	return false, false
 }
 
 // One returns the query's only result. No result is null, and several are an error.
 func (s Selector) One(ctx context.Context, scope Scope) (value.Value, error) {
-	if s.code == nil {
+	if s.direct != nil {
+		return s.direct.One(ctx, scope.Fields, nil)
+	} else if s.code == nil {
 		return value.Null, s.err
 	}
 	return s.code.one(ctx, scope)
@@ -67,7 +74,9 @@ func (s Selector) One(ctx context.Context, scope Scope) (value.Value, error) {
 // it is. The query may fail after some results were yielded. In JavaScript,
 // the results are the elements of an array.
 func (s Selector) Each(ctx context.Context, scope Scope, yield func(value.Value) error) error {
-	if s.code == nil {
+	if s.direct != nil {
+		return s.direct.Each(ctx, scope.Fields, nil, yield)
+	} else if s.code == nil {
 		return s.err
 	}
 	return s.code.each(ctx, scope, yield)
@@ -88,6 +97,9 @@ func (s *Selector) DecodeSetting(v value.Value, _ setting.Expander) error {
 		return err
 	}
 	*s = Selector{source: v, code: c}
+	if q, isQuery := c.(*query); isQuery && !q.program.ReadsSources() {
+		s.direct = q.program
+	}
 	return nil
 }
 

@@ -107,11 +107,14 @@ func (v Value) member(message string, n, last int, name string) (entry, start in
 	for n <= last {
 		at, _, within := v.entry(n)
 		if first := message[at+1]; name == "" || first == name[0] || first == '\\' { // most names differ at once
-			if plainlyNames(message, at, name) {
-				return n, nextToken(message, at+len(`""`)+len(name))
-			}
-			if end, same := readName(message, at, name); same {
-				return n, nextToken(message, end)
+			// Another spelling of the name has a backslash where it first differs.
+			same := plainPrefix(message, at, name)
+			if next := message[at+1+same]; next == '"' && same == len(name) {
+				return n, nextToken(message, at+len(`""`)+same)
+			} else if next == '\\' {
+				if end, same := readName(message, at, name); same {
+					return n, nextToken(message, end)
+				}
 			}
 		}
 		n += 1 + within

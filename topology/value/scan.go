@@ -140,12 +140,17 @@ func readName(s string, open int, want string) (end int, same bool) {
 // plainlyNames reports whether the name at s[open] is want, written without escapes. It is
 // small enough to be inlined, which spares the usual lookup the calls of [readName].
 func plainlyNames(s string, open int, want string) bool {
+	return plainPrefix(s, open, want) == len(want) && s[open+1+len(want)] == '"'
+}
+
+// plainPrefix returns how many bytes of want the name at s[open] starts with, before any escape.
+func plainPrefix(s string, open int, want string) int {
 	for i := range len(want) {
 		if c := s[open+1+i]; c != want[i] || c == '"' || c == '\\' {
-			return false
+			return i
 		}
 	}
-	return s[open+1+len(want)] == '"'
+	return len(want)
 }
 
 // mayName reports whether s may have a member of that name. A search for the name's

@@ -71,7 +71,7 @@ func (c *compiler) object(s scope, object *gojq.Object) *node {
 		}
 		parts = append(parts, name, member)
 	}
-	if fixed := c.fixedObject(parts); fixed != nil {
+	if fixed := fixedObject(parts); fixed != nil {
 		return fixed
 	}
 	return anyObject(parts)
@@ -79,7 +79,7 @@ func (c *compiler) object(s scope, object *gojq.Object) *node {
 
 // fixedObject builds an object of one result whose names are written out and differ, so that each
 // member's place is known. It returns nil for any other.
-func (c *compiler) fixedObject(parts []*node) *node {
+func fixedObject(parts []*node) *node {
 	type member struct {
 		name  string
 		one   oneFunc
@@ -100,8 +100,19 @@ func (c *compiler) fixedObject(parts []*node) *node {
 	for i := range members {
 		members[i].place, _ = slices.BinarySearch(names, members[i].name)
 	}
+	object, lookups := data.Object, 0
+	if !slices.ContainsFunc(names, func(name string) bool { return !data.IsPlain(name) }) {
+		object = data.PlainObject
+	}
+	for _, part := range parts {
+		if part.readsInput {
+			lookups++
+		}
+	}
 	return single(traitsOf(parts...), func(m *machine, env *frame, in data.Value) data.Value {
-		in = in.Bare()
+		if in = in.Bare(); lookups > 2 {
+			in.ExpectLookups(&m.Run)
+		}
 		built := m.NewMembers(len(members))
 		for i := range members {
 			member := &members[i]
@@ -111,7 +122,7 @@ func (c *compiler) fixedObject(parts []*node) *node {
 			}
 			built[member.place] = data.Member{Name: member.name, Value: v}
 		}
-		return data.Object(built)
+		return object(built)
 	})
 }
 

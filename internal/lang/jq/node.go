@@ -22,6 +22,8 @@ type node struct {
 	hops *int
 	// path is set for a chain of indexes that are written out, such as .a[0].
 	path []data.Value
+	// names is set for a chain of names, such as .a.b.
+	names []string
 	// tails are the calls after which the node does nothing more.
 	tails []*call
 }
@@ -71,8 +73,11 @@ func deliver(v data.Value, yield func(data.Value) bool) bool {
 	return yield(v)
 }
 
-// several makes a node of any number of results.
-func several(t traits, each eachFunc) *node { return &node{traits: t, each: each} }
+// several makes a node of any number of results. It counts as larger, since what follows it runs on top of its frames.
+func several(t traits, each eachFunc) *node {
+	t.size += 2
+	return &node{traits: t, each: each}
+}
 
 func (n *node) withTails(of ...*node) *node {
 	for _, last := range of {

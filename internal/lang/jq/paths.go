@@ -16,16 +16,26 @@ func index(base, key *node) *node {
 			return data.Index(r, sides[0], sides[1])
 		})
 	}
-	fixed := *key.constant
-	step := func(m *machine, _ *frame, in data.Value) data.Value { return data.Index(&m.Run, in, fixed) }
-	if name, isText := key.fixedText(); isText {
-		step = func(m *machine, _ *frame, in data.Value) data.Value { return data.Field(&m.Run, in, name) }
+	const longest = 64 // of a chain that is worth knowing
+	fixed, isChain := *key.constant, base == identity || base.path != nil && len(base.path) < longest
+	var n *node
+	switch name, isText := key.fixedText(); {
+	case !isText || !data.IsName(name):
+		n = pipe(base, single(traitsOf().reading(), func(m *machine, _ *frame, in data.Value) data.Value { return data.Index(&m.Run, in, fixed) }))
+	case isChain && base.names != nil:
+		n = fields(append(slices.Clip(base.names), name))
+	default:
+		n = pipe(base, fields([]string{name}))
 	}
-	n := pipe(base, single(traitsOf().reading(), step))
-	const longest = 64 // of a path that is worth knowing
-	if base == identity || base.path != nil && len(base.path) < longest {
+	if isChain {
 		n.path = append(slices.Clip(base.path), fixed)
 	}
+	return n
+}
+
+func fields(names []string) *node {
+	n := single(traitsOf().reading(), func(m *machine, _ *frame, in data.Value) data.Value { return data.Fields(&m.Run, in, names) })
+	n.names = names
 	return n
 }
 
@@ -92,6 +102,9 @@ func assign(selection, to *node) *node {
 // modify is |=. It takes the first result of the update, and deletes what has none.
 func modify(selection, update *node) *node {
 	all, first := collect(paths(selection)), firstOf(update)
+	if selection == iterate {
+		return mapValues(first)
+	}
 	return single(traitsOf(all, first), func(m *machine, env *frame, in data.Value) data.Value {
 		selected := all.one(m, env, in)
 		if selected.Absent() {
@@ -114,5 +127,25 @@ func modify(selection, update *node) *node {
 			return edit.Value
 		}
 		return data.Delete(&m.Run, edit.Value, data.Array(unwanted))
+	})
+}
+
+// mapValues is .[] |= update, which needs no paths, for an update of at most one result.
+func mapValues(update *node) *node {
+	elements := collect(pipe(iterate, update))
+	return single(traitsOf(elements), func(m *machine, env *frame, in data.Value) data.Value {
+		if in = in.Bare(); in.Kind() != value.KindObject {
+			return elements.one(m, env, in)
+		}
+		members := in.Members(&m.Run)
+		changed := m.NewMembers(len(members))[:0]
+		for _, member := range members {
+			if member.Value = update.one(m, env, member.Value); !member.Value.Absent() {
+				changed = append(changed, member)
+			} else if !member.Value.IsNone() {
+				return data.Failed
+			}
+		}
+		return data.Object(changed)
 	})
 }

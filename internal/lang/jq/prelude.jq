@@ -17,8 +17,8 @@ def numbers: select(type == "number");
 def strings: select(type == "string");
 def arrays: select(type == "array");
 def objects: select(type == "object");
-def iterables: select(. >= []);
-def scalars: select(. < []);
+def iterables: select(type | . == "array" or . == "object");
+def scalars: select(type | . != "array" and . != "object");
 def finites: select(isfinite);
 def normals: select(isnormal);
 
@@ -47,7 +47,7 @@ def while(wanted; next): def turn: select(wanted) | ., (next | turn); turn;
 def until(done; next): def turn: if done | not then next | turn end; turn;
 def recurse(children): def visit: ., (children | visit); visit;
 def recurse(children; wanted): recurse(children | select(wanted));
-def walk(change): def visit: if . >= {} then .[] |= visit elif . >= [] then [.[] | visit] end | change; visit;
+def walk(change): def visit: if type == "object" then .[] |= visit elif type == "array" then [.[] | visit] end | change; visit;
 
 def sort_by(key): _opened | _sort_by(map([key]));
 def group_by(key): _opened | _group_by(map([key]));

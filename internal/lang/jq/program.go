@@ -58,10 +58,7 @@ func (p *Program) Test(ctx context.Context, in value.Value, sources *Sources) (b
 
 // TestBriefly is Test for a query that reads no sources. It is not sure if the query fails or takes long.
 func (p *Program) TestBriefly(in value.Value) (met, sure bool) {
-	if p.readsSources {
-		return false, false
-	}
-	v, err := p.evaluate(nil, in, nil, &request{test: true}) //nolint:staticcheck // see data.Budget.Begin
+	v, err := p.confirmed(nil, in, nil, &request{test: true}) //nolint:staticcheck // see data.Budget.Begin
 	return v.Truthy(), err == nil
 }
 
@@ -109,14 +106,24 @@ type request struct {
 func (p *Program) failed(err error) error { return fmt.Errorf("jq %s: %w", p.name, err) }
 
 // confirmed evaluates the query, and does so again if it was blamed for memory that may be another's.
-func (p *Program) confirmed(ctx context.Context, in value.Value, sources *Sources, r *request) (value.Value, error) {
-	v, err := p.evaluate(ctx, in, sources, r)
-	if err != nil {
-		err = limits.Confirm(ctx, err, func(ctx context.Context) (err error) {
-			v, err = p.evaluate(ctx, in, sources, r)
-			return err
-		})
+func (p *Program) confirmed(ctx context.Context, in value.Value, sources *Sources, r *request) (v value.Value, err error) {
+	// A chain of names, as most keys are, needs no machine unless it leads nowhere or past a limit.
+	if names := p.root.names; names != nil {
+		if v, r.found = in.Find(names...); r.found && v.Size() <= limits.Depth {
+			return v, nil
+		}
 	}
+	if v, err = p.evaluate(ctx, in, sources, r); err != nil && ctx != nil {
+		return p.confirm(ctx, err, in, sources, r)
+	}
+	return v, err
+}
+
+func (p *Program) confirm(ctx context.Context, failure error, in value.Value, sources *Sources, r *request) (v value.Value, err error) {
+	err = limits.Confirm(ctx, failure, func(ctx context.Context) (err error) {
+		v, err = p.evaluate(ctx, in, sources, r)
+		return err
+	})
 	return v, err
 }
 
@@ -151,7 +158,7 @@ func (p *Program) evaluate(ctx context.Context, in value.Value, sources *Sources
 	case r.test:
 		result = value.Bool(v.Truthy())
 	default:
-		if result, err = data.Encode(&m.Run, v, in); err != nil {
+		if result, err = data.Encode(&m.Run, v); err != nil {
 			result, err = value.Null, p.failed(err)
 		}
 		r.found = true
@@ -193,48 +200,4 @@ func (s *Sources) value(r *data.Run) data.Value {
 	only := r.NewMembers(1)
 	only[0] = data.Member{Name: s.Parent, Value: data.Raw(s.Event.Part())}
 	return data.Object(only)
-}
-
-// stream gives the results of a query that may have several to the caller, within the limits.
-type stream struct {
-	yield func(value.Value) error
-	// given counts those that the caller has had, which a repeated evaluation passes over.
-	given, bytes int
-}
-
-// run returns [data.Failed] for the query's own failure, and otherwise [data.None].
-func (s *stream) run(p *Program, m *machine, env *frame, in data.Value) (data.Value, error) {
-	var state struct {
-		results int
-		err     error
-	}
-	ok := p.root.each(m, env, in, func(v data.Value) bool {
-		if state.results++; state.results > s.given {
-			state.err = s.give(p, m, v)
-		}
-		return state.err == nil
-	})
-	if !ok && state.err == nil {
-		return data.Failed, nil
-	}
-	return data.None, state.err
-}
-
-func (s *stream) give(p *Program, m *machine, v data.Value) error {
-	if s.given++; s.given > limits.Results {
-		return p.failed(limits.ErrTooMany)
-	}
-	result, err := data.Encode(&m.Run, v, value.Null)
-	if err != nil {
-		return p.failed(err)
-	} else if s.bytes += result.Size(); s.bytes > limits.TotalBytes {
-		return p.failed(limits.ErrTooMuch)
-	}
-	m.inCaller = true
-	m.Pause()
-	err = s.yield(result)
-	if m.inCaller = false; err == nil {
-		m.Resume()
-	}
-	return err
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/galestream/gale/internal/lang/jq/data"
+	"github.com/galestream/gale/topology/value"
 )
 
 // The shapes of a function, by the number of its arguments. An operator is a Func1 of its left side.
@@ -59,12 +60,19 @@ func Lookup(name string, arity int) (Func, bool) {
 	return f, true
 }
 
+var typeNames = func() (names [value.KindObject + 1]data.Value) {
+	for kind := range names {
+		names[kind] = data.String(value.Kind(kind).String())
+	}
+	return names
+}()
+
 // The functions whose names begin with _ are for the compiler's prelude.
 var (
 	withoutArguments = map[string]Func0{
 		"error": (*data.Run).Throw,
 		"not":   func(_ *data.Run, in data.Value) data.Value { return data.Bool(!in.Truthy()) },
-		"type":  func(_ *data.Run, in data.Value) data.Value { return data.String(in.Kind().String()) },
+		"type":  func(_ *data.Run, in data.Value) data.Value { return typeNames[in.Kind()] },
 
 		"length": length, "keys": keys, "to_entries": toEntries, "from_entries": fromEntries,
 		"add": addAll, "reverse": reverse, "transpose": transpose, "flatten": flattenAll,

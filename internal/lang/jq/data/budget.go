@@ -25,7 +25,7 @@ type Budget struct {
 const (
 	stepsPerCheck = 1024
 	// mostDepth bounds the stack. A unit of depth takes a few hundred bytes at most.
-	mostDepth = 1 << 20
+	mostDepth = 1 << 19
 )
 
 var (

@@ -51,20 +51,29 @@ func (v Value) Member(r *Run, name string) (Value, bool) {
 	if v.form() == formObject {
 		return find(v.members(), name)
 	}
-	// A few scans take less time than noting where all members are, and so does a short index.
-	const scans, shortIndex = 2, 128
-	if v.extra() == 0 || v.n > largeText && v.part().Width() > shortIndex {
-		o := r.opened.of(r, v)
-		if o.visits++; o.visits > scans || o.isOpen {
+	if !v.isIndexed() {
+		if o := r.opened.of(r, v); !o.mayScan(r, v) {
 			if o.open(r, v); len(o.members) > fewMembers {
 				o.sortedMembers()
 			}
 			return find(o.members, name)
 		}
-		r.SpendBytes(int(v.n))
 	}
 	member := v.part().Member(name)
 	return Raw(member), member.Text != ""
+}
+
+// isIndexed reports whether a raw object has an index that is short enough to be searched each time.
+func (v Value) isIndexed() bool {
+	const mostSteps = 128
+	return v.extra() != 0 && (v.n <= largeText || v.part().Width() <= mostSteps)
+}
+
+// ExpectLookups says that several members of v are about to be looked up.
+func (v Value) ExpectLookups(r *Run) {
+	if v.tag == uint64(formRawObject) && v.n <= largeText {
+		r.opened.of(r, v).visits = mostScans
+	}
 }
 
 // fewMembers is how many are searched one by one, in which case they need not be sorted.
@@ -198,6 +207,19 @@ func (c *openedCache) reset() {
 		}
 	}
 	c.inUse, c.large = false, nil
+}
+
+// mostScans is how many scans take less time than noting where all the members or elements are.
+const mostScans = 2
+
+// mayScan reports whether a lookup should scan v, and if so accounts for that.
+func (o *opened) mayScan(r *Run, v Value) bool {
+	if o.isOpen || o.visits == mostScans {
+		return false
+	}
+	o.visits++
+	r.SpendBytes(int(v.n))
+	return true
 }
 
 // open notes where the elements or members of v are, unless that has been done.

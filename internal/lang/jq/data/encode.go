@@ -20,14 +20,11 @@ var (
 )
 
 // Encode returns a result as JSON that outlives the run. What is still raw keeps its text, and
-// needs no copy if it is the whole result. If it is the query's input, it also keeps its index.
-func Encode(r *Run, v Value, input value.Value) (value.Value, error) {
+// needs no copy if it is the whole result.
+func Encode(r *Run, v Value) (value.Value, error) {
 	switch v.form() {
 	case formRawNumber, formRawString, formRawArray, formRawObject:
-		result := value.Trusted(v.text())
-		if int(v.n) == input.Size() && v == Raw(input.Part()) {
-			result = input
-		}
+		result := v.part().Value()
 		if v.n <= limits.Depth {
 			return result, nil
 		}
@@ -81,7 +78,7 @@ func (e *encoder) append(dst []byte, v Value, depth int) []byte {
 	case f == formArray || f == formRawArray:
 		dst = e.appendArray(dst, v.Elements(e.r), depth)
 	case f == formObject || f == formRawObject:
-		dst = e.appendObject(dst, v.Members(e.r), depth)
+		dst = e.appendObject(dst, v.Members(e.r), v.tag&plainNames != 0, depth)
 	case f == formFloat && !isFinite(v.float()):
 		e.err = errNotFinite
 	default:
@@ -104,14 +101,18 @@ func (e *encoder) appendArray(dst []byte, elements []Value, depth int) []byte {
 	return append(dst, ']')
 }
 
-func (e *encoder) appendObject(dst []byte, members []Member, depth int) []byte {
+func (e *encoder) appendObject(dst []byte, members []Member, plain bool, depth int) []byte {
 	e.r.Spend(1)
 	dst = append(dst, '{')
 	for i := 0; i < len(members) && e.err == nil; i++ {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = append(e.appendString(dst, members[i].Name, value.AppendString), ':')
+		if name := members[i].Name; plain {
+			dst = append(append(append(dst, '"'), name...), '"', ':')
+		} else {
+			dst = append(e.appendString(dst, name, value.AppendString), ':')
+		}
 		dst = e.append(dst, members[i].Value, depth+1)
 	}
 	return append(dst, '}')
@@ -119,7 +120,7 @@ func (e *encoder) appendObject(dst []byte, members []Member, depth int) []byte {
 
 func (e *encoder) appendString(dst []byte, s string, escape func([]byte, string) []byte) []byte {
 	switch {
-	case isPlain(s):
+	case IsPlain(s):
 		return append(append(append(dst, '"'), s...), '"')
 	case e.rewrites:
 		text, _ := gojq.Marshal(s)
@@ -128,8 +129,8 @@ func (e *encoder) appendString(dst []byte, s string, escape func([]byte, string)
 	return escape(dst, s)
 }
 
-// isPlain reports whether s is printable ASCII without a quote or a backslash. It takes eight bytes a step.
-func isPlain(s string) bool {
+// IsPlain reports whether s is printable ASCII without a quote or a backslash. It takes eight bytes a step.
+func IsPlain(s string) bool {
 	const ones = 0x0101010101010101
 	for ; len(s) >= 8; s = s[8:] {
 		w := binary.LittleEndian.Uint64([]byte(s[:8]))
@@ -139,12 +140,19 @@ func isPlain(s string) bool {
 		}
 	}
 	for i := range len(s) {
-		if c := s[i]; c-' ' > '~'-' ' || c == '"' || c == '\\' {
+		if !plainBytes[s[i]] {
 			return false
 		}
 	}
 	return true
 }
+
+var plainBytes = func() (plain [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		plain[c] = c != '"' && c != '\\'
+	}
+	return plain
+}()
 
 // CheckWhole is for a step that visits all of a value. It returns about the error that [AppendJSON] would.
 func CheckWhole(r *Run, v Value) error {

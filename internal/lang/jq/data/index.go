@@ -9,6 +9,29 @@ import (
 
 var indexing, iterating = NewOriginal(".[$a]"), NewOriginal(".[]")
 
+// IsName reports whether [value.Value.Find] takes a name only for that of a member, as jq does.
+func IsName(name string) bool { return name == "" || name[0] > '9' }
+
+// Fields is .a.b.c, for names of which [IsName] is true.
+func Fields(r *Run, v Value, names []string) Value {
+	for i, name := range names {
+		if v.form() == formRawObject && v.isIndexed() {
+			v = Raw(v.part().Member(name))
+			continue
+		}
+		// One scan follows all the names, without looking for the end of each object on the way.
+		if v.tag == uint64(formRawObject) && i+1 < len(names) && r.opened.of(r, v).mayScan(r, v) {
+			if found, ok := value.Trusted(v.text()).Find(names[i:]...); ok {
+				return Raw(value.Part{Text: found.JSON()})
+			}
+		}
+		if v = Field(r, v, name); v.Absent() {
+			break
+		}
+	}
+	return v
+}
+
 // Field is .name.
 func Field(r *Run, v Value, name string) Value {
 	switch v.form() {
@@ -62,8 +85,7 @@ func element(r *Run, array Value, at int) Value {
 		elements = array.elements()
 	} else if o := r.opened.of(r, array); o.isOpen {
 		elements = o.elements
-	} else if o.visits++; o.visits == 1 && at >= 0 { // the rest of the array may never be needed
-		r.SpendBytes(int(array.n))
+	} else if at >= 0 && o.mayScan(r, array) {
 		for i, element := range value.Trusted(array.text()).Elements() {
 			if i == at {
 				return Raw(value.Part{Text: element.JSON()})

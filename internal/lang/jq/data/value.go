@@ -21,7 +21,7 @@ type Value struct {
 	// p and n are the start and length of a string or a slice, or else a pointer or a number.
 	p unsafe.Pointer
 	n int64
-	// tag has the form in its low byte. Its high half is the [value.Part.Place] of a raw object, or
+	// tag has the form in its low byte, and then the flag plainNames. Its high half is the [value.Part.Place] of a raw object, or
 	// the owner of a container that an [Edit] has made.
 	tag uint64
 }
@@ -48,6 +48,9 @@ const (
 	formFailed
 	formRefused
 )
+
+// plainNames marks an object whose names need no escapes.
+const plainNames = 1 << 8
 
 var (
 	// Null is the JSON null.
@@ -95,6 +98,13 @@ func Array(elements []Value) Value {
 // Object returns an object that keeps the slice, which must be as [SortMembers] leaves it.
 func Object(members []Member) Value {
 	return Value{unsafe.Pointer(unsafe.SliceData(members)), int64(len(members)), uint64(formObject)}
+}
+
+// PlainObject is [Object] for members of whose names [IsPlain] is true.
+func PlainObject(members []Member) Value {
+	v := Object(members)
+	v.tag |= plainNames
+	return v
 }
 
 // Raw returns the value of JSON text, without reading it. A part that is missing is null.
