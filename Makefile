@@ -51,10 +51,16 @@ lint:
 # BENTO names a binary to compare with. ONLY=kafka runs one workload, and FLAGS='-rounds 1' goes to it.
 bench:
 	scripts/services rabbitmq kafka
+ifneq ($(ONLY),wide)
 	-scripts/services storm
 	-scripts/services flink
 	PATH="$(SERVICES)/storm/bin:$(SERVICES)/flink/bin:$$PATH" STORM_LIB="$(SERVICES)/storm/libs" FLINK_LIB="$(SERVICES)/flink/libs" \
 		go test ./bench -run '^$$' -bench '/$(ONLY)' -benchtime 1x -timeout 3h $(FLAGS)
+endif
+ifeq ($(or $(ONLY),wide),wide)
+	scripts/services postgres mysql
+	go test ./bench/wide -run '^$$' -bench . -benchtime 1x -timeout 1h $(if $(ONLY),$(FLAGS))
+endif
 
 # Rewrites docs/reference from the config structs.
 docs:
