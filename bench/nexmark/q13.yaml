@@ -4,18 +4,14 @@ spouts:
   events: {type: file, path: "${EVENTS}"}
   side: {type: file, path: "${SIDE}"}
 bolts:
-  bids: {type: filter, inputs: [events], routes: [{stream: default, when: .body.kind == "bid"}]}
+  bids: {type: jq, inputs: [events], query: '.body | select(.kind == "bid") | {auction, bidder, price, time}'}
   lookup:
     type: table
     parallelism: 2
     inputs: [side, bids]
     rows: side
-    key: .body.key // .body.auction % 10000
+    key: .body.key // .auction % 10000
     value: .body.value
     into: value
-  found:
-    type: jq
-    parallelism: 2
-    inputs: [lookup]
-    query: 'select(.value != null) | (.body | {auction, bidder, price, time}) + {value}'
+  found: {type: filter, inputs: [lookup], routes: [{stream: default, when: .value != null}]}
   out: {type: file, inputs: [found], path: "${OUTPUT}"}

@@ -4,34 +4,30 @@ name: q4
 spouts:
   events: {type: file, path: "${EVENTS}"}
 bolts:
-  route:
-    type: filter
-    inputs: [events]
-    routes:
-      - {stream: auction, when: .body.kind == "auction"}
-      - {stream: bid, when: .body.kind == "bid"}
+  auction: {type: jq, inputs: [events], query: '.body | select(.kind == "auction") | {id, category, time, expires}'}
+  bid: {type: jq, inputs: [events], query: '.body | select(.kind == "bid") | {auction, price, time}'}
   pairs:
     type: match
     parallelism: 2
-    inputs: [{from: route, stream: auction, fields: [body.id]}, {from: route, stream: bid, fields: [body.auction]}]
-    time: .body.time
+    inputs: [{from: auction, fields: [id]}, {from: bid, fields: [auction]}]
+    time: .time
     within: 10s # no auction lasts as long
   in_time:
     type: filter
     inputs: [pairs]
-    routes: [{stream: default, when: .auction.body.time <= .bid.body.time and .bid.body.time <= .auction.body.expires}]
+    routes: [{stream: default, when: .auction.time <= .bid.time and .bid.time <= .auction.expires}]
   sold:
     type: window
     parallelism: 2
     inputs: [in_time]
-    key: '.auction.body | {id, category}'
+    key: .auction.id
     gap: 10s # so all of an auction's bids are one session, and its row is final
-    aggregate: {price: {max: .bid.body.price}}
+    aggregate: {price: {max: .bid.price}, category: {first: .auction.category}}
   means:
     type: window
     parallelism: 2
     inputs: [sold]
-    key: .key.category
+    key: .category
     emit: 2s
     aggregate: {price: {avg: .price}}
   out:

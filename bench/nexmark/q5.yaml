@@ -13,17 +13,10 @@ bolts:
     size: 10s
     slide: 2s
     aggregate: {bids: {count: .}}
-  tied:
-    type: window
-    parallelism: 2
-    inputs: [counts]
-    key: .bids
-    size: 2s # one of the sliding windows ends in each
-    aggregate: {auctions: {collect: .key}}
   most:
     type: window
-    inputs: [tied]
-    size: 2s
-    aggregate: {best: {top: '{bids: .key, auctions}', by: .key, n: 1}}
-  hottest: {type: jq, inputs: [most], query: '.best[] | {auction: .auctions[], bids}'}
+    inputs: [counts]
+    size: 2s # one of the sliding windows ends in each
+    aggregate: {hottest: {top: ., by: .bids, n: 1, ties: true}}
+  hottest: {type: jq, inputs: [most], query: '.hottest[] | {auction: .key, bids}'}
   out: {type: file, inputs: [hottest], path: "${OUTPUT}"}

@@ -9,18 +9,6 @@ bolts:
     inputs: [bids]
     time: .body.time
     size: 10s
-    aggregate: {price: {max: .body.price}}
-  pairs:
-    type: match
-    parallelism: 2
-    inputs: [{from: bids, fields: [body.price]}, {from: highest, fields: [price]}]
-    time: .body.time // .end
-    within: 10s
-  winners:
-    type: jq
-    parallelism: 2
-    inputs: [pairs]
-    query: |
-      (.highest.start | fromdate * 1000) as $start
-      | .bids.body | select($start <= .time and .time < $start + 10000) | {auction, bidder, price, time, extra}
+    aggregate: {bids: {top: .body, by: .body.price, n: 1, ties: true}}
+  winners: {type: jq, inputs: [highest], query: '.bids[] | {auction, bidder, price, time, extra}'}
   out: {type: file, inputs: [winners], path: "${OUTPUT}"}

@@ -4,36 +4,28 @@ name: q9
 spouts:
   events: {type: file, path: "${EVENTS}"}
 bolts:
-  route:
-    type: filter
-    inputs: [events]
-    routes:
-      - {stream: auction, when: .body.kind == "auction"}
-      - {stream: bid, when: .body.kind == "bid"}
+  auction: {type: jq, inputs: [events], query: '.body | select(.kind == "auction") | del(.kind)'}
+  bid: {type: jq, inputs: [events], query: '.body | select(.kind == "bid") | {auction, bidder, price, time, extra}'}
   pairs:
     type: match
     parallelism: 2
-    inputs: [{from: route, stream: auction, fields: [body.id]}, {from: route, stream: bid, fields: [body.auction]}]
-    time: .body.time
+    inputs: [{from: auction, fields: [id]}, {from: bid, fields: [auction]}]
+    time: .time
     within: 10s # no auction lasts as long
   in_time:
     type: filter
     inputs: [pairs]
-    routes: [{stream: default, when: .auction.body.time <= .bid.body.time and .bid.body.time <= .auction.body.expires}]
+    routes: [{stream: default, when: .auction.time <= .bid.time and .bid.time <= .auction.expires}]
   leading:
     type: window
     parallelism: 2
     inputs: [in_time]
-    key: .auction.body.id
-    time: .bid.body.time
+    key: .auction.id
+    time: .bid.time
     emit: each
-    aggregate: {best: {top: ., by: .bid.body.price, n: 1}}
+    aggregate: {best: {top: ., by: .bid.price, n: 1}}
   out:
     type: file
     inputs: [leading]
     path: ${OUTPUT}
-    value:
-      jq: |
-        .best[0]
-        | (.auction.body | {id, item, description, initial_bid, reserve, time, expires, seller, category, extra})
-          + (.bid.body | {auction, bidder, price, bid_time: .time, bid_extra: .extra})
+    value: {jq: '.best[0] | .auction + (.bid | {auction, bidder, price, bid_time: .time, bid_extra: .extra})'}

@@ -173,16 +173,16 @@ func TestServerWithoutJetStream(t *testing.T) {
 func TestCheck(t *testing.T) {
 	for opts, want := range map[Options]string{
 		{URL: "a, tls://u:p%2F@[::1]:1,wss://b/path"}: "<nil>",
-		{Namespace: "a.b"}:                            "namespace",
-		{Replicas: 6}:                                 "replicas",
-		{TLSKey: "k"}:                                 "go together",
-		{URL: "nats://u:s3cret%@a"}:                   "URL is not valid",
-		{URL: "nats://s3cret/x@a"}:                    "URL is not valid",
-		{URL: "nats://u:s3cret,x@a"}:                  "URL is not valid",
-		{URL: "amqp://u:s3cret@a"}:                    "URL is not valid",
-		{URL: "nats://u:s3cret@a:100000"}:             "URL is not valid",
-		{URL: "nats://:4222"}:                         "URL is not valid",
-		{URL: ","}:                                    "URL is not valid",
+		{Namespace: "a.b"}:                "namespace",
+		{Replicas: 6}:                     "replicas",
+		{TLSKey: "k"}:                     "go together",
+		{URL: "nats://u:s3cret%@a"}:       "URL is not valid",
+		{URL: "nats://s3cret/x@a"}:        "URL is not valid",
+		{URL: "nats://u:s3cret,x@a"}:      "URL is not valid",
+		{URL: "amqp://u:s3cret@a"}:        "URL is not valid",
+		{URL: "nats://u:s3cret@a:100000"}: "URL is not valid",
+		{URL: "nats://:4222"}:             "URL is not valid",
+		{URL: ","}:                        "URL is not valid",
 	} {
 		if got := fmt.Sprint(opts.Check()); !strings.Contains(got, want) || strings.Contains(got, secret) {
 			t.Errorf("%+v: got %s, want %s", opts, got, want)

@@ -70,7 +70,8 @@ func (c *compiler) destructureFrom(s scope, whole reference, p *gojq.Pattern, i 
 	} else if i >= len(p.Object) {
 		return body(s)
 	}
-	member, name, key := p.Object[i], "", nothing
+	member, name := p.Object[i], ""
+	var key *node
 	switch {
 	case member.KeyQuery != nil:
 		key = c.query(s, member.KeyQuery)

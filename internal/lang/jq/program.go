@@ -142,7 +142,8 @@ func (p *Program) evaluate(ctx context.Context, in value.Value, sources *Sources
 	if p.readsSources {
 		env = m.enter(nil, sources.value(&m.Run))
 	}
-	input, v := data.Raw(in.Part()), data.None
+	input := data.Raw(in.Part())
+	var v data.Value
 	switch {
 	case r.stream != nil:
 		v, err = r.stream.run(p, m, env, input)

@@ -66,9 +66,10 @@ func Index(r *Run, v, key Value) Value {
 			return character(r, v, at)
 		}
 	case value.KindArray:
-		if kind == value.KindNull {
+		switch kind {
+		case value.KindNull:
 			return Null
-		} else if kind == value.KindArray {
+		case value.KindArray:
 			return Array(Occurrences(r, v.Elements(r), key.Elements(r)))
 		}
 	case value.KindObject:
