@@ -11,7 +11,7 @@ bolts:
     inputs: [bids]
     key: .body.auction
     time: .body.time
-    emit: each
+    emit: changes
     aggregate:
       bids: {top: '.body | {bidder, price, channel, url, time, extra}', by: .body.price, n: 10}
   out:

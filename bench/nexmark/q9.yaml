@@ -22,7 +22,7 @@ bolts:
     inputs: [in_time]
     key: .auction.id
     time: .bid.time
-    emit: each
+    emit: changes
     aggregate: {best: {top: ., by: .bid.price, n: 1}}
   out:
     type: file

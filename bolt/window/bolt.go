@@ -71,7 +71,9 @@ type call struct {
 	key   *key
 	// inputs has what the tuple gives each column.
 	inputs []aggregate.Input
-	text   []byte
+	// changed is set by [kind.add]. It is false only if the tuple left its window's aggregates as they were.
+	changed bool
+	text    []byte
 }
 
 func (w *bolt) begin(ctx context.Context, b *topology.Batch, watermark int64) *call {
@@ -144,7 +146,7 @@ func (c *call) add() error {
 	number, open, err := c.kind.add(c, at)
 	switch {
 	case err != nil || !open:
-	case c.emit.Each:
+	case c.emit.Each, c.emit.Changes && c.changed:
 		c.emitRunning(number, at)
 	case c.emit.Every > 0:
 		c.remind(reminder{number, at, c.clock.Now().Add(c.emit.Every).UnixMilli()})

@@ -37,7 +37,7 @@ type Config struct {
 	Timezone  string         `gale:"timezone" doc:"The zone whose calendar and clocks size follows, such as Europe/Berlin, or a fixed offset such as +05:30. Without it, UTC."`
 	Count     int            `gale:"count" min:"1" max:"1000000000" doc:"The number of tuples in a window by count."`
 	Gap       time.Duration  `gale:"gap" min:"1ms" doc:"How long a key must have no tuple for its session to end."`
-	Emit      Emit           `gale:"emit" doc:"Also emits a window's running row: after each tuple, or at most this often. Without size, count or gap, the window never closes."`
+	Emit      Emit           `gale:"emit" doc:"Also emits a window's running row: after each tuple, after each that changes an aggregate, or at most this often. Without size, count or gap, the window never closes."`
 	Time      expr.Selector  `gale:"time" doc:"A tuple's event time, as epoch milliseconds or ISO 8601 with an offset. Without it, the time that its source gave it, such as a Kafka record's timestamp, or else its arrival."`
 	Lag       *time.Duration `gale:"lag" default:"10s" doc:"How far out of order a partition's tuples may be. The watermark stays this far behind the slowest partition."`
 	Idle      time.Duration  `gale:"idle" default:"1m" min:"1ms" doc:"How long a partition must be caught up and quiet before windows close without it."`

@@ -79,15 +79,18 @@ func (p *pane) appendStored(dst []byte) []byte {
 	return append(dst, ']')
 }
 
-// add takes a tuple's inputs, and widens the pane to these bounds.
-func (p *pane) add(start, end int64, inputs []aggregate.Input, store *aggregate.Store) {
+// add takes a tuple's inputs, and widens the pane to these bounds. It reports whether the tuple is
+// the pane's first, or may have changed an aggregate.
+func (p *pane) add(start, end int64, inputs []aggregate.Input, store *aggregate.Store) (changed bool) {
+	changed = p.tuples == 0
 	p.widen(start, end, 1)
 	store.Owner = p.part
 	for i, partial := range p.partials {
 		if partial != nil && !inputs[i].Value.IsNull() {
-			partial.Add(&inputs[i], store)
+			changed = partial.Add(&inputs[i], store) || changed
 		}
 	}
+	return changed
 }
 
 // merge takes in a pane whose tuples arrived later. It may be nil.

@@ -108,7 +108,7 @@ func (s sessions) add(c *call, at int64) (number int64, open bool, err error) {
 		s.leave(c, joined, place)
 		joined.part = place
 	}
-	joined.add(start, end, c.inputs, c.key.store)
+	c.changed = joined.add(start, end, c.inputs, c.key.store) || len(touched) > 1
 	c.key.put(joined, dueAt(end))
 	setSummary(c.key, summary{max(was.levels, level+1), max(was.horizon, end), was.closed})
 	return int64(place), true, nil

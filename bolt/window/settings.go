@@ -112,6 +112,8 @@ func (Slide) SettingType() string { return "duration or integer" }
 type Emit struct {
 	// Each is after each tuple.
 	Each bool
+	// Changes is after each tuple but those that leave the aggregates as they were.
+	Changes bool
 	// Every is that long, by the clock, after a tuple has changed the row.
 	Every time.Duration
 }
@@ -122,21 +124,26 @@ func (e *Emit) DecodeSetting(v value.Value, _ setting.Expander) error {
 	switch {
 	case v.Plain() == "each":
 		*e = Emit{Each: true}
+	case v.Plain() == "changes":
+		*e = Emit{Changes: true}
 	case err == nil && every >= time.Millisecond:
 		*e = Emit{Every: every}
 	default:
-		return errors.New(`must be "each", or a duration of at least 1ms with a unit, such as 10s`)
+		return errors.New(`must be "each", "changes", or a duration of at least 1ms with a unit, such as 10s`)
 	}
 	return nil
 }
 
 // EncodeSetting implements [setting.Custom].
 func (e Emit) EncodeSetting() value.Value {
-	if e.Each {
+	switch {
+	case e.Each:
 		return value.String("each")
+	case e.Changes:
+		return value.String("changes")
 	}
 	return Length{Time: e.Every}.EncodeSetting()
 }
 
 // SettingType implements [setting.Custom].
-func (Emit) SettingType() string { return "each or duration" }
+func (Emit) SettingType() string { return "each, changes or duration" }

@@ -56,10 +56,11 @@ func (s *sliding) add(c *call, at int64) (number int64, open bool, err error) {
 		return 0, false, err
 	}
 
-	p.add(at, at, c.inputs, c.key.store)
+	c.changed = p.add(at, at, c.inputs, c.key.store)
 	for i := range c.layout.columns {
 		if tally := c.layout.columns[i].tally; tally != nil && !c.inputs[i].Value.IsNull() {
 			tally.Add(&c.inputs[i], windows, number, c.key.store)
+			c.changed = true
 		}
 	}
 	if waits {

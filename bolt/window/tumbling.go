@@ -63,7 +63,7 @@ func (t tumbling) add(c *call, at int64) (number int64, open bool, err error) {
 	if err != nil {
 		return 0, false, err
 	}
-	window.add(start, end, c.inputs, c.key.store)
+	c.changed = window.add(start, end, c.inputs, c.key.store)
 	c.key.put(window, dueAt(end))
 	return number, true, nil
 }
@@ -88,7 +88,7 @@ func (k counted) add(c *call, at int64) (number int64, open bool, err error) {
 	if err != nil {
 		return 0, false, err
 	}
-	window.add(at, at, c.inputs, c.key.store)
+	c.changed = window.add(at, at, c.inputs, c.key.store)
 	if window.tuples < k.length {
 		c.key.put(window, topology.Forever)
 		return only, true, nil
@@ -107,7 +107,7 @@ func (endless) add(c *call, at int64) (number int64, open bool, err error) {
 	if err != nil {
 		return 0, false, err
 	}
-	window.add(at, at, c.inputs, c.key.store)
+	c.changed = window.add(at, at, c.inputs, c.key.store)
 	c.key.put(window, 0)
 	return 0, true, nil
 }

@@ -244,6 +244,24 @@ func TestSizeIsADurationInGo(t *testing.T) {
 	expect(t, k.Expire(t.Context(), 120_000), `"start":"1970-01-01T00:01:00Z","end":"1970-01-01T00:02:00Z"`)
 }
 
+func TestATupleThatChangesNoAggregateHasNoRowOfChanges(t *testing.T) {
+	for _, kind := range []string{`"size":"1h",`, `"size":"1h","slide":"1m",`, `"count":9,`, `"gap":"2s",`, ``} {
+		k := topologytest.NewKeeper(open(t, `{`+kind+`"emit":"changes","aggregate":{"least":{"min":".v"},"best":{"top":".v","n":2}}}`))
+		expect(t, k.Execute(t.Context(), at(1, "null"), at(2, "5"), at(3, "9"), at(4, "null"), at(5, "1"), at(6, "3")),
+			`"least":null,"best":[]}`, `"least":5,"best":[5]}`, `"least":5,"best":[9,5]}`, `"least":1,"best":[9,5]}`)
+		expect(t, k.Execute(t.Context(), at(7, "5"), at(8, "7")), `"least":1,"best":[9,7]}`)
+	}
+	for function, rows := range map[string]int{"distinct": 2, "first": 1, "last": 3, "max": 2, "count": 4, "sum": 4, "collect": 4} {
+		k := topologytest.NewKeeper(open(t, `{"time":".v + 1800000000000","emit":"changes","aggregate":{"n":{"`+function+`":".v % 2"}}}`))
+		expect(t, k.Execute(t.Context(), at(0, "2"), at(0, "4"), at(0, "5"), at(0, "6")), make([]string, rows)...)
+	}
+}
+
+func TestSessionsThatBecomeOneHaveARowOfChanges(t *testing.T) {
+	k := topologytest.NewKeeper(open(t, `{"gap":"2s","emit":"changes","aggregate":{"n":{"max":".v"}}}`))
+	expect(t, k.Execute(t.Context(), at(1000, "5"), at(4000, "9"), at(2500, "1")), `"n":5}`, `"n":9}`, `"n":9}`)
+}
+
 func TestRunningRowsComeAtMostThatOften(t *testing.T) {
 	for _, kind := range []string{`"size":"1h",`, `"size":"1h","slide":"1m",`, `"count":9,`, `"gap":"2s",`, ``} {
 		task, clock := topologytest.NewTask(t, nil), clockwork.NewFakeClockAt(time.UnixMilli(0))

@@ -38,8 +38,8 @@ func custom(t setting.Type) node {
 	case "duration, weeks or months":
 		return line(`[0-9]+(w|mo)|`+durationText, "This must be a duration with a unit, such as 5m or 1d, or whole weeks or months, such as 1w or 3mo.").
 			with(node{"x-gale-kind": "duration"})
-	case "each or duration":
-		return line(`each|`+durationText, `This must be "each", or a duration with a unit, such as 10s.`).with(node{"x-gale-kind": "string"})
+	case "each, changes or duration":
+		return line(`each|changes|`+durationText, `This must be "each", "changes", or a duration with a unit, such as 10s.`).with(node{"x-gale-kind": "string"})
 	}
 	return n
 }

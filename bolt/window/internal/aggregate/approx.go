@@ -87,10 +87,11 @@ func (a *approximate) AppendStored(dst []byte) []byte {
 
 func (*approximate) Try(*Input) (Size, error) { return Size{2 * registers, integerBytes}, nil }
 
-func (a *approximate) Add(in *Input, _ *Store) {
+func (a *approximate) Add(in *Input, _ *Store) bool {
 	a.canonical = in.Value.AppendCanonical(a.canonical[:0])
 	a.sketch.InsertHash(xxh3.Hash(a.canonical))
 	a.filled, a.addedSince = true, a.addedSince+1
+	return true
 }
 
 func (a *approximate) Merge(other Accumulator, _ *Store) {

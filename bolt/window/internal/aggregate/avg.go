@@ -40,9 +40,10 @@ func (m *mean) AppendStored(dst []byte) []byte {
 
 func (*mean) Try(*Input) (Size, error) { return Size{numberBytes, numberBytes}, nil }
 
-func (m *mean) Add(in *Input, _ *Store) {
+func (m *mean) Add(in *Input, _ *Store) bool {
 	m.total.add(&in.operand)
 	m.n++
+	return true
 }
 
 func (m *mean) Merge(other Accumulator, _ *Store) {

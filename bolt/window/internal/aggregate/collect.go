@@ -58,11 +58,11 @@ func (l *list) Try(in *Input) (Size, error) {
 	return Size{max(stored, chunkBytes), int(l.bytes) + in.Value.Size() + len("[,]")}, nil
 }
 
-func (l *list) Add(in *Input, store *Store) {
+func (l *list) Add(in *Input, store *Store) bool {
 	l.bytes += int64(in.Value.Size()) + 1
 	l.items = append(append(strconv.AppendInt(separate(l.items), in.Time, 10), ','), in.Value.JSON()...)
 	if len(l.links)+len(l.items) < chunkBytes {
-		return
+		return true
 	}
 	text := l.AppendStored(nil)
 	chunk := part.Chunks + xxh3.HashSeed(text, store.Owner)%part.Span
@@ -71,6 +71,7 @@ func (l *list) Add(in *Input, store *Store) {
 	}
 	store.Set(chunk, value.Trusted(string(text)), 0)
 	l.links, l.items = strconv.AppendUint(l.links[:0], chunk, 10), l.items[:0]
+	return true
 }
 
 func (l *list) Merge(other Accumulator, _ *Store) {

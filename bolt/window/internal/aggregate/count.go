@@ -27,7 +27,10 @@ func (c *count) AppendStored(dst []byte) []byte {
 
 func (*count) Try(*Input) (Size, error) { return Size{integerBytes, integerBytes}, nil }
 
-func (c *count) Add(*Input, *Store) { c.n++ }
+func (c *count) Add(*Input, *Store) bool {
+	c.n++
+	return true
+}
 
 func (c *count) Merge(other Accumulator, _ *Store) { c.n += other.(*count).n }
 

@@ -35,13 +35,15 @@ func (*distinct) Try(*Input) (Size, error) {
 	return Size{bucketLoad*(memberBytes+1) + 2*integerBytes, integerBytes}, nil
 }
 
-func (d *distinct) Add(in *Input, store *Store) {
-	if d.seen.size > bucketLoad {
+func (d *distinct) Add(in *Input, store *Store) bool {
+	before := d.seen.size
+	if before > bucketLoad {
 		if _, isNew := d.added.Add(tupleid.ID(xxh3.HashString128(in.Value.JSON()))); !isNew {
-			return
+			return false
 		}
 	}
 	d.seen.add(memberOf(in.Value), store)
+	return d.seen.size > before
 }
 
 func (d *distinct) Merge(other Accumulator, store *Store) {

@@ -28,14 +28,16 @@ func (e *extreme) Try(in *Input) (Size, error) {
 	return Size{size, size}, in.operand.checkOrder(&e.kept)
 }
 
-func (e *extreme) Add(in *Input, _ *Store) { e.offer(&in.operand) }
+func (e *extreme) Add(in *Input, _ *Store) bool { return e.offer(&in.operand) }
 
 func (e *extreme) Merge(other Accumulator, _ *Store) { e.offer(&other.(*extreme).kept) }
 
-func (e *extreme) offer(o *operand) {
-	if !o.isNull() && (e.kept.isNull() || o.compare(&e.kept) == e.sign) {
+func (e *extreme) offer(o *operand) (taken bool) {
+	taken = !o.isNull() && (e.kept.isNull() || o.compare(&e.kept) == e.sign)
+	if taken {
 		e.kept = *o
 	}
+	return taken
 }
 
 func (e *extreme) AppendResult(dst []byte, _ *Store) ([]byte, error) { return e.kept.append(dst), nil }

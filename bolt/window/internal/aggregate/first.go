@@ -38,7 +38,11 @@ func (e *edge) Try(in *Input) (Size, error) {
 	return Size{size + integerBytes + len("[]"), size}, nil
 }
 
-func (e *edge) Add(in *Input, _ *Store) { e.offer(in.Time, in.Value) }
+func (e *edge) Add(in *Input, _ *Store) bool {
+	before := e.kept
+	e.offer(in.Time, in.Value)
+	return e.kept.JSON() != before.JSON()
+}
 
 func (e *edge) Merge(other Accumulator, _ *Store) { e.offer(other.(*edge).time, other.(*edge).kept) }
 

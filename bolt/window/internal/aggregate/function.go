@@ -50,8 +50,8 @@ type Accumulator interface {
 	// Try returns the most room that it would take with an input, which may be null, or says why
 	// it cannot take that. It changes nothing, so that a tuple can still fail.
 	Try(in *Input) (Size, error)
-	// Add takes an input that is not null.
-	Add(in *Input, store *Store)
+	// Add takes an input that is not null. It returns false only if that leaves the result as it was.
+	Add(in *Input, store *Store) (changed bool)
 	// Merge takes in another accumulator of the same function, whose tuples arrived later. It leaves
 	// that one and the store as they are, unless the function has a [Tally].
 	Merge(other Accumulator, store *Store)

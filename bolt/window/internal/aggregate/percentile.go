@@ -82,10 +82,11 @@ func (p *percentile) Try(in *Input) (Size, error) {
 	return size, nil
 }
 
-func (p *percentile) Add(in *Input, _ *Store) {
+func (p *percentile) Add(in *Input, _ *Store) bool {
 	f, _ := in.Value.Float()
 	_ = p.sketch.Add(f) // Try has refused what the sketch would
 	p.widen(1, &in.operand, &in.operand)
+	return true
 }
 
 func (p *percentile) Merge(other Accumulator, _ *Store) {

@@ -21,7 +21,10 @@ func (s *sum) AppendStored(dst []byte) []byte { return s.total.append(dst) }
 
 func (*sum) Try(*Input) (Size, error) { return Size{numberBytes, numberBytes}, nil }
 
-func (s *sum) Add(in *Input, _ *Store) { s.total.add(&in.operand) }
+func (s *sum) Add(in *Input, _ *Store) bool {
+	s.total.add(&in.operand)
+	return true
+}
 
 func (s *sum) Merge(other Accumulator, _ *Store) { s.total.add(&other.(*sum).total) }
 

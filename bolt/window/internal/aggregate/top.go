@@ -74,7 +74,7 @@ func (t *top) Try(in *Input) (Size, error) {
 	return Size{size, size}, cmp.Or(in.operand.checkOrder(&t.entries[0].by), in.operand.checkOrder(&t.entries[len(t.entries)-1].by))
 }
 
-func (t *top) Add(in *Input, _ *Store) { t.offer(&ranked{in.operand, in.Time, in.Value}) }
+func (t *top) Add(in *Input, _ *Store) bool { return t.offer(&ranked{in.operand, in.Time, in.Value}) }
 
 func (t *top) Merge(other Accumulator, _ *Store) {
 	for i := range other.(*top).entries {
