@@ -57,29 +57,26 @@ func Dialer(path string, create bool, written *atomic.Bool) (func(context.Contex
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		return &connection{conn: conn.(session.DriverConn), path: path, file: file, written: written, catalogs: query.Catalogs{}}, nil
+		return &connection{conn: conn.(session.DriverConn), path: path, file: file, written: written, catalogs: query.Catalogs{}, prepared: prepared{}}, nil
 	}, nil
 }
 
 type connection struct {
-	conn     session.DriverConn
-	path     string
-	file     fs.FileInfo // what path was when conn opened it
-	written  *atomic.Bool
-	logging  bool // the file is in WAL mode
+	conn    session.DriverConn
+	path    string
+	file    fs.FileInfo // what path was when conn opened it
+	written *atomic.Bool
+	logging bool // the file is in WAL mode
+	// access is that of the transaction, and reading says that the connection refuses to write.
 	access   session.Access
+	reading  bool
 	catalogs query.Catalogs
+	prepared prepared
 }
 
 func (s *connection) exec(ctx context.Context, text string) error {
 	_, err := s.conn.ExecContext(ctx, text, nil)
 	return s.classify(err)
-}
-
-var sqliteBegin = map[session.Access]string{
-	session.Reading:    "PRAGMA query_only = ON",
-	session.Writing:    "PRAGMA query_only = OFF; BEGIN IMMEDIATE",
-	session.Standalone: "PRAGMA query_only = OFF",
 }
 
 func (s *connection) Begin(ctx context.Context, _ *query.Query, a session.Access) error {
@@ -89,13 +86,31 @@ func (s *connection) Begin(ctx context.Context, _ *query.Query, a session.Access
 	// In any other mode, a read would lock out the writes that its own rows lead to.
 	s.access = a
 	if s.written.Load() && !s.logging {
-		err := s.exec(ctx, "PRAGMA query_only = OFF; PRAGMA journal_mode = WAL")
+		err := s.setReading(ctx, false)
+		if err == nil {
+			err = s.exec(ctx, "PRAGMA journal_mode = WAL")
+		}
 		s.logging = err == nil
 		if err != nil && a != session.Reading {
 			return err
 		}
 	}
-	return s.exec(ctx, sqliteBegin[a])
+	if err := s.setReading(ctx, a == session.Reading); err != nil || a != session.Writing {
+		return err
+	}
+	return s.exec(ctx, "BEGIN IMMEDIATE")
+}
+
+// setReading leaves the setting alone if it can, since a change makes SQLite compile all statements again.
+func (s *connection) setReading(ctx context.Context, reading bool) error {
+	if reading == s.reading {
+		return nil
+	}
+	err := s.exec(ctx, fmt.Sprint("PRAGMA query_only = ", reading))
+	if err == nil {
+		s.reading = reading
+	}
+	return err
 }
 
 func (s *connection) End(ctx context.Context, commit bool) error {
@@ -109,7 +124,10 @@ func (s *connection) End(ctx context.Context, commit bool) error {
 	return s.exec(ctx, "ROLLBACK")
 }
 
-func (s *connection) Close() { s.conn.Close() }
+func (s *connection) Close() {
+	s.prepared.close()
+	s.conn.Close()
+}
 
 func (s *connection) Execute(ctx context.Context, q *query.Query, runs []session.Run) (int, error) {
 	defer s.interruptOn(ctx)()
@@ -181,7 +199,7 @@ func (s *connection) statement(ctx context.Context, st *query.Statement, args []
 	if err != nil {
 		return err
 	}
-	rows, err := s.conn.QueryContext(ctx, string(b.text), b.values)
+	rows, err := s.prepared.query(ctx, s.conn, st, b)
 	if err != nil {
 		return s.classify(err)
 	}
@@ -189,12 +207,11 @@ func (s *connection) statement(ctx context.Context, st *query.Statement, args []
 		if err := rows.Close(); err != nil {
 			return s.classify(err)
 		}
-		if !st.Is(query.ChangingVerbs...) && !st.Is("WITH") {
-			return yield(convert.Summary(0))
+		var affected int64
+		if st.Is(query.ChangingVerbs...) || st.Is("WITH") {
+			s.call(func(thread *libc.TLS, handle uintptr) { affected = sqlite3.Xsqlite3_changes64(thread, handle) })
 		}
-		if rows, err = s.conn.QueryContext(ctx, "SELECT changes() AS rowsAffected", nil); err != nil {
-			return s.classify(err)
-		}
+		return yield(convert.Summary(affected))
 	}
 	defer rows.Close()
 	return s.yieldRows(rows, yield)
