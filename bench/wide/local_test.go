@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -276,28 +277,34 @@ func scriptTrials() []trial {
 // commandTrials has `gale test`, with a case for each tuple. Its floor reads the same YAML, and checks each case.
 func commandTrials() []trial {
 	c := trial{name: "gale test: a case", shapes: smallFlat, bolts: "it: {type: jq, inputs: [in], query: '{v: (2 * .body.qty)}'}"}
-	c.command = []string{"test", "--junit", "output", "wide.yaml"}
+	const casesInAFile = 200 // a file of cases has a limit
+	c.command = []string{"test", "--junit", "output"}
 	c.prepare = func(_ testing.TB, r *run) func() []string {
-		text := []byte("cases:\n")
-		for o := range r.orders() {
-			text = fmt.Appendf(text, "  order-%d: {given: {in: [{body: %s}]}, expect: {streams: {it: [{v: %d}]}}}\n", o.ID, must(json.Marshal(o)), 2*o.Qty)
+		for i, orders := range slices.Collect(slices.Chunk(slices.Collect(r.orders()), casesInAFile)) {
+			text := []byte("cases:\n")
+			for _, o := range orders {
+				text = fmt.Appendf(text, "  order-%d: {given: {in: [{body: %s}]}, expect: {streams: {it: [{v: %d}]}}}\n", o.ID, must(json.Marshal(o)), 2*o.Qty)
+			}
+			r.replace(fmt.Sprint(i, ".yaml"), []byte(c.topology(r)))
+			r.replace(fmt.Sprint(i, "_test.yaml"), text)
 		}
-		r.replace("wide_test.yaml", text)
 		return func() []string { // a case that fails ends the process with an error
 			return regexp.MustCompile(`order-\d+`).FindAllString(string(must(os.ReadFile(r.path("output")))), -1)
 		}
 	}
 	c.floor = func(r *run) {
-		var file struct {
-			Cases map[string]struct {
-				Given  struct{ In []struct{ Body order } }
-				Expect struct{ Streams struct{ It []result[int] } }
+		for _, path := range must(filepath.Glob(r.path("*_test.yaml"))) {
+			var file struct {
+				Cases map[string]struct {
+					Given  struct{ In []struct{ Body order } }
+					Expect struct{ Streams struct{ It []result[int] } }
+				}
 			}
-		}
-		check(yaml.Unmarshal(must(os.ReadFile(r.path("wide_test.yaml"))), &file))
-		for name, c := range file.Cases {
-			if 2*c.Given.In[0].Body.Qty == c.Expect.Streams.It[0].V {
-				r.writeLine([]byte(name))
+			check(yaml.Unmarshal(must(os.ReadFile(path)), &file))
+			for name, c := range file.Cases {
+				if 2*c.Given.In[0].Body.Qty == c.Expect.Streams.It[0].V {
+					r.writeLine([]byte(name))
+				}
 			}
 		}
 	}
