@@ -82,6 +82,7 @@ func asUsage(err error) error {
 }
 
 func (a *app) main() {
+	spaceOutCollections()
 	ctx := untilSignal()
 	command, err := a.root().ExecuteContextC(ctx)
 	if err == nil && a.overrun.Load() && ctx.Err() == nil {

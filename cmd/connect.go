@@ -19,7 +19,6 @@ import (
 )
 
 func (a *app) openWorker(ctx context.Context) (*worker.Worker, error) {
-	spaceOutCollections()
 	opts := a.opts
 	opts.Log = a.logs.logger()
 	if isTerminal(os.Stdout) {
