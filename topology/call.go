@@ -63,7 +63,7 @@ type Call struct {
 	Repeated bool `json:"repeated,omitempty"`
 }
 
-// Caller makes calls, by request and reply over NATS. It is safe for concurrent use.
+// Caller makes calls, by request and reply. It is safe for concurrent use.
 type Caller interface {
 	// Call never returns nil: a failure is a response. It gives up when ctx ends,
 	// or after 30 seconds if that has no deadline.

@@ -33,6 +33,8 @@ type Client struct {
 	Round uint64
 	// Timeout limits each request whose context has no deadline. Zero means the default.
 	Timeout time.Duration
+	// Direct, if set, returns the direct way to a bolt of Plan, or nil if there is none.
+	Direct func(ref string) Direct
 }
 
 // Call is [topology.Caller.Call], within the calls that from describes.
@@ -68,11 +70,17 @@ func (c Client) call(whole context.Context, call topology.Call, from Context) *t
 	if own && c.Plan.Component(ref).Bolt.State != nil {
 		request.Round = c.Round
 	}
-	p, err := c.exchange(whole, ctx, name, boltSubject(c.Store, name, ref), request, true)
-	if err != nil {
-		failed := unanswered(name+"/"+ref, err)
-		failed.MayHaveActed = !errors.Is(err, nats.ErrMaxPayload)
-		return failed
+	p, begun := page{}, false
+	if own && c.Direct != nil {
+		if direct := c.Direct(ref); direct != nil {
+			p.Answer, begun = direct(ctx, request)
+		}
+	}
+	if !begun {
+		var err error
+		if p, err = c.exchange(whole, ctx, name, boltSubject(c.Store, name, ref), request, true); err != nil {
+			p.Answer = Answer{Response: *unanswered(name+"/"+ref, err), Acted: !errors.Is(err, nats.ErrMaxPayload)}
+		}
 	}
 	p.MayHaveActed = p.OK || p.Acted
 	if request.Joined && p.OK {
@@ -99,10 +107,7 @@ func (c Client) Forward(ctx context.Context, to Owner, request Request) Answer {
 func (c Client) exchange(whole, ctx context.Context, name, subject string, request Request, follow bool) (p page, err error) {
 	to := c.line(name, request.Mode)
 	err = ask(ctx, to, subject, &p, func() any {
-		// The callee should give up first, since it knows why.
-		deadline, _ := ctx.Deadline()
-		left := time.Until(deadline)
-		request.TimeoutMillis = max((left - min(left/10, 250*time.Millisecond)).Milliseconds(), 1)
+		request.endBefore(ctx)
 		return &request
 	}, func() bool { return follow && p.Moving })
 	if err == nil {

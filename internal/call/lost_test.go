@@ -57,7 +57,7 @@ func TestCallAcrossACutConnection(t *testing.T) {
 			t.Parallel()
 			cut := &cutter{at: c.cutAt}
 			var runs atomic.Int64
-			client := serveOne(t, cut, func(context.Context, *Request) Answer {
+			client, _ := serveOne(t, cut, func(context.Context, *Request) Answer {
 				runs.Add(1)
 				time.Sleep(c.takes)
 				row := value.String(string(bytes.Repeat([]byte("x"), 400<<10))) // a page each
@@ -105,7 +105,7 @@ func TestPageOnASlowLinkIsNotTakenForLost(t *testing.T) {
 	for name, slow := range map[string]int{"the callee's": 1, "the caller's": 2} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			client := serveOne(t, &slowLink{slow: slow}, func(context.Context, *Request) Answer {
+			client, _ := serveOne(t, &slowLink{slow: slow}, func(context.Context, *Request) Answer {
 				rows := []value.Value{value.String(strings.Repeat("x", 30<<10)), value.String(strings.Repeat("x", 500<<10))}
 				return Answer{Response: topology.Response{Status: 200, OK: true, Results: rows}}
 			})
@@ -116,8 +116,8 @@ func TestPageOnASlowLinkIsNotTakenForLost(t *testing.T) {
 	}
 }
 
-// serveOne serves the bolt "b", and returns a client. It dials the callee, the caller, and the callee's store.
-func serveOne(t *testing.T, dialer nats.CustomDialer, handle Handler) Client {
+// serveOne serves the bolt "b", and returns a client and the server. It dials the callee, the caller, and the callee's store.
+func serveOne(t *testing.T, dialer nats.CustomDialer, handle Handler) (Client, *Server) {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -147,5 +147,5 @@ func serveOne(t *testing.T, dialer nats.CustomDialer, handle Handler) Client {
 	must(err)
 	t.Cleanup(s.Close)
 	must(callee.Conn().Flush())
-	return Client{Conn: caller.Conn(), Store: caller, Plan: plan}
+	return Client{Conn: caller.Conn(), Store: caller, Plan: plan}, s
 }

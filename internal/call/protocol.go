@@ -4,6 +4,7 @@ package call
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"strconv"
 	"time"
@@ -29,6 +30,13 @@ type Request struct {
 	// Browse is set by [Client.Browse]. It is no part of a [topology.Call], so no script and no
 	// client of an HTTP endpoint can list a bolt's keys.
 	Browse *Browse `json:"browse,omitempty"`
+}
+
+// endBefore sets the time limit from the deadline of ctx. The callee should give up first, since it knows why.
+func (r *Request) endBefore(ctx context.Context) {
+	deadline, _ := ctx.Deadline()
+	left := time.Until(deadline)
+	r.TimeoutMillis = max((left - min(left/10, 250*time.Millisecond)).Milliseconds(), 1)
 }
 
 // Browse asks a bolt with state for its keys' timers and further parts too.
@@ -67,6 +75,12 @@ type Answer struct {
 	Ready <-chan struct{} `json:"-"`
 	// Sent, if set, is called when the last page is sent or has expired.
 	Sent func() `json:"-"`
+}
+
+func (a *Answer) finish() {
+	if a.Sent != nil {
+		a.Sent()
+	}
 }
 
 // page is one reply. Every page repeats the status and the meta.

@@ -137,46 +137,58 @@ func (s *Server) Close() {
 }
 
 func (s *Server) accept(bolt string, handle Handler, reply, id string, data []byte) {
+	if !s.begin(id, func() { s.send(reply, &unsent{Answer: s.decodeAndRun(bolt, handle, data)}) }) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.publish(reply, page{Answer: Answer{Response: *topology.Failed(bolt, topology.ErrorUnavailable, "its worker is stopping, or has too many calls"), Moving: s.closed}})
+	}
+}
+
+// begin answers a request on a new goroutine, and returns false if the server takes no more.
+func (s *Server) begin(id string, answer func()) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || s.count == maxCalls || s.kept > maxKeptBytes {
-		s.publish(reply, page{Answer: Answer{Response: *topology.Failed(bolt, topology.ErrorUnavailable, "its worker is stopping, or has too many calls"), Moving: s.closed}})
-		return
+		return false
 	}
 	s.count++
 	s.answering[id] = true
 	s.running.Go(func() {
-		s.send(reply, &unsent{Answer: s.run(bolt, handle, data)})
+		answer()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.count--
 		delete(s.answering, id)
 	})
+	return true
 }
 
-func (s *Server) run(bolt string, handle Handler, data []byte) Answer {
+func (s *Server) decodeAndRun(bolt string, handle Handler, data []byte) Answer {
 	start := time.Now()
 	var request Request
-	var answer Answer
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.DisallowUnknownFields()
 	if len(bytes.TrimSpace(data)) > 0 {
 		if err := dec.Decode(&request); err != nil {
-			answer.Response = *topology.Failed(bolt, topology.ErrorBad, fmt.Sprint("the request is not valid: ", err))
+			handle = func(context.Context, *Request) Answer {
+				return Answer{Response: *topology.Failed(bolt, topology.ErrorBad, fmt.Sprint("the request is not valid: ", err))}
+			}
 		}
 	}
+	return s.run(handle, &request, start)
+}
+
+func (s *Server) run(handle Handler, request *Request, start time.Time) Answer {
 	if request.TraceID == "" {
 		request.TraceID = topology.NewID().String()
 	}
-	if answer.Error == nil {
-		limit := DefaultTimeout
-		if request.TimeoutMillis > 0 {
-			limit = time.Duration(min(request.TimeoutMillis, 24*3600*1000)) * time.Millisecond
-		}
-		ctx, cancel := context.WithTimeout(s.ctx, limit)
-		defer cancel()
-		answer = handle(ctx, &request)
+	limit := DefaultTimeout
+	if request.TimeoutMillis > 0 {
+		limit = time.Duration(min(request.TimeoutMillis, 24*3600*1000)) * time.Millisecond
 	}
+	ctx, cancel := context.WithTimeout(s.ctx, limit)
+	defer cancel()
+	answer := handle(ctx, request)
 	answer.Meta.TraceID, answer.Meta.DurationMillis = request.TraceID, millisSince(start)
 	return answer
 }
@@ -216,12 +228,6 @@ func (s *Server) send(reply string, u *unsent) {
 		defer u.finish()
 	}
 	s.publish(reply, p)
-}
-
-func (u *unsent) finish() {
-	if u.Sent != nil {
-		u.Sent()
-	}
 }
 
 func (s *Server) keep(subject string, u *unsent) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
@@ -32,6 +33,8 @@ type Server struct {
 	Options
 	listener *call.Server
 	callees  []*callee
+	// direct has the ways to the bolts whose tasks are all here, by reference. NATS would bring their calls here anyway.
+	direct atomic.Pointer[map[string]call.Direct]
 
 	mu sync.Mutex
 	// borrowed are the integrations that only calls have asked for.
@@ -57,12 +60,25 @@ func (s *Server) Serve(opts Options, tasks []*task.Task) (err error) {
 	if s.listener, err = call.Serve(run.Work, opts.Conn, run.Store, opts.Plan, handlers); err != nil {
 		return err
 	}
+	direct := map[string]call.Direct{}
 	for _, callee := range s.callees {
 		if state := callee.state; state != nil {
 			err = errors.Join(err, s.listener.ServeOwner(run.Store, state.owner(state.me), state.handleForwarded))
 		}
+		if bolt := callee.bolt; bolt.Here == bolt.Parallelism {
+			direct[bolt.Ref] = s.listener.Direct(bolt.Qualified(), callee.handle)
+		}
 	}
+	s.direct.Store(&direct)
 	return err
+}
+
+// Direct is for [call.Client.Direct].
+func (s *Server) Direct(ref string) call.Direct {
+	if direct := s.direct.Load(); direct != nil {
+		return (*direct)[ref]
+	}
+	return nil
 }
 
 // beginOutside counts a call that no tree of this topology waits for, so that a drain does.

@@ -122,7 +122,7 @@ func (in *Instance) findRewinds() error {
 
 // Client returns a way to call the bolts of an instance that is open.
 func (in *Instance) Client() call.Client {
-	return call.Client{Conn: in.Conn, Store: in.Run.Store, Plan: cmp.Or(in.Callable, in.Plan)}
+	return call.Client{Conn: in.Conn, Store: in.Run.Store, Plan: cmp.Or(in.Callable, in.Plan), Direct: in.calls.Direct}
 }
 
 func (in *Instance) openBolts() (err error) {
