@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -114,7 +115,7 @@ func (x *executor) take() (taken bool, again time.Time) {
 	defer x.mu.Unlock()
 	x.turn.Entries = nil
 	if !x.run.Halted() && !x.chain.busy {
-		again = x.backlog.Take(now, x.Operator.TurnSize(x.maxBatch), &x.turn)
+		again = x.backlog.Take(now, x.Operator.TurnSize(cmp.Or(x.turnLimit, x.maxBatch)), &x.turn)
 	}
 	x.begin()
 	x.space.Broadcast()

@@ -45,6 +45,7 @@ func (x *executor) finish(outcome operator.Outcome, took time.Duration) (ok bool
 	x.backlog.Release(&x.turn, done.Results)
 	x.running -= len(done.Results)
 	x.updateCapacity(reached, took)
+	x.updateTurnLimit(reached, len(done.Results))
 	x.chain.lastTurn, x.chain.interpreted = took, x.watch.Interpreted()
 	return true
 }

@@ -74,6 +74,7 @@ type Task struct {
 	active     int                  // executors that have not retired
 	running    int                  // tuples that they have
 	capacity   int                  // tuples that the task can work off soon
+	turnLimit  int                  // the most tuples for a turn, or zero for maxBatch
 	down       bool                 // tuples wait for the bolt's destination
 	stuck      bool                 // an Execute call was abandoned
 	replaced   []*operator.Instance // by reopen
@@ -245,6 +246,17 @@ func (t *Task) updateRoom() {
 func (t *Task) updateCapacity(tuples int, took time.Duration) {
 	turns := max(4, min(int(100*time.Millisecond/max(took, 1)), t.maxCapacity))
 	t.capacity = min(t.concurrency*max(tuples, 1)*turns, t.maxCapacity)
+}
+
+// updateTurnLimit keeps an executor of a slow bolt from taking tuples that it will hand back, while
+// the other executors have none. The caller holds mu.
+func (t *Task) updateTurnLimit(reached, taken int) {
+	switch {
+	case t.concurrency > 1 && reached < taken:
+		t.turnLimit = max(reached, 1)
+	case t.turnLimit > 0:
+		t.turnLimit = min(max(t.turnLimit, 2*reached), t.maxBatch)
+	}
 }
 
 // updateOutage is called with mu held.
