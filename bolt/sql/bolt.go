@@ -2,7 +2,6 @@ package sql
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	database "github.com/galestream/gale/integration/sql"
@@ -21,8 +20,8 @@ type bolt struct {
 
 // MaxBatch spreads the tuples over the executors, unless they can share a transaction.
 func (b *bolt) MaxBatch() int {
-	if b.query.Writes && b.query.Groups {
-		return maxWrites
+	if b.query.Groups && (b.query.Writes || b.config.Into != "") {
+		return maxShared
 	}
 	return 1
 }
@@ -30,6 +29,10 @@ func (b *bolt) MaxBatch() int {
 func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
 	if b.query.Writes {
 		b.write(ctx, batch)
+		return nil
+	}
+	if b.config.Into != "" {
+		b.lookUp(ctx, batch)
 		return nil
 	}
 	for i, t := range batch.All() {
@@ -65,12 +68,6 @@ func (b *bolt) read(ctx context.Context, t *topology.Tuple, emit func(value.Valu
 	switch {
 	case err != nil:
 		return err
-	case b.config.Into != "":
-		row, err := b.first(ctx, t, args)
-		if err == nil {
-			emit(t.Fields.With(b.config.Into, row))
-		}
-		return err
 	case len(b.config.GroupBy) > 0:
 		g := newGrouper(b.config.GroupBy, emit)
 		if err := b.rows(ctx, t, args, g.add); err != nil {
@@ -97,26 +94,43 @@ func (b *bolt) rows(ctx context.Context, t *topology.Tuple, args []value.Value, 
 	return err
 }
 
-// Stopping a query costs its connection, so a few rows too many are read instead.
-const surplusRows = 1000
-
-var errEnough = errors.New("no more rows are needed")
-
-func (b *bolt) first(ctx context.Context, t *topology.Tuple, args []value.Value) (first value.Value, err error) {
-	rows := 0
-	err = b.rows(ctx, t, args, func(row value.Value) error {
-		rows++
-		if rows == 1 {
-			first = row
-		} else if rows > surplusRows {
-			return errEnough
+// lookUp serves as many tuples as one transaction does, and leaves the rest for a later batch.
+func (b *bolt) lookUp(ctx context.Context, batch *topology.Batch) {
+	var rows []value.Value
+	from := 0 // the tuple of the first row
+	for i, t := range batch.All() {
+		if i >= from+len(rows) {
+			var err error
+			if rows, err = b.firstRows(ctx, batch, i); err != nil {
+				batch.Fail(i, err)
+				return
+			}
+			from = i
 		}
-		return nil
-	})
-	if errors.Is(err, errEnough) {
-		return first, nil
+		batch.Emit(i, topology.DefaultStream, t.Fields.With(b.config.Into, rows[i-from]))
+		if i == from+len(rows)-1 {
+			return
+		}
 	}
-	return first, err
+}
+
+// firstRows is [database.DB.Lookup] for the tuples from one on.
+func (b *bolt) firstRows(ctx context.Context, batch *topology.Batch, from int) ([]value.Value, error) {
+	var all [][]value.Value
+	for i := from; i < batch.Len(); i++ {
+		args, err := b.args(ctx, batch.Tuple(i))
+		if err != nil && i == from {
+			return nil, err
+		} else if err != nil {
+			break
+		}
+		all = append(all, args)
+	}
+	if b.outside == nil {
+		return b.db.Lookup(ctx, b.query, all)
+	}
+	rows, err := b.rehearse(ctx, batch.Tuple(from), all[0])
+	return append(rows, value.Null)[:1], err
 }
 
 func (b *bolt) write(ctx context.Context, batch *topology.Batch) {

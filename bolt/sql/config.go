@@ -22,7 +22,8 @@ import (
 //go:embed doc.md
 var doc string
 
-const maxWrites = 500
+// maxShared is the most tuples in one transaction.
+const maxShared = 500
 
 // Config is the settings of an sql bolt.
 type Config struct {
@@ -59,7 +60,7 @@ func (Code) SettingType() string { return "SQL" }
 
 // BoltInfo implements [topology.BoltConfig].
 func (Config) BoltInfo() topology.BoltInfo {
-	return topology.BoltInfo{Type: "sql", Doc: doc, Integration: "sql", Rows: true, Concurrency: 4, MaxBatch: maxWrites, Timeout: time.Minute}
+	return topology.BoltInfo{Type: "sql", Doc: doc, Integration: "sql", Rows: true, Concurrency: 4, MaxBatch: maxShared, Timeout: time.Minute}
 }
 
 // Streams implements [topology.BoltConfig].

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/galestream/gale/bolt/sql"
+	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/topology/value"
 )
@@ -44,12 +45,15 @@ func TestWritesUnlessEveryDatabaseWouldOnlyRead(t *testing.T) {
 	}
 }
 
-func TestOnlyGroupedWritesComeInBatches(t *testing.T) {
+func TestOnlyGroupedWritesAndLookupsComeInBatches(t *testing.T) {
 	on(t, func(t *testing.T, r *rig) {
 		for query, want := range map[string]int{"SELECT 1": 1, "VACUUM": 1, "DELETE FROM t": 500} {
 			if got := r.bolt(query).(interface{ MaxBatch() int }).MaxBatch(); got != want {
 				t.Errorf("%s takes %d tuples, want %d", query, got, want)
 			}
+		}
+		if got := r.bolt("SELECT 1", `"into":"one"`).(topology.Batcher).MaxBatch(); got != 500 {
+			t.Errorf("a lookup takes %d tuples", got)
 		}
 	}, sqlite)
 }

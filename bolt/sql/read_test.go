@@ -3,6 +3,8 @@ package sql_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -69,6 +71,47 @@ func TestInto(t *testing.T) {
 		r.gives(endless, "{}", `{"row":{"n":7}}`)
 		r.gives(r.bolt("DELETE FROM orders WHERE day = :day", `"into":"done"`), `{"day":2}`, `{"day":2,"done":{"rowsAffected":4}}`)
 	})
+}
+
+func TestEachLookupOfABatchGetsItsOwnRowOrFailure(t *testing.T) {
+	on(t, func(t *testing.T, r *rig) {
+		r.numbers()
+		// The tuple 7 has more rows than are read.
+		bolt := r.bolt("SELECT a.n FROM thousand AS a, thousand AS b WHERE a.n = :n AND b.n < :rows UNION ALL SELECT -1 FROM thousand WHERE :rows = 1000 ORDER BY 1 DESC", `"into":"row"`)
+		var tuples []string
+		for n := range 40 {
+			tuples = append(tuples, fmt.Sprintf(`{"n":%d,"rows":1}`, n))
+		}
+		tuples[5], tuples[7], tuples[20], tuples[21] = `{"rows":1}`, `{"n":7,"rows":1000}`, `{"n":[1],"rows":1}`, `{"n":2000,"rows":1}`
+		for n, o := range r.run(bolt, tuples...) {
+			switch with := func(row string) string { return value.MustParse(tuples[n]).With("row", value.MustParse(row)).JSON() }; n {
+			case 5, 20:
+				fails(t, o.Err, topology.KindPermanent, ":n")
+			case 21:
+				emits(t, o, with("null"))
+			default:
+				emits(t, o, with(fmt.Sprintf(`{"n":%d}`, n)))
+			}
+		}
+	})
+}
+
+func TestLookupsShareATransactionAndNoSession(t *testing.T) {
+	on(t, func(t *testing.T, r *rig) {
+		r.Exec(t, `CREATE FUNCTION swap(n text) RETURNS text LANGUAGE plpgsql AS $$
+			DECLARE before text := coalesce(current_setting('app.n', true), '');
+			BEGIN PERFORM set_config('app.n', n, false); RETURN before; END $$`)
+		tuples, starts := slices.Repeat([]string{`{"n":"a"}`}, 200), map[string]bool{}
+		for _, o := range r.run(r.bolt("SELECT swap(:n) AS before, now() AS start", `"into":"row"`), tuples...) {
+			if o.Err != nil || o.Emitted[0].Fields.Get("row").Get("before").JSON() != `""` {
+				t.Fatalf("emitted %v with the error %v", o.Emitted, o.Err)
+			}
+			starts[o.Emitted[0].Fields.Get("row").Get("start").JSON()] = true
+		}
+		if len(starts) == len(tuples) {
+			t.Error("each had a transaction of its own")
+		}
+	}, postgres)
 }
 
 func TestGroupBy(t *testing.T) {
