@@ -156,6 +156,9 @@ func plainPrefix(s string, open int, want string) int {
 // mayName reports whether s may have a member of that name. A search for the name's
 // text rules that out in much less time than reading each member would take.
 func mayName(s, name string) bool {
+	if len(s) <= len(name) { // as after an object's last member
+		return false
+	}
 	for rest := s; ; {
 		at := strings.Index(rest, name)
 		if at < 0 || at+len(name) == len(rest) {
