@@ -52,7 +52,7 @@ type Options struct {
 type Pump struct {
 	Options
 	// CountsFromOldest says that the feed's window counts from its oldest unfinished message, as that
-	// of a file or a Kafka partition does. OnStragglers is called, about once a second, while a few old
+	// of a file or a Kafka partition does. OnStragglers is called again and again while a few old
 	// trees are about to keep the pump from reading on. Both are set before it is served, if at all.
 	CountsFromOldest bool
 	OnStragglers     func()

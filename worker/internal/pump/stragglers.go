@@ -2,15 +2,19 @@ package pump
 
 import "time"
 
-// stragglerPatience is how long a tree may be the oldest before it counts as a straggler.
-const stragglerPatience = time.Second
+// A tree counts as a straggler once it has been the oldest for this long. While tuples are parked it takes
+// less, since each later tuple of their keys waits too, and would stop the source for as long again.
+const stragglerPatience, patienceWhileParked = time.Second, 10 * time.Millisecond
 
 // watchForStragglers looks at the oldest tree again after a while, and so on for as long as any
 // is open. The caller holds mu.
 func (p *Pump) watchForStragglers() {
-	oldest := p.trees.Floor()
+	oldest, patience := p.trees.Floor(), stragglerPatience
+	if p.parked > 0 {
+		patience = patienceWhileParked
+	}
 	p.watching = true
-	time.AfterFunc(stragglerPatience, func() {
+	time.AfterFunc(patience, func() {
 		p.mu.Lock()
 		p.watching = false
 		going := p.trees.Open() > 0 && p.run.Intake.Going()
