@@ -126,6 +126,9 @@ func (p pair) agree(t *testing.T, in value.Value) bool {
 		(met != slices.ContainsFunc(got.results, isTruthy) || (err != nil) != (!met && got.err != "")) {
 		t.Errorf("%s on %s: Test gives %t, %v", p.text, in, met, err)
 	}
+	if met, sure := p.program.TestBriefly(in); sure && p.program.root.condition != nil && (got.err != "" || met != slices.ContainsFunc(got.results, isTruthy)) {
+		t.Errorf("%s on %s: TestBriefly gives %t", p.text, in, met)
+	}
 	return len(got.results) > 0
 }
 
@@ -181,6 +184,34 @@ func TestOperatorsAgreeOnEveryPair(t *testing.T) {
 }
 
 // FuzzGeneratedQuery lets the fuzzer steer the generators, which give only valid queries.
+func TestSimpleConditionsAgreeWithTheMachine(t *testing.T) {
+	values := strings.Fields(`0 -0 1 1.0 -1 1.5 1e0 1E2 100 9007199254740993 9007199254740992.0 123456789012345.6 -1234567890123456 ` +
+		`"" "1" "a" "\u0061" "b" "ab" null true [1] {"b":1}`)
+	decided := 0
+	for _, constant := range values {
+		for _, op := range strings.Fields("== != < <= > >=") {
+			for _, form := range []string{
+				".body.a ? #", ".body.a ? # and .body.a != 1", ".body.a.b ? # or .body.a == 1", ".body.a ? # or .body.b == 0",
+				"(.body.a | startswith(#)) or (.body.a | endswith(#))",
+			} {
+				p := compilePair(t, strings.NewReplacer("?", op, "#", constant).Replace(form))
+				for _, v := range values {
+					in := message(`{"a":` + v + `}`)
+					want, err := p.program.Test(t.Context(), in, nil)
+					if met, sure := p.program.TestBriefly(in); sure && (err != nil || met != want) {
+						t.Errorf("%s on %s is %t, want %t, %v", p.text, v, met, want, err)
+					} else if sure && p.program.root.condition != nil {
+						decided++
+					}
+				}
+			}
+		}
+	}
+	if decided < 1000 {
+		t.Errorf("only %d were decided without a machine", decided)
+	}
+}
+
 func FuzzGeneratedQuery(f *testing.F) {
 	f.Add([]byte("a seed for the generators"))
 	f.Fuzz(func(t *testing.T, choices []byte) {

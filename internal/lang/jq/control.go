@@ -17,7 +17,7 @@ func pipe(left, right *node) *node {
 				return in
 			}
 			return second(m, env, in)
-		})
+		}).withCondition(ofText(left.names, right.textTest))
 	case first != nil:
 		return several(t, func(m *machine, env *frame, in data.Value, yield func(data.Value) bool) bool {
 			if in = first(m, env, in); in.Absent() {

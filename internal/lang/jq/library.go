@@ -34,7 +34,7 @@ func (c *compiler) call(s scope, name string, args []*node) *node {
 		return c.inline(s, scope{inPrelude: true}, def, args)
 	} else if f, ok := builtin.Lookup(name, len(args)); ok {
 		n := apply(f, args)
-		n.varies = n.varies || name == "now"
+		n.varies, n.textTest = n.varies || name == "now", textTest(signature, args)
 		return n
 	} else if len(args) == 0 {
 		return c.failf("function not defined: %s; a field begins with a dot, as in .%s, and text takes double quotes", signature, name)

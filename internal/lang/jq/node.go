@@ -24,6 +24,9 @@ type node struct {
 	path []data.Value
 	// names is set for a chain of names, such as .a.b.
 	names []string
+	// condition is set for the simplest tests of members, and textTest for those of the input itself.
+	condition condition
+	textTest  func(string) bool
 	// tails are the calls after which the node does nothing more.
 	tails []*call
 }
@@ -77,6 +80,11 @@ func deliver(v data.Value, yield func(data.Value) bool) bool {
 func several(t traits, each eachFunc) *node {
 	t.size += 2
 	return &node{traits: t, each: each}
+}
+
+func (n *node) withCondition(c condition) *node {
+	n.condition = c
+	return n
 }
 
 func (n *node) withTails(of ...*node) *node {

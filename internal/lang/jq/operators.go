@@ -46,9 +46,9 @@ func (c *compiler) operator(s scope, q *gojq.Query, left, right *node) *node {
 	case s.inPrelude || c.eitherType && syntax.IsEquality(op):
 		return binary(left, right, builtin.Comparison(relations[op]))
 	case syntax.IsEquality(op):
-		return binary(left, right, builtin.Equality(relations[op]))
+		return binary(left, right, builtin.Equality(relations[op])).withCondition(comparison(left, right, relations[op]))
 	default:
-		return binary(left, right, builtin.Ordering(relations[op]))
+		return binary(left, right, builtin.Ordering(relations[op])).withCondition(comparison(left, right, relations[op]))
 	}
 }
 
@@ -104,7 +104,7 @@ func logical(left, right *node, decisive bool) *node {
 			return v
 		}
 		return data.Bool(v.Truthy())
-	})
+	}).withCondition(either(left.condition, right.condition, decisive))
 }
 
 // apply calls a built-in function. As in gojq, the last argument varies slowest.

@@ -58,6 +58,9 @@ func (p *Program) Test(ctx context.Context, in value.Value, sources *Sources) (b
 
 // TestBriefly is Test for a query that reads no sources. It is not sure if the query fails or takes long.
 func (p *Program) TestBriefly(in value.Value) (met, sure bool) {
+	if condition := p.root.condition; condition != nil {
+		return condition(in)
+	}
 	v, err := p.confirmed(nil, in, nil, &request{test: true}) //nolint:staticcheck // see data.Budget.Begin
 	return v.Truthy(), err == nil
 }

@@ -36,7 +36,10 @@ const (
 	Greater
 )
 
-func (wanted Relation) holds(order int) data.Value { return data.Bool(wanted>>uint(order+1)&1 != 0) }
+// Has reports whether the operator is true for an order of -1, 0 or 1.
+func (wanted Relation) Has(order int) bool { return wanted>>uint(order+1)&1 != 0 }
+
+func (wanted Relation) holds(order int) data.Value { return data.Bool(wanted.Has(order)) }
 
 // Comparison makes an operator that compares any two values, as jq's own do.
 func Comparison(wanted Relation) Func1 {

@@ -46,6 +46,21 @@ func ParseNumber(r *Run, text string) Value {
 	return Float(float64(sign) * float64(n) / math.Pow10(len(digits)-1-point))
 }
 
+// ShortNumber returns v parsed, if it is a number that is so short that computing with it needs no [Run].
+func (v Value) ShortNumber() (Value, bool) {
+	const mostBytes = 16
+	if v.form() != formRawNumber {
+		return v, v.form() == formInt || v.form() == formFloat
+	}
+	text := v.text()
+	for i := range len(text) {
+		if i == mostBytes || text[i] > '9' { // an exponent
+			return v, false
+		}
+	}
+	return ParseNumber(nil, text), true
+}
+
 func parseLong(r *Run, text string) Value {
 	if len(text) > limits.Digits {
 		r.Abort(limits.ErrTooLong)
