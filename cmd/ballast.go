@@ -3,7 +3,7 @@ package cmd
 import "os"
 
 // Go collects garbage whenever the heap has doubled. A worker without much state holds little, but passes
-// hundreds of megabytes a second through its heap, and would spend a fifth of its time collecting. The ballast
+// hundreds of megabytes a second through its heap, and would spend up to a tenth more CPU time. The ballast
 // counts as held, and so spaces the collections out. It is never touched, so it takes no memory itself.
 var ballast []byte //nolint:unused // it only has to be reachable
 

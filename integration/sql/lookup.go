@@ -19,9 +19,9 @@ const (
 
 var errEnough = errors.New("no more rows are needed")
 
-// Lookup runs a query that does not write for the leading lists of values, in one transaction, and returns
-// the first row of each, or null. It returns at least one row, or else the error of the first list.
-// It stops before any other list that fails, and soon if the query is slow.
+// Lookup runs a read-only query once for each list of arguments, in one transaction, and returns the first
+// row of each run, or null. It may stop early, when the query is slow or a run fails, and the caller then asks
+// again for the lists that have no row yet. It returns an error only if the first run fails.
 func (db *DB) Lookup(ctx context.Context, q *query.Query, args [][]value.Value) (rows []value.Value, _ error) {
 	c, err := db.begin(ctx, q, session.Reading)
 	if err != nil {

@@ -2,8 +2,9 @@ package pump
 
 import "time"
 
-// A tree counts as a straggler once it has been the oldest for this long. While tuples are parked it takes
-// less, since each later tuple of their keys waits too, and would stop the source for as long again.
+// A tree counts as a straggler once it has been the oldest for stragglerPatience. While tuples are parked, the
+// wait is much shorter. Every later tuple with a parked tuple's key gets stuck as well, and a full second
+// for each of those would let the source read only one window a second.
 const stragglerPatience, patienceWhileParked = time.Second, 10 * time.Millisecond
 
 // watchForStragglers looks at the oldest tree again after a while, and so on for as long as any

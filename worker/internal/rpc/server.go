@@ -33,7 +33,8 @@ type Server struct {
 	Options
 	listener *call.Server
 	callees  []*callee
-	// direct has the ways to the bolts whose tasks are all here, by reference. NATS would bring their calls here anyway.
+	// direct has a function for each bolt, by reference, whose tasks are all on this worker. NATS could deliver
+	// a call to such a bolt nowhere else, so callers on this worker skip NATS.
 	direct atomic.Pointer[map[string]call.Direct]
 
 	mu sync.Mutex
