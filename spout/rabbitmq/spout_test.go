@@ -216,7 +216,8 @@ func TestShortRunsAfterALongerOneReorderNothing(t *testing.T) {
 func TestQueueMissingThenDeletedAndDeclaredAgain(t *testing.T) {
 	bothQueueTypes(t, func(t *testing.T, arguments amqp.Table) {
 		broker := testservice.SharedRabbitMQ(t)
-		s := &setup{url: broker.URL, queue: testservice.Name()}
+		// A probe would have the spout replace its consumer just as the queue is deleted, which the broker answers in several ways.
+		s := &setup{url: broker.URL, queue: testservice.Name(), maxPending: unprobed}
 		r := s.start(t)
 		r.unavailable("no queue")
 		if r.healthy.Load() != 0 {
