@@ -60,7 +60,7 @@ linters:
             - {pkg: github.com/galestream/gale/worker, desc: imports point from the engine to the vocabulary}
             - {pkg: github.com/nats-io, desc: the vocabulary imports no broker client}
         mechanisms:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/admin/**", "!${base-path}/internal/authoring/**", "!${base-path}/internal/console/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/admin/**", "!${base-path}/internal/authoring/**", "!${base-path}/internal/console/**", "!${base-path}/internal/testkit/testrun/*", "!$test"]
           deny:
             - {pkg: github.com/galestream/gale/worker, desc: imports point from the worker to its mechanisms}
         above-the-worker:

@@ -50,7 +50,7 @@ lint:
 
 # BENTO names a binary to compare with. ONLY=kafka runs one workload, and FLAGS='-rounds 1' goes to it.
 bench:
-	scripts/services rabbitmq kafka
+	scripts/services rabbitmq kafka multilang
 ifneq ($(ONLY),wide)
 	-scripts/services storm
 	-scripts/services flink

@@ -25,7 +25,8 @@ var workloads = []struct {
 	run  func(testing.TB)
 }{
 	{"route", route}, {"jq", routeInJQ}, {"script", routeInScript}, {"rabbitmq", routeRabbitMQ}, {"kafka", routeKafka},
-	{"words", countWords}, {"fleet", routeInFleet}, {"latency", latency}, {"http", acceptHTTP},
+	{"words", countWords}, {"multilang", splitInPython}, {"jsonl", jsonLines},
+	{"fleet", routeInFleet}, {"latency", latency}, {"http", acceptHTTP},
 	{"filters", tenFilters}, {"tenfold", tenTimes}, {"idle", idle}, {"state", countInState}, {"recovery", recovery},
 	{"operators", operators}, {"handovers", handovers}, {"large", largeState}, {"nexmark", nexmarkBesideFlink},
 }

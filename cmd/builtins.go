@@ -14,6 +14,7 @@ import (
 	matchbolt "github.com/galestream/gale/bolt/match"
 	rabbitmqbolt "github.com/galestream/gale/bolt/rabbitmq"
 	scriptbolt "github.com/galestream/gale/bolt/script"
+	shellbolt "github.com/galestream/gale/bolt/shell"
 	smsbolt "github.com/galestream/gale/bolt/sms"
 	sqlbolt "github.com/galestream/gale/bolt/sql"
 	tablebolt "github.com/galestream/gale/bolt/table"
@@ -30,6 +31,7 @@ import (
 	httpspout "github.com/galestream/gale/spout/http"
 	kafkaspout "github.com/galestream/gale/spout/kafka"
 	rabbitmqspout "github.com/galestream/gale/spout/rabbitmq"
+	shellspout "github.com/galestream/gale/spout/shell"
 	"github.com/galestream/gale/spout/start"
 	"github.com/galestream/gale/topology"
 )
@@ -40,12 +42,14 @@ func Builtins() *topology.Registry {
 	for _, config := range []topology.IntegrationConfig{http.Config{}, kafka.Config{}, rabbitmq.Config{}, sms.Config{}, smtp.Config{}, sql.Config{}} {
 		r.AddIntegration(config)
 	}
-	for _, config := range []topology.SpoutConfig{cron.Config{}, filespout.Config{}, httpspout.Config{}, kafkaspout.Config{}, rabbitmqspout.Config{}, start.Config{}} {
+	for _, config := range []topology.SpoutConfig{
+		cron.Config{}, filespout.Config{}, httpspout.Config{}, kafkaspout.Config{}, rabbitmqspout.Config{}, shellspout.Config{}, start.Config{},
+	} {
 		r.AddSpout(config)
 	}
 	for _, config := range []topology.BoltConfig{
 		discardbolt.Config{}, emailbolt.Config{}, filebolt.Config{}, filterbolt.Config{}, httpbolt.Config{},
-		jqbolt.Config{}, kafkabolt.Config{}, logbolt.Config{}, rabbitmqbolt.Config{}, scriptbolt.Config{}, smsbolt.Config{}, sqlbolt.Config{},
+		jqbolt.Config{}, kafkabolt.Config{}, logbolt.Config{}, rabbitmqbolt.Config{}, scriptbolt.Config{}, shellbolt.Config{}, smsbolt.Config{}, sqlbolt.Config{},
 		dedupebolt.Config{}, delaybolt.Config{}, matchbolt.Config{}, tablebolt.Config{}, throttlebolt.Config{}, windowbolt.Config{},
 	} {
 		r.AddBolt(config)

@@ -54,6 +54,7 @@ type app struct {
 	opts                  worker.Options
 	wait                  time.Duration
 	listen                string
+	allowShell            bool
 	force, dryRun, asJSON bool
 
 	ran bool // the arguments were accepted, so an error is not one of usage

@@ -24,9 +24,12 @@ var (
 	starterCases string
 	//go:embed starter/input.jsonl
 	starterInput string
+	//go:embed starter/gale.d.ts
+	scriptTypes string
 )
 
-const schemaFile = "gale.schema.json"
+// The topologies of a folder share these files.
+const schemaFile, typesFile = "gale.schema.json", "gale.d.ts"
 
 var starterName = regexp.MustCompile(`^\w[\w-]{0,63}$`)
 
@@ -34,7 +37,7 @@ func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init [NAME]",
 		Short: "Write a starter topology with a test",
-		Long: "Write NAME.yaml, its cases and its sample input in this folder, and " + schemaFile + " for editors.\n" +
+		Long: "Write NAME.yaml, its cases and its sample input in this folder, and " + schemaFile + " and " + typesFile + " for editors.\n" +
 			"The default name is starter. No file is overwritten.",
 		Args:   takes("[NAME]"),
 		Hidden: a.builder != nil,
@@ -66,13 +69,14 @@ func (a *app) writeStarter(name string) (written []string, err error) {
 		{name + "_test.yaml", strings.ReplaceAll(starterCases, "NAME", name)},
 		{name + ".jsonl", starterInput},
 		{schemaFile, string(schema.Topology(a.registry))},
+		{typesFile, scriptTypes},
 	} {
 		f, err := os.OpenFile(file.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 		switch {
 		case err == nil:
 			_, err = f.WriteString(file.text)
 			written, err = append(written, file.name), errors.Join(err, f.Close())
-		case errors.Is(err, fs.ErrExist) && file.name == schemaFile: // the topologies of a folder share it
+		case errors.Is(err, fs.ErrExist) && (file.name == schemaFile || file.name == typesFile):
 			err = nil
 		case errors.Is(err, fs.ErrExist):
 			err = fmt.Errorf("%s is there already, so nothing was written; give another name, as in: %s init orders", file.name, a.name)

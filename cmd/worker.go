@@ -55,6 +55,7 @@ func (a *app) workerCommand() *cobra.Command {
 	flags.StringVar(&member.Name, "name", "", "its `name` in the fleet (default the host's, with a random ending)")
 	flags.StringToStringVar(&member.Labels, "label", nil, "a `key=value` that placements can ask for; repeat it, or separate by commas")
 	flags.StringVar(&member.Host, "host", "", "a `name` that is the same for workers which share files (default the host's)")
+	flags.BoolVar(&member.AllowShell, "allow-shell", false, "run shell spouts and bolts, and so any program that a submitted topology names")
 	flags.DurationVar(&a.opts.Lease, "lease", worker.DefaultLease, "how long it may be silent before others take its tasks")
 	return command
 }

@@ -11,7 +11,7 @@ import (
 // Kind names a grouping as topology files do.
 type Kind string
 
-// The groupings. Direct and Custom can be chosen only in Go.
+// The groupings. Custom can be chosen only in Go.
 const (
 	// Shuffle deals tuples out evenly, passing over a task that is full.
 	Shuffle Kind = "shuffle"
@@ -31,6 +31,9 @@ const (
 	// Custom asks a [Chooser].
 	Custom Kind = "custom"
 )
+
+// Shuffles reports whether any task will do for any tuple.
+func (k Kind) Shuffles() bool { return k == Shuffle || k == LocalOrShuffle }
 
 // Chooser is a custom grouping. It returns the tasks, each from 0 up to tasks,
 // that get a tuple with these fields. Senders call it concurrently.
@@ -130,12 +133,15 @@ func (r *Router) Only(fields value.Value) (task int, key uint64, ok bool) {
 	case r.spec.Kind == Fields:
 		key = r.key(fields)
 		return Owner(Group(key), len(r.sent)), key, true
-	case r.spec.Kind != Shuffle && r.spec.Kind != LocalOrShuffle:
+	case !r.spec.Kind.Shuffles():
 	case len(r.ring) == 1 || !r.targets.Full(r.ring[r.turn]):
 		return r.advance(), 0, true
 	}
 	return 0, 0, false
 }
+
+// To is the decision for a task that the emitter has chosen.
+func (r *Router) To(task int) Decision { return Decision{Tasks: r.one(task)} }
 
 func (r *Router) one(task int) []int {
 	r.chosen = append(r.chosen[:0], task)

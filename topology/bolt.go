@@ -29,6 +29,9 @@ type Writer interface{ Writes() bool }
 // come in no fixed order. Their ids then derive from their content.
 type Querier interface{ Queries() bool }
 
+// Ticker is a [BoltConfig] whose own settings can ask for ticks. The common setting tick comes first.
+type Ticker interface{ TickEvery() time.Duration }
+
 // Writes reports whether only execute may call a bolt, unless it says read_only.
 func Writes(config BoltConfig) bool {
 	if writer, ok := config.(Writer); ok {
@@ -73,6 +76,13 @@ type BoltInfo struct {
 	// NeverWaits marks a type whose Execute only computes. It may then be run by the
 	// goroutine that sends to it, which spares each tuple a queue.
 	NeverWaits bool
+	// Async marks a type whose Bolt is an [AsyncFunc]. It has no Concurrency and no state, and
+	// applies its timeout itself.
+	Async bool
+	// Directs marks a type that may name a tuple's task, so that a file may subscribe to it with the direct grouping.
+	Directs bool
+	// StartsPrograms marks a type that runs other programs. A fleet's worker and the console do so only if they are told to allow it.
+	StartsPrograms bool
 	// OnOutput names the settings whose expressions see what the bolt made. Those
 	// of the others see its input, and are checked against that input's fields.
 	OnOutput []string

@@ -48,7 +48,7 @@ type boltSettings struct {
 
 	Checks     []expr.Selector      `gale:"checks" doc:"Conditions on each row that it emits. A row that fails one becomes a dead letter."`
 	Script     string               `gale:"script,code" doc:"JavaScript that transforms the rows that the bolt produces."`
-	ScriptFile string               `gale:"script_file" doc:"A file with that script. A submit packs it, so workers need no copy."`
+	ScriptFile string               `gale:"script_file" doc:"A file with that script, which may be TypeScript. A submit packs it with all that it imports, so workers need no copy."`
 	BatchSize  *int                 `gale:"batch_size" default:"1000" min:"1" max:"100000" doc:"The most rows that the script's process function gets at once."`
 	Parameters map[string]Parameter `gale:"parameters" doc:"What a call may give, by name. Without it, anything."`
 	Response   CallMode             `gale:"response" default:"list" enum:"list,mono" doc:"Whether execute and a REST call answer with all rows, or with the first."`
@@ -56,7 +56,7 @@ type boltSettings struct {
 
 	Join  *joinSetting  `gale:"join" doc:"Fires the bolt once every parent has a new event, where it would otherwise merge its inputs. In short, true."`
 	State *stateSetting `gale:"state" doc:"Gives the bolt state for each key of its inputs' fields grouping. In short, true. A script that uses context.state or context.timers implies it."`
-	Tick  time.Duration `gale:"tick" min:"10ms" doc:"How often each task calls the tick function of the bolt's script."`
+	Tick  time.Duration `gale:"tick" min:"10ms" doc:"How often each task calls the tick function of the bolt's script, or sends a tick to its child process."`
 }
 
 type spoutCommon struct {
@@ -85,7 +85,7 @@ type stateSetting struct {
 type inputSetting struct {
 	From     string   `gale:"from,required" doc:"The reference of the spout or bolt to read."`
 	Stream   string   `gale:"stream" doc:"Which of its streams. Without it, the one named default."`
-	Grouping string   `gale:"grouping" doc:"Which tasks get a tuple: shuffle, local_or_shuffle, fields, partial_key, all or global. Without it, fields if fields are given, and otherwise shuffle."`
+	Grouping string   `gale:"grouping" doc:"Which tasks get a tuple: shuffle, local_or_shuffle, fields, partial_key, all, global, or direct after a shell component. Without it, fields if fields are given, and otherwise shuffle."`
 	Fields   []string `gale:"fields" doc:"The dotted paths that make the key, for the fields and partial_key groupings."`
 
 	Durable    bool          `gale:"durable" doc:"Puts a stored queue on this edge, so that the parent and its other readers go on while this bolt cannot."`
@@ -152,8 +152,11 @@ func BoltRules(info BoltInfo, config BoltConfig) []SettingRule {
 	const noRows = "cannot have a script, because a bolt of type %s produces no rows; put a script bolt before it"
 	return holding(info.Integration, []SettingRule{
 		{Setting: "concurrency", when: waits, Default: info.Concurrency, Note: fmt.Sprintf("`concurrency` defaults to %d.", info.Concurrency)},
-		{Setting: "concurrency", when: !waits, Refused: true, why: "cannot have concurrency" + noService, Note: "`concurrency` and `rate_limit` do not apply."},
-		{Setting: "rate_limit", when: !waits, Refused: true, why: "cannot have rate_limit" + noService},
+		{Setting: "concurrency", when: info.Async, Refused: true, Note: "`concurrency` and `state` do not apply.",
+			why: "cannot have concurrency, because a bolt of type %s has many tuples under way already; it scales with parallelism"},
+		{Setting: "state", when: info.Async, Refused: true}, // node.keep refuses it, also where a script implies it
+		{Setting: "concurrency", when: !waits && !info.Async, Refused: true, why: "cannot have concurrency" + noService, Note: "`concurrency` and `rate_limit` do not apply."},
+		{Setting: "rate_limit", when: !waits && !info.Async, Refused: true, why: "cannot have rate_limit" + noService},
 		{Setting: "timeout", when: info.Timeout > 0, Default: info.Timeout, Note: fmt.Sprintf("`timeout` defaults to %v.", info.Timeout)},
 		{Setting: "checks", when: sink, Refused: true, why: "cannot have checks, because a bolt of type %s emits nothing; put them on the bolt before it"},
 		{Setting: "script", when: sink, Refused: true, why: noRows},

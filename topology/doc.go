@@ -10,7 +10,7 @@
 // Those are plain data, so they also reach a worker that lacks the type. What depends on
 // a component's settings, or takes code, is one of these interfaces:
 //
-//   - on a bolt's config: [Writer], [Querier], [Stateful], [Enricher], [FieldUser], [Rehearser]
+//   - on a bolt's config: [Writer], [Querier], [Ticker], [Stateful], [Enricher], [FieldUser], [Rehearser]
 //   - on a spout's config: [Redecoder], [Server]
 //   - on either config: [TextSource], [FileUser], [Packer]
 //   - on the opened component: [Batcher] and [StateReader] for a bolt, [Tracked] and [Volatile] for a spout

@@ -128,7 +128,7 @@ func resolve[C any](e *entry, typeName string) (resolved[C], bool) {
 		absent, _ := absentType(e.role, e.adopted[e.Name]).(C)
 		return resolved[C]{absent, true, func(setting.Env) (none C, _ []string, _ error) {
 			return none, nil, fmt.Errorf("this program has no %s type %q", e.noun, typeName)
-		}, func(setting.ReadFile) any { return nil }}, true
+		}, func(setting.ReadFile, setting.ReadTree) any { return nil }}, true
 	}
 	if !found {
 		names := slices.Sorted(maps.Keys(e.types[e.section]))
@@ -142,7 +142,7 @@ func resolve[C any](e *entry, typeName string) (resolved[C], bool) {
 		return resolved[C]{}, false
 	}
 
-	options := setting.Options{Dir: e.spec.Dir, Others: e.common, ReadFile: e.spec.readFile}
+	options := setting.Options{Dir: e.spec.Dir, Others: e.common, ReadFile: e.spec.readFile, ReadTree: e.spec.readTree}
 	config, _, problems := setting.DecodeCopy(e.Settings, prototype, options)
 	e.report(problems)
 	own := settingNames(prototype)
@@ -156,9 +156,9 @@ func resolve[C any](e *entry, typeName string) (resolved[C], bool) {
 		config, secrets, problems := setting.DecodeCopy(e.Settings, prototype, options)
 		return config, secrets, e.errorsOf(problems).Err()
 	}
-	return resolved[C]{config, !slices.ContainsFunc(problems, harms), configure, func(read setting.ReadFile) any {
+	return resolved[C]{config, !slices.ContainsFunc(problems, harms), configure, func(read setting.ReadFile, readTree setting.ReadTree) any {
 		options := options
-		options.ReadFile = read
+		options.ReadFile, options.ReadTree = read, readTree
 		config, _, _ := setting.DecodeCopy(e.Settings, prototype, options) // its problems are reported
 		return config
 	}}, true

@@ -114,7 +114,7 @@ func (n *node) subscribe(inputs []inputSetting) {
 
 var groupingsInFiles = []string{
 	string(grouping.Shuffle), string(grouping.LocalOrShuffle), string(grouping.Fields),
-	string(grouping.PartialKey), string(grouping.All), string(grouping.Global),
+	string(grouping.PartialKey), string(grouping.All), string(grouping.Global), string(grouping.Direct),
 }
 
 // grouping returns an input's grouping, or the zero Spec if it is wrong.
@@ -125,7 +125,7 @@ func (n *node) grouping(in input, written inputSetting) grouping.Spec {
 	}
 	kind = cmp.Or(kind, grouping.Shuffle)
 	switch keyed := kind == grouping.Fields || kind == grouping.PartialKey; {
-	case kind == grouping.Direct || kind == grouping.Custom:
+	case kind == grouping.Custom:
 		n.failf(in.at("grouping"), "has the %s grouping, which only a Go program can choose", kind)
 	case !slices.Contains(groupingsInFiles, string(kind)):
 		n.failf(in.at("grouping"), "has the unknown grouping %s%s", words.Quote(string(kind)), words.Hint(string(kind), "groupings", groupingsInFiles))

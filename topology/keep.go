@@ -30,6 +30,10 @@ func (n *node) keep(written *stateSetting, r resolved[BoltConfig], script script
 	if n.Settings.Get("state") == value.Bool(false) {
 		n.failf([]string{"state"}, "has state: false, but %s", keeps)
 	}
+	if n.component.Bolt.Info.Async {
+		n.failf(at, "%s, which a bolt of type %s cannot; put a script bolt or a window after it", keeps, n.component.Type)
+		return
+	}
 	state := new(StatePlan)
 	if always {
 		n.component.keeping = new(stateful.Keeps())

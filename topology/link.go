@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/galestream/gale/grouping"
 	"github.com/galestream/gale/topology/internal/words"
 )
 
@@ -140,6 +141,9 @@ func (n *node) checkInput(in input) {
 			n.failf(in.at("from"), "reads %s, which is no spout or bolt%s", words.Quote(from), hint(n.compiler, from, "references", n.byRef))
 		}
 		return
+	}
+	if in.Grouping.Kind == grouping.Direct && n.built == nil && parent.declared && !parent.component.directs() {
+		n.failf(in.at("grouping"), "has the direct grouping, but %q is of type %s, which names no task; a shell component or a Go program can", from, parent.component.Type)
 	}
 	names := parent.component.StreamNames()
 	if !parent.declared || slices.Contains(names, name) {

@@ -51,6 +51,9 @@ func Parse(file string, data []byte) (*Spec, error) {
 	case root.Value.Kind() != value.KindObject:
 		return nil, Errors{spec.errorf(nil, "the file must be a map with the keys name, spouts and bolts")}
 	}
+	if isFlux(root.Value) {
+		return nil, Errors{spec.errorf(nil, "this looks like a Flux file of Apache Storm, which Gale does not read; docs/storm.md shows how to write its topology for Gale")}
+	}
 	spec.locate(root, nil)
 	var errs Errors
 	for _, top := range root.Children {
@@ -75,6 +78,13 @@ func Parse(file string, data []byte) (*Spec, error) {
 		return nil, errs.Err()
 	}
 	return spec, nil
+}
+
+// isFlux reports whether a file lists its components by their Java classes, or has a class that makes the topology.
+func isFlux(file value.Value) bool {
+	return file.Has("topologySource") || slices.ContainsFunc([]string{keySpouts, keyBolts, "components"}, func(key string) bool {
+		return file.Get(key).Kind() == value.KindArray && file.Get(key, "0").Has("className")
+	})
 }
 
 // Below this depth lie only literal values, whose own places are not worth storing.

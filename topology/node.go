@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,6 +108,9 @@ func (n *node) bolt() {
 	script, needs := n.script(common.boltSettings, info)
 	common.Retry = n.retry(common.Retry)
 	n.checkParameters(common.Parameters)
+	if ticker, ok := n.config.(Ticker); ok {
+		common.Tick = cmp.Or(common.Tick, ticker.TickEvery())
+	}
 	n.component.Bolt = &BoltPlan{
 		boltSettings: common.boltSettings, Info: info, Configure: r.configure, Script: script,
 		Timeout:     given(common.Timeout, defaultOf(rules, "timeout", time.Duration(0))),

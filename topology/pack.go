@@ -9,7 +9,7 @@ import (
 )
 
 // Packer is a config with files, such as schemas, that workers should need no copy
-// of. It reads them through a field of type [setting.ReadFile].
+// of. It reads them through a field of type [setting.ReadFile] or [setting.ReadTree].
 type Packer interface {
 	// Pack reads them all, and says what is wrong with them. It passes over a
 	// path that still holds a ${VAR}.
@@ -34,7 +34,7 @@ func (p *Plan) Pack() error {
 		return data, err
 	}
 	for _, c := range p.Components {
-		if packer, ok := c.unopened(read).(Packer); ok {
+		if packer, ok := c.unopened(read, p.Spec.packTree).(Packer); ok {
 			if err := packer.Pack(); err != nil {
 				section := keyBolts
 				if c.Spout != nil {
@@ -63,5 +63,5 @@ func (s *Spec) readFile(path string) ([]byte, error) {
 	return textfile.Read(path)
 }
 
-// unopened returns a config without its variables, which reads its files through read.
-type unopened func(read setting.ReadFile) any
+// unopened returns a config without its variables, which reads its files through these.
+type unopened func(read setting.ReadFile, readTree setting.ReadTree) any

@@ -84,6 +84,15 @@ type Component struct {
 	origins map[string][]Port
 }
 
+// StartsPrograms reports whether the component's type runs other programs.
+func (c *Component) StartsPrograms() bool {
+	return c.Spout != nil && c.Spout.Info.StartsPrograms || c.Bolt != nil && c.Bolt.Info.StartsPrograms
+}
+
+func (c *Component) directs() bool {
+	return c.Spout != nil && c.Spout.Info.Directs || c.Bolt != nil && c.Bolt.Info.Directs
+}
+
 // Stream returns the stream of that name, or else one without a name.
 func (c *Component) Stream(name string) Stream {
 	if i := slices.IndexFunc(c.Streams, func(s Stream) bool { return s.Name == name }); i >= 0 {

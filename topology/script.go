@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -20,27 +21,65 @@ type Script struct {
 	Source string
 }
 
-// ReadScripts reads the script files that the bolts name into the spec, so that a worker
-// needs no copy. One that cannot be read is left to Compile to report. [Load] calls it.
+// ReadScripts reads the script files that the bolts name into the spec, and bundles each script with what it
+// imports, so that a worker needs no copy. What goes wrong is left to Compile to report. [Load] calls it.
 func (s *Spec) ReadScripts() {
 	for _, e := range s.Bolts {
-		path, ok := e.Settings.Get("script_file").Text()
-		if !ok || path == "" {
-			continue
+		path, _ := e.Settings.Get("script_file").Text()
+		key, script := inlineKey(e.Name), s.inlineScript(e)
+		if path != "" {
+			key, script = path, &Script{File: path, Line: 1}
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(s.Dir, path)
+			}
+			text, err := textfile.Read(path)
+			if script.Source = string(text); err != nil {
+				s.keep(key, "", fmt.Errorf("cannot read its script_file %s: %w", key, err))
+				continue
+			}
 		}
-		if s.Files == nil {
-			s.Files, s.Unreadable = map[string]string{}, map[string]string{}
-		}
-		full := path
-		if !filepath.IsAbs(path) {
-			full = filepath.Join(s.Dir, path)
-		}
-		if text, err := textfile.Read(full); err == nil {
-			s.Files[path] = string(text)
+		module := jscode.Module{File: script.File, Line: script.Line, Source: script.Source, Root: s.Dir, Dir: filepath.Dir(path)}
+		if !module.NeedsBundle() {
+			if path != "" {
+				s.keep(key, script.Source, nil)
+			}
+		} else if bundle, err := module.Bundle(); err != nil {
+			s.keep(key, "", fmt.Errorf("has a script that cannot run: %w", err))
 		} else {
-			s.Unreadable[path] = err.Error()
+			s.keep(key, bundle, nil)
 		}
 	}
+}
+
+// keep notes a script's text, or else the rest of a sentence about its bolt that says what is wrong.
+func (s *Spec) keep(key, text string, problem error) {
+	if s.Files == nil {
+		s.Files = map[string]string{}
+	}
+	if s.Unreadable == nil {
+		s.Unreadable = map[string]string{}
+	}
+	if problem == nil {
+		s.Files[key] = text
+	} else {
+		s.Unreadable[key] = problem.Error()
+	}
+}
+
+// inlineKey names, among a spec's files, the bundle of a script that is written in the topology's file.
+func inlineKey(ref string) string { return "the script of " + ref }
+
+// inlineScript returns a bolt's setting script as it is written.
+func (s *Spec) inlineScript(e Entry) *Script {
+	source, _ := e.Settings.Get("script").Text()
+	script := &Script{File: s.File, Line: s.Position(keyBolts, e.Name, "script").Line, Source: source}
+	if strings.Contains(source, "\n") { // a block begins below its key
+		script.Line++
+	}
+	if script.File == "" {
+		script.File, script.Line = e.Name, 1
+	}
+	return script
 }
 
 // scriptNeeds is what a bolt's script asks of its other settings.
@@ -60,14 +99,8 @@ type scriptNeeds struct {
 // script checks a bolt's script, and returns nil if it has none.
 func (n *node) script(common boltSettings, info BoltInfo) (*Script, scriptNeeds) {
 	needs := scriptNeeds{unknown: true}
-	at := []string{"script"}
-	script := &Script{File: n.spec.File, Line: n.spec.Position(n.path(at)...).Line, Source: common.Script}
-	if strings.Contains(common.Script, "\n") { // a block begins below its key
-		script.Line++
-	}
-	if script.File == "" {
-		script.File, script.Line = n.Name, 1
-	}
+	at, key, script := []string{"script"}, inlineKey(n.Name), n.spec.inlineScript(n.Entry)
+	script.Source = common.Script
 	switch path := common.ScriptFile; {
 	case !n.sound("script") || !n.sound("script_file"):
 		return nil, needs
@@ -75,23 +108,23 @@ func (n *node) script(common boltSettings, info BoltInfo) (*Script, scriptNeeds)
 		n.failf(at, "has both script and script_file; give one")
 		return nil, needs
 	case path != "":
-		at = []string{"script_file"}
-		source, packed := n.spec.Files[path]
-		if !packed {
-			n.failf(at, "cannot read its script_file %s: %v", path, n.spec.Unreadable[path])
-			return nil, needs
-		}
-		script = &Script{File: path, Line: 1, Source: source}
+		at, key, script = []string{"script_file"}, path, &Script{File: path, Line: 1}
 	case common.Script == "":
 		if info.Scripted && !n.misspells("script") && !n.misspells("script_file") {
 			n.failf(nil, "needs a script or a script_file")
 		}
 		return nil, scriptNeeds{unknown: info.Scripted || n.misspells("script") || n.misspells("script_file")}
 	}
+	if source, read := n.spec.Files[key]; read {
+		script.Source = source
+	} else if problem := n.spec.Unreadable[key]; problem != "" || script.Source == "" {
+		n.failf(at, "%s", cmp.Or(problem, "has a script_file that was not read"))
+		return nil, needs
+	}
 	if code, err := jscode.Compile(script.File, script.Line, script.Source); err != nil {
 		n.failf(at, "has a script that cannot run: %v", err)
 	} else {
-		n.noteScript(at, script)
+		n.noteScript(at, script.Source, code.Origins)
 		if info.Scripted || slices.ContainsFunc(n.component.own, func(s Stream) bool { return s.Passes }) { // its rows are its input
 			for _, use := range expr.ScriptUses(script.Source) {
 				use.Path = at
@@ -105,7 +138,7 @@ func (n *node) script(common boltSettings, info BoltInfo) (*Script, scriptNeeds)
 			if line == 0 {
 				continue
 			}
-			needs.state = fmt.Sprintf("context.%s at %s:%d", member, script.File, max(script.Line, 1)+line-1)
+			needs.state = fmt.Sprintf("context.%s at %s", member, code.Origins.Place(line))
 			if member == jscode.Timers && !needs.onTimer {
 				n.failf(at, "uses %s, but its script does not define onTimer(name, context)", needs.state)
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/topology/expr"
 	"github.com/galestream/gale/topology/internal/words"
 	"github.com/galestream/gale/topology/setting"
@@ -39,10 +40,10 @@ func (n *node) noteReferences(config any) {
 }
 
 // noteScript collects the references in the script that the setting at path gives.
-func (n *node) noteScript(path []string, script *Script) {
-	for _, r := range expr.ScriptReferences(script.Source) {
+func (n *node) noteScript(path []string, source string, origins *jscode.Origins) {
+	for _, r := range expr.ScriptReferences(source) {
 		r.Path = path
-		n.references = append(n.references, reference{Reference: r, line: fmt.Sprintf("%s:%d", script.File, max(script.Line, 1)+r.Line-1)})
+		n.references = append(n.references, reference{Reference: r, line: origins.Place(r.Line)})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -29,10 +30,12 @@ type Spec struct {
 	// JSON Pointer: "/bolts/route/inputs/0".
 	Positions map[string]Position `json:"positions,omitempty"`
 
-	// Files has the text of each script_file, by its path as written, and of what
-	// [Plan.Pack] has read.
+	// Files has the text of each script_file, by its path as written, and of what [Plan.Pack] has
+	// read. A script that has imports or is TypeScript is here as its bundle.
 	Files map[string]string `json:"files,omitempty"`
-	// Unreadable says why each of the others could not be read. Compile refuses them.
+	// Copies has the files that programs need, as [Plan.Pack] has read them, by their paths from Dir.
+	Copies map[string]setting.File `json:"copies,omitempty"`
+	// Unreadable says why each of the other scripts could not be read or bundled. Compile refuses them.
 	Unreadable map[string]string `json:"unreadable,omitempty"`
 }
 

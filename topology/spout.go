@@ -50,8 +50,8 @@ type SpoutInfo struct {
 	Consumes bool
 	// Single refuses a parallelism above one.
 	Single bool
-	// OnHost is as in [BoltInfo].
-	OnHost bool
+	// OnHost, Directs and StartsPrograms are as in [BoltInfo].
+	OnHost, Directs, StartsPrograms bool
 	// Listens marks a Single spout that only fills its [Queue] and reads it back.
 	// A fleet opens it on every worker that its placement allows, never calls its
 	// Next or Ack, and has one task read the queue.
@@ -116,6 +116,7 @@ type Message struct {
 	Stream string
 	// Fields is a JSON object.
 	Fields value.Value
+	To     Address
 	// Err says why the message could not be decoded. It becomes a dead letter,
 	// so Fields must hold its raw bytes.
 	Err error

@@ -9,6 +9,8 @@ import (
 
 	"github.com/jonboulle/clockwork"
 	"go.uber.org/zap"
+
+	"github.com/galestream/gale/internal/turn"
 )
 
 // Task is what a component is given when it is opened: which of its instances
@@ -17,6 +19,11 @@ type Task struct {
 	Topology, Component string
 	// Index counts from 0 up to Parallelism.
 	Index, Parallelism int
+	// Plan is the topology that the task is part of. It must not be changed, and is nil in a test of one component.
+	Plan *Plan
+	// Hurry is closed when Gale is waiting for the component, which should then hold nothing back for
+	// later. That is so from the start of a drain, and always in a call and in a test.
+	Hurry <-chan struct{}
 	// Log names the topology and the task, and drops nothing.
 	Log *zap.Logger
 	// Clock is the time as the topology sees it.
@@ -37,6 +44,8 @@ type Task struct {
 	Inputs []Port
 	// Unread has the bolt's streams that nothing subscribes to.
 	Unread []string
+	// Inbox is for the engine.
+	Inbox *turn.Inbox
 
 	// The rest is for spouts.
 

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"log"
 	"math"
+	"os"
 	"strings"
 
+	"github.com/galestream/gale/bolt/shell"
+	"github.com/galestream/gale/integration/child"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
 )
@@ -23,7 +26,7 @@ func declareWords(b *topology.Builder, warmUp, messages int) {
 		for j := range sentenceWords {
 			words = append(words, fmt.Sprint("word", (i+97*j)%vocabulary))
 		}
-		sentences[i] = value.Object(value.Field("sentence", value.String(strings.Join(words, " "))))
+		sentences[i] = value.Object(value.Field("message", value.String(strings.Join(words, " "))))
 	}
 	counts := counters{byTask: new([2]map[string]*int)}
 	b.SetSpout("sentences", numbered{
@@ -35,13 +38,18 @@ func declareWords(b *topology.Builder, warmUp, messages int) {
 			return 0, 0
 		},
 	})
-	b.SetBolt("split", topology.Func(split, topology.Stream{Name: topology.DefaultStream, Fields: []string{"word"}})).
-		Parallelism(2).ShuffleGrouping("sentences")
+	words := topology.Stream{Name: topology.DefaultStream, Fields: []string{"word"}}
+	if script := os.Getenv("BENCH_SCRIPT"); script != "" {
+		program := child.Program{Command: []string{"python3", script}, Env: map[string]string{"PYTHONPATH": "${PYTHONPATH}"}, Outputs: topology.Outputs{words}}
+		b.SetBolt("split", shell.Config{Program: program}).ShuffleGrouping("sentences")
+	} else {
+		b.SetBolt("split", topology.Func(split, words)).Parallelism(2).ShuffleGrouping("sentences")
+	}
 	b.SetBolt("count", counts).Parallelism(len(counts.byTask)).FieldsGrouping("split", []string{"word"})
 }
 
 func split(_ context.Context, t *topology.Tuple, out topology.Emitter) error {
-	sentence, _ := t.Get("sentence").Text()
+	sentence, _ := t.Get("message").Text()
 	for word := range strings.SplitSeq(sentence, " ") {
 		out.Emit(topology.DefaultStream, value.Object(value.Field("word", value.String(word))))
 	}

@@ -5,8 +5,10 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.storm.Config;
+import org.apache.storm.task.ShellBolt;
 import org.apache.storm.task.TopologyContext;
 import org.apache.storm.topology.BasicOutputCollector;
+import org.apache.storm.topology.IRichBolt;
 import org.apache.storm.topology.OutputFieldsDeclarer;
 import org.apache.storm.topology.TopologyBuilder;
 import org.apache.storm.topology.base.BaseBasicBolt;
@@ -27,7 +29,8 @@ final class Words {
         config.setMaxSpoutPending(2000);
         config.put(Config.TOPOLOGY_PRODUCER_BATCH_SIZE, 100);
         builder.setSpout("sentences", new Sentences());
-        builder.setBolt("split", new Split()).shuffleGrouping("sentences");
+        String script = System.getenv("BENCH_SCRIPT");
+        (script == null ? builder.setBolt("split", new Split()) : builder.setBolt("split", new ShellSplit(script))).shuffleGrouping("sentences");
         builder.setBolt("count", new Count(), 2).fieldsGrouping("split", new Fields("word"));
     }
 
@@ -58,6 +61,23 @@ final class Words {
         @Override
         public void declareOutputFields(OutputFieldsDeclarer declarer) {
             declarer.declare(new Fields("word"));
+        }
+    }
+
+    static final class ShellSplit extends ShellBolt implements IRichBolt {
+        ShellSplit(String script) {
+            super("python3", script);
+            changeChildCWD(false);
+        }
+
+        @Override
+        public void declareOutputFields(OutputFieldsDeclarer declarer) {
+            declarer.declare(new Fields("word"));
+        }
+
+        @Override
+        public Map<String, Object> getComponentConfiguration() {
+            return null;
         }
     }
 

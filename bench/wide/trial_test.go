@@ -21,7 +21,7 @@ import (
 // trial is one case of the benchmark: a topology, and a Go function that must give the same output.
 //
 // Its YAML may have <order> for the path of the order in a tuple, <n> for the number of tuples, and
-// <url> and <name> for those of the run.
+// <url> and <name> for those of the run, and <dir> for its folder.
 type trial struct {
 	name string
 	// shapes are two, unless they are given.
@@ -41,7 +41,7 @@ type trial struct {
 }
 
 func trials() []trial {
-	return slices.Concat(fileTrials(), boltTrials(), settingTrials(), scriptTrials(), jqTrials(), sqlTrials(), brokerTrials(), webTrials(), commandTrials())
+	return slices.Concat(fileTrials(), boltTrials(), settingTrials(), scriptTrials(), jqTrials(), sqlTrials(), brokerTrials(), webTrials(), shellTrials(), commandTrials())
 }
 
 func (c trial) on(shapes []shape) trial {
@@ -107,7 +107,7 @@ func (c trial) topology(r *run) string {
 	if c.out != "" {
 		text += indent("out: {type: file, path: output, " + c.out + "}")
 	}
-	return strings.NewReplacer("<order>", r.Shape.path(), "<n>", strconv.Itoa(r.N), "<url>", r.URL, "<name>", r.Name, "\t", "").Replace(text)
+	return strings.NewReplacer("<order>", r.Shape.path(), "<n>", strconv.Itoa(r.N), "<url>", r.URL, "<name>", r.Name, "<dir>", r.path(""), "\t", "").Replace(text)
 }
 
 // run is one use of a trial, by Gale or by the floor. Its folder has the files input, output and log.

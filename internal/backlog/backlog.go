@@ -99,6 +99,8 @@ type Backlog struct {
 	ready    deque.Deque[Entry] // held, and free to run
 	lanes    map[uint64]*deque.Deque[Entry]
 	failures failures
+	pending  pending
+	answered deque.Deque[Entry] // finished by an asynchronous bolt, and awaiting their second turn
 
 	arrivals, started      uint64
 	held                   int // ready, in lanes, retrying or waiting
@@ -142,10 +144,21 @@ func (b *Backlog) Push(entries []Entry) {
 // change that.
 func (b *Backlog) Take(now time.Time, most int, batch *Turn) (again time.Time) {
 	batch.Entries, batch.first = batch.own[:0], b.started+1
+	for len(batch.Entries) < most {
+		e, ok := b.nextAnswered()
+		if !ok {
+			break
+		}
+		batch.Entries = append(batch.Entries, e)
+	}
+	if len(batch.Entries) > 0 { // a turn has either answers or none
+		batch.own, b.started = batch.Entries, b.started+uint64(len(batch.Entries))
+		return b.failures.nextDue()
+	}
 	if now.Before(b.failures.pausedUntil) {
 		return b.failures.pausedUntil
 	}
-	if !b.concurrent && b.held == 0 && b.queued.returned.Len() == 0 {
+	if !b.concurrent && b.held == 0 && b.queued.returned.Len() == 0 && b.mayHoldMore() {
 		batch.Entries = b.takeInPlace(most)
 		return b.failures.nextDue()
 	}
@@ -206,7 +219,7 @@ func (b *Backlog) next(now time.Time, first bool) (e Entry, ok bool) {
 			return e, true
 		}
 	}
-	for b.queued.len() > 0 && b.held < maxHeld && b.heldBytes < maxHeldBytes {
+	for b.queued.len() > 0 && b.mayHoldMore() {
 		if e = b.queued.pop(); e.alone && !first {
 			b.queued.returned.PushFront(e)
 			break
@@ -215,21 +228,34 @@ func (b *Backlog) next(now time.Time, first bool) (e Entry, ok bool) {
 		if b.key(&e) == 0 {
 			return e, true
 		}
-		lane, busy := b.lanes[b.key(&e)]
-		if !busy {
+		if _, busy := b.lanes[b.key(&e)]; !busy {
 			if b.concurrent {
 				b.lead(&e)
 			}
 			return e, true
 		}
-		if lane == nil {
-			lane = new(deque.Deque[Entry])
-			b.lanes[b.key(&e)] = lane
-		}
-		b.hold(&e)
-		lane.PushBack(e)
+		b.follow(e)
 	}
 	return e, false
+}
+
+func (b *Backlog) mayHoldMore() bool {
+	return b.held+b.Pending() < maxHeld && b.heldBytes+b.pending.bytes < maxHeldBytes
+}
+
+// follow puts a tuple in its key's lane, in order of arrival.
+func (b *Backlog) follow(e Entry) {
+	lane := b.lanes[b.key(&e)]
+	if lane == nil {
+		lane = new(deque.Deque[Entry])
+		b.lanes[b.key(&e)] = lane
+	}
+	b.hold(&e)
+	at := lane.Len()
+	for at > 0 && lane.At(at-1).arrival > e.arrival { // only an answer can be older
+		at--
+	}
+	lane.Insert(at, e)
 }
 
 func (b *Backlog) key(e *Entry) uint64 {
@@ -262,6 +288,7 @@ func (b *Backlog) Settle(now time.Time, batch *Turn, results []turn.Result) (ret
 		try := batch.first + uint64(i)
 		e.paid = e.paid && !result.Reached
 		switch {
+		case result.Pending:
 		case !result.Reached:
 			back = append(back, *e)
 		case result.Err == nil:
@@ -303,13 +330,22 @@ func (b *Backlog) Return(batch *Turn, alone bool) {
 
 func (b *Backlog) putBack(entries []Entry) {
 	for _, e := range slices.Backward(entries) {
-		if e.leads || e.tries != nil {
+		if e.Answer() == nil && (e.leads || e.tries != nil) {
 			b.hold(&e)
 			b.ready.PushFront(e)
 		} else {
-			b.queuedBytes += e.size()
-			b.queued.returned.PushFront(e)
+			b.requeue(e)
 		}
+	}
+}
+
+// requeue puts a tuple before all that are queued.
+func (b *Backlog) requeue(e Entry) {
+	if e.Answer() != nil {
+		b.answered.PushFront(e)
+	} else {
+		b.queuedBytes += e.size()
+		b.queued.returned.PushFront(e)
 	}
 }
 
@@ -336,8 +372,7 @@ func (b *Backlog) Release(batch *Turn, results []turn.Result) {
 		for lane != nil && lane.Len() > 0 {
 			follower := lane.PopBack()
 			b.unhold(&follower)
-			b.queuedBytes += follower.size()
-			b.queued.returned.PushFront(follower)
+			b.requeue(follower)
 		}
 	}
 }
@@ -346,7 +381,13 @@ func (b *Backlog) Release(batch *Turn, results []turn.Result) {
 func (b *Backlog) all(yield func(Entry) bool) {
 	parts := []iter.Seq[Entry]{
 		b.queued.returned.Iter(), slices.Values(b.queued.front[b.queued.head:]), slices.Values(b.queued.back),
-		b.ready.Iter(), slices.Values(b.failures.retrying), slices.Values(b.failures.waiting),
+		b.ready.Iter(), slices.Values(b.failures.retrying), slices.Values(b.failures.waiting), b.answered.Iter(),
+	}
+	for _, t := range b.pending.tuples {
+		e := t.Entry
+		if e.MayHaveActed = true; !yield(e) {
+			return
+		}
 	}
 	for _, lane := range b.lanes {
 		if lane != nil {

@@ -54,7 +54,9 @@ type Config struct {
 	NATS natsconn.Options
 	// Env gives a script under test its variables. It defaults to the process's.
 	Env setting.Env
-	Log *zap.Logger
+	// AllowShell lets a test or a run of a draft start the programs of its bolts.
+	AllowShell bool
+	Log        *zap.Logger
 }
 
 // Console is an [http.Handler].

@@ -48,6 +48,8 @@ type Host struct {
 	Waiting func() (resume func())
 	// State is set for a bolt that keeps state.
 	State *Changes
+	// Inbox is set where the bolt may finish tuples after the turn.
+	Inbox *Inbox
 }
 
 // Halted reports whether the topology is stopping.
@@ -72,8 +74,18 @@ type Result struct {
 	Bundled bool
 	// Acted says that this try may have had an effect outside Gale, even if it then failed.
 	Acted bool
-	Err   error
+	// Pending says that the bolt will finish the tuple later. It does not count as reached.
+	Pending bool
+	Err     error
 }
+
+// An emission's Task is -1, an index among the tasks of each direct subscriber, or one of these plus a number.
+const (
+	// ByID is added to the id of the only task that gets the tuple.
+	ByID = 1 << 24
+	// ByLot is added to a number that decides each shuffle.
+	ByLot = 1 << 25
+)
 
 // Emission is one tuple that a bolt emitted.
 type Emission struct {
@@ -81,7 +93,7 @@ type Emission struct {
 	Input  int
 	Stream string
 	Fields value.Value
-	// Task is the receiver of a direct emit, and otherwise -1.
+	// Task is the receiver of a direct emit, and otherwise -1. See also [ByID].
 	Task int
 	// Time, unless it is zero, is its event time in Unix milliseconds.
 	Time int64
@@ -112,6 +124,8 @@ type Ledger struct {
 	Emissions []Emission
 	// Bundles has groups of tuples by their first. What is emitted for the first derives from them all.
 	Bundles map[int][]int
+	// Pending has the tuples that the bolt will finish later.
+	Pending []*Pending
 	// Offset is the index in State of the batch's first tuple. It is zero unless the batch is
 	// a part of a larger one.
 	Offset int
@@ -190,6 +204,18 @@ func (l *Ledger) Fail(i int, err error) (first bool) {
 		l.State.undo(l.Offset + i)
 	}
 	return true
+}
+
+// Settle records what an asynchronous bolt has made of tuple i.
+func (l *Ledger) Settle(i int, answer *Answer) {
+	l.Results[i].Reached = true
+	if answer.Err != nil {
+		l.Fail(i, answer.Err)
+	}
+	for _, e := range answer.Rows {
+		e.Input = i
+		l.Emissions = append(l.Emissions, e)
+	}
 }
 
 // GiveUp ends a turn whose Execute will not return. It fails the tuple that is running, if that

@@ -33,6 +33,8 @@ type Past struct {
 	Row bool
 	// Written is set once the bolt has done its write, if its script is yet to succeed.
 	Written *Written
+	// Answer is set from when an asynchronous bolt finishes the tuple until its second turn; see [Pending].
+	Answer *Answer
 	// FirstReason is set for a replayed dead letter, and says why it first failed.
 	FirstReason string
 }

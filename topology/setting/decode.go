@@ -20,8 +20,9 @@ type Options struct {
 	// Others are top-level settings that the caller reads itself. Decode passes
 	// over them, and suggests them for a near miss.
 	Others []string
-	// ReadFile is given to each field of its type.
+	// ReadFile and ReadTree are given to each field of their types.
 	ReadFile ReadFile
+	ReadTree ReadTree
 	// Data says that each value.Value is data, such as a tuple, in which ${ means nothing.
 	Data bool
 }
@@ -84,11 +85,7 @@ func (d *decoder) object(v value.Value, into reflect.Value, at place) {
 		d.mismatch(v, at, "a map of settings")
 		return
 	}
-	for i := range into.NumField() {
-		if field := into.Field(i); field.Type() == reflect.TypeFor[ReadFile]() && field.CanSet() {
-			field.Set(reflect.ValueOf(d.ReadFile))
-		}
-	}
+	d.lendReaders(into)
 	broken := d.broken
 	fields := fieldsOf(into.Type())
 	misspelled := d.unknown(v, fields, at)
@@ -102,6 +99,21 @@ func (d *decoder) object(v value.Value, into reflect.Value, at place) {
 	}
 	if d.broken == broken {
 		d.check(into, at)
+	}
+}
+
+// lendReaders fills in a struct's ways to read files, and those of the structs that it embeds.
+func (d *decoder) lendReaders(into reflect.Value) {
+	for f, field := range into.Fields() {
+		switch {
+		case !field.CanSet():
+		case f.Type == reflect.TypeFor[ReadFile]():
+			field.Set(reflect.ValueOf(d.ReadFile))
+		case f.Type == reflect.TypeFor[ReadTree]():
+			field.Set(reflect.ValueOf(d.ReadTree))
+		case lends(f):
+			d.lendReaders(field)
+		}
 	}
 }
 

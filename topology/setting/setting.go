@@ -49,6 +49,16 @@ func (r ReadFile) Read(path string) ([]byte, error) {
 	return r(path)
 }
 
+// File is a copy of a file, of any kind.
+type File struct {
+	Data       []byte `json:"data"`
+	Executable bool   `json:"executable,omitempty"`
+}
+
+// ReadTree reads a file, or all files in a folder, that a submit may have packed. The path starts from the
+// topology's folder, and so do the keys of the result. A field of this type is filled in as a [ReadFile] is.
+type ReadTree func(path string) (map[string]File, error)
+
 // Size is a number of bytes, written as 512KiB, 16MiB or 1GB.
 type Size int64
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/galestream/gale/grouping"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker/internal/control"
 )
@@ -42,7 +41,7 @@ func (s *Simulation) adapt(plan *topology.Plan, world World) *topology.Plan {
 		shuffled := true
 		for i, input := range c.Bolt.Inputs {
 			c.Bolt.Inputs[i].MaxBacklog = math.MaxInt64 / 2
-			shuffled = shuffled && (input.Grouping.Kind == grouping.Shuffle || input.Grouping.Kind == grouping.LocalOrShuffle)
+			shuffled = shuffled && input.Grouping.Kind.Shuffles()
 		}
 		if shuffled {
 			c.Parallelism = 1

@@ -2,6 +2,7 @@
 package specdiff
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"regexp"
@@ -40,7 +41,24 @@ func Between(before, after Side) (lines []string) {
 			lines = append(lines, fmt.Sprintf("+ %s (%s)", e.name, e.settings.Get("type").Plain()))
 		}
 	}
-	return append(lines, changedFiles(before.Spec.Files, after.Spec.Files)...)
+	return slices.Concat(lines, changedFiles(before.Spec.Files, after.Spec.Files), changedCopies(before.Spec.Copies, after.Spec.Copies))
+}
+
+// changedCopies compares the files of programs, of which a folder can gain or lose some with the same settings.
+func changedCopies(before, after map[string]setting.File) (lines []string) {
+	for _, path := range slices.Sorted(maps.Keys(before)) {
+		if _, stays := after[path]; !stays {
+			lines = append(lines, "- file "+path)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(after)) {
+		if was, had := before[path]; !had {
+			lines = append(lines, "+ file "+path)
+		} else if !bytes.Equal(was.Data, after[path].Data) || was.Executable != after[path].Executable {
+			lines = append(lines, "~ file "+path)
+		}
+	}
+	return lines
 }
 
 // changedFiles also has a file with a new text that takes another's place. That may

@@ -39,7 +39,11 @@ type Draft struct {
 	Fleet func(context.Context, topology.Call) *topology.Response
 	// Secrets are kept out of the result, as are those of the components that are opened.
 	Secrets secret.List
+	// AllowShell lets bolts start their programs. Without it, each of their tuples fails.
+	AllowShell bool
 }
+
+var errNoShell = errors.New("its program was not started; to allow that, start the console with --allow-shell")
 
 // run is a try under way.
 type run struct {
@@ -69,6 +73,11 @@ func (r *run) guard(plan *topology.Plan) (simulation.World, error) {
 		config, _, unset := c.Bolt.Configure(nil)
 		if unset != nil {
 			config = written
+		}
+		if c.StartsPrograms() && !r.AllowShell {
+			world.Bolts[e.Name] = simulation.Bolt{Config: config, Generic: true,
+				Outside: func(string, *topology.Tuple, value.Value) (value.Value, error) { return value.Null, errNoShell }}
+			continue
 		}
 		if c.Bolt.ReadOnly || !topology.Writes(config) {
 			if c.Integration != nil {

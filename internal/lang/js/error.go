@@ -24,9 +24,18 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Cause }
 
+// errorAt takes a line of the code that runs, which need not be where that was written.
+func (r *Runtime) errorAt(line int, message string, cause error) *Error {
+	e := &Error{File: r.file, Line: line, Message: message, Cause: cause}
+	if r.Origins != nil {
+		e.File, e.Line = r.Origins.Locate(line)
+	}
+	return e
+}
+
 func (r *Runtime) thrown(line int, exception *goja.Exception) error {
 	thrown := exception.Value()
-	e := &Error{File: r.file, Line: r.lineOf(exception.Stack(), line), Message: "it threw a value that cannot be shown"}
+	e := r.errorAt(r.lineOf(exception.Stack(), line), "it threw a value that cannot be shown", nil)
 	// Looking at the value may throw in turn, which leaves the message above.
 	_ = r.VM.Try(func() {
 		if r.Cause != nil {

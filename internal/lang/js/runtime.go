@@ -15,6 +15,7 @@ import (
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
 
+	"github.com/galestream/gale/internal/lang/jscode"
 	"github.com/galestream/gale/internal/lang/limits"
 )
 
@@ -32,7 +33,9 @@ var prelude = goja.MustCompile("<built-in>", preludeSource, true)
 // and whatever may run JavaScript, are for use within [Runtime.Run]: they throw
 // by panicking.
 type Runtime struct {
-	VM *goja.Runtime
+	// Origins, which may be nil, gives the places in errors.
+	Origins *jscode.Origins
+	VM      *goja.Runtime
 	// Cause, if set, gives the error that a thrown value stands for, or nil.
 	Cause func(thrown goja.Value) error
 
@@ -111,7 +114,7 @@ func (r *Runtime) Run(ctx context.Context, line int, fn func() error) (err error
 		return r.thrown(line, thrown)
 	}
 	if err != nil {
-		return &Error{r.file, line, err.Error(), err}
+		return r.errorAt(line, err.Error(), err)
 	}
 	return nil
 }
@@ -133,7 +136,7 @@ func (r *Runtime) stopped(ctx context.Context, line int, abrupt any, verdict err
 	if verdict != nil {
 		message = verdict.Error()
 	}
-	return &Error{File: r.file, Line: line, Message: message, Cause: verdict}
+	return r.errorAt(line, message, verdict)
 }
 
 // Spoiled reports that a run was stopped midway. The runtime's variables may then
@@ -220,7 +223,8 @@ func (r *Runtime) Throw(format string, args ...any) {
 
 // Where returns the file and line that are running.
 func (r *Runtime) Where() string {
-	return fmt.Sprintf("%s:%d", r.file, r.lineOf(r.VM.CaptureCallStack(8, nil), 0))
+	at := r.errorAt(r.lineOf(r.VM.CaptureCallStack(8, nil), 1), "", nil)
+	return fmt.Sprintf("%s:%d", at.File, at.Line)
 }
 
 // SourceOf returns the source of a function, or "".

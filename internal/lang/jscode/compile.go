@@ -23,36 +23,37 @@ const (
 
 // Script is a compiled script. Any number of runtimes may share it.
 type Script struct {
-	Code *goja.Program
-	// Lines has the line of each name that its top level defines.
+	Code    *goja.Program
+	Origins *Origins
+	// Lines has the line, counted from the script's first, of each name that its top level defines.
 	Lines map[string]int
 	// Ticks says that tick is meant to be called, and is not just a variable's name.
 	Ticks bool
 }
 
-// Compile compiles a script that begins at that line of a file. It runs none of it.
+// Compile compiles a script that begins at that line of a file, or the bundle of one. It runs none of it.
 func Compile(file string, line int, source string) (*Script, error) {
-	line = max(line, 1)
-	tree, code, err := compile(file, strings.Repeat("\n", line-1)+source, false)
+	origins, at := OriginsOf(file, line, source), 1
+	tree, code, err := compile(file, source, false)
 	if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok {
 		if syntax.File != nil {
-			line = syntax.File.Position(syntax.Offset).Line
+			at = syntax.File.Position(syntax.Offset).Line
 		}
 		err = errors.New("SyntaxError: " + syntax.Message)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", file, line, err)
+		return nil, fmt.Errorf("%s: %w", origins.Place(at), err)
 	}
-	if line, err := checkStrings(tree); err != nil {
-		return nil, fmt.Errorf("%s:%d: %w; for a JavaScript variable, use backticks", file, line, err)
+	if at, err := checkStrings(tree, origins); err != nil {
+		return nil, fmt.Errorf("%s: %w; for a JavaScript variable, use backticks", origins.Place(at), err)
 	}
 	lines := definitions(tree)
 	ticks := lines[ProcessRow] == 0 && lines[Process] == 0
 	if ticks && lines[Tick] == 0 {
-		return nil, fmt.Errorf("%s:%d: it defines neither processRow(rowNo, row, context) nor process(rows, context) nor tick(context)", file, line)
+		return nil, fmt.Errorf("%s:%d: it defines neither processRow(rowNo, row, context) nor process(rows, context) nor tick(context)", file, max(line, 1))
 	}
 	outermost(tree, func(name string, _ *ast.ParameterList, _ any) { ticks = ticks || name == Tick && lines[Tick] > 0 })
-	return &Script{code, lines, ticks}, nil
+	return &Script{code, origins, lines, ticks}, nil
 }
 
 // CompileExpression compiles a program whose value is a function of row and context, which returns
@@ -68,7 +69,7 @@ func CompileExpression(source string) (*goja.Program, error) {
 		_, _, err = compile("js", "(function () { ["+source+"\n] })", true)
 	}
 	if err == nil {
-		_, err = checkStrings(tree)
+		_, err = checkStrings(tree, new(Origins))
 	}
 	if syntax, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok {
 		err = errors.New("SyntaxError: " + syntax.Message + "; write one expression, such as row.total > 500")

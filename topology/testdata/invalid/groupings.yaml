@@ -13,7 +13,7 @@ bolts:
 
 # Messages:
 # 5:38: bolt "a" has the unknown grouping "localOrShuffle"; did you mean "local_or_shuffle"?
-# 6:38: bolt "b" has the direct grouping, which only a Go program can choose
+# 6:38: bolt "b" has the direct grouping, but "in" is of type lines, which names no task; a shell component or a Go program can
 # 7:38: bolt "c" needs fields for its partial_key grouping, such as [body.customer]
 # 8:53: bolt "d" has fields with the all grouping; only the fields and partial_key groupings use them
 # 9:71: bolt "e" groups by "customer", but stream "s" of "second" has only the field "body"; did you mean "body.customer"?

@@ -26,6 +26,8 @@ import (
 // Services are what all components of one start of a topology use.
 type Services struct {
 	Run *control.Run
+	// FullPlan is the topology that the components are part of.
+	FullPlan *topology.Plan
 	// Log and Sampled hide the Secrets. Sampled drops repeats, and is for what can happen to every tuple.
 	Log, Sampled *zap.Logger
 	Secrets      *observe.Secrets
@@ -82,11 +84,19 @@ func (c *Component) Field() zap.Field { return zap.String("component", c.Ref) }
 // Qualified names the component across topologies.
 func (c *Component) Qualified() string { return c.Run.Topology + "/" + c.Ref }
 
+// always is closed from the start.
+var always = func() <-chan struct{} {
+	closed := make(chan struct{})
+	close(closed)
+	return closed
+}()
+
 // NewTask returns the part of a task's services that spouts and bolts have alike.
 func (c *Component) NewTask(index int) *topology.Task {
 	task := &topology.Task{
 		Topology: c.Run.Topology, Component: c.Ref, Index: index, Parallelism: c.Parallelism, ReadOnly: c.Bolt != nil && c.Bolt.ReadOnly,
 		Log: c.Log.With(c.Field()), Caller: c.Caller, Connection: c.Connection, Clock: c.Run.Clock, Stdin: c.Stdin, Stdout: c.Stdout,
+		Plan: c.FullPlan, Hurry: always,
 	}
 	for i := range c.Parents {
 		task.Inputs = append(task.Inputs, c.Bolt.Inputs[i].From)

@@ -36,6 +36,8 @@ type Member struct {
 	Types topology.Types
 	// Host is the same for workers that share files. It defaults to the host's name.
 	Host string
+	// AllowShell lets it run the components that start other programs. Whoever can submit a topology can then run anything on its host.
+	AllowShell bool
 	// Version is shown in the list of workers.
 	Version string
 }

@@ -70,6 +70,9 @@ func (rs *revisions) load(ctx context.Context, t *fleet.Topology, a *fleet.Assig
 func (rs *revisions) check(stored *fleet.Revision) *revision {
 	r := &revision{refused: map[string]refusal{}}
 	r.plan, r.err = rs.m.Types.Adopt(stored.Spec, stored.Declared)
+	if r.err == nil && !rs.m.AllowShell {
+		forbidPrograms(r.plan)
+	}
 	for _, shape := range stored.Components {
 		err := r.err
 		if !shape.Allows(rs.m.Labels) {
@@ -82,6 +85,24 @@ func (rs *revisions) check(stored *fleet.Revision) *revision {
 		}
 	}
 	return r
+}
+
+// forbidPrograms makes the components that start programs fail to configure. So they are refused,
+// and would not be opened even if an assignment gave them to this worker.
+func forbidPrograms(plan *topology.Plan) {
+	for _, c := range plan.Components {
+		switch {
+		case !c.StartsPrograms():
+		case c.Bolt != nil:
+			c.Bolt.Configure = forbidden[topology.BoltConfig]
+		default:
+			c.Spout.Configure = forbidden[topology.SpoutConfig]
+		}
+	}
+}
+
+func forbidden[C any](setting.Env) (none C, _ []string, _ error) {
+	return none, nil, errors.New("it runs a program, which only a worker that was started with --allow-shell does")
 }
 
 func configurable(c *topology.Component, env setting.Env) (err error) {

@@ -61,9 +61,17 @@ func (in *Instance) Discard() {
 // Execute runs tuples through the bolt and its script. A tuple that is to be tried again may
 // have a new Past afterwards, which the caller must keep with it.
 func (in *Instance) Execute(ctx context.Context, tuples []topology.Tuple, ledger *turn.Ledger) error {
+	begins := ledger.Inbox != nil && !tuples[0].IsTick() && !produced(&tuples[0])
+	if ledger.Inbox != nil { // the tuples that the bolt is to begin have turns of their own
+		n := 1
+		for n < len(tuples) && produced(&tuples[n]) != begins {
+			n++
+		}
+		tuples = tuples[:n]
+	}
 	batch := topology.NewBatch(tuples, in.caller, ledger)
 	switch {
-	case in.c == nil || in.script == nil && !anyProduced(tuples):
+	case in.c == nil || begins || in.script == nil && !anyProduced(tuples):
 		return in.bolt.Execute(ctx, batch)
 	case in.script != nil && in.script.TakesInput(&tuples[0]):
 		in.script.Execute(ctx, batch, ledger)
@@ -85,10 +93,15 @@ func (in *Instance) Execute(ctx context.Context, tuples []topology.Tuple, ledger
 	return nil
 }
 
-// anyProduced reports whether the bolt has already done its part for any of the tuples.
+// produced reports whether the bolt has already done its part for a tuple.
+func produced(t *topology.Tuple) bool {
+	past := t.Past.Get()
+	return past.Row || past.Written != nil || past.Answer != nil
+}
+
 func anyProduced(tuples []topology.Tuple) bool {
 	for i := range tuples {
-		if past := tuples[i].Past.Get(); past.Row || past.Written != nil {
+		if produced(&tuples[i]) {
 			return true
 		}
 	}

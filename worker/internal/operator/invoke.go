@@ -67,7 +67,7 @@ func (o *Operator) Invoke(ctx context.Context, call Invocation) (outcome Outcome
 		if limit > 0 {
 			watchEmits(ctx, limit, steps, cancel)
 		}
-	} else if limit > 0 {
+	} else if limit > 0 && !o.Bolt.Info.Async {
 		var stop context.CancelFunc
 		ctx, stop = context.WithTimeout(ctx, limit)
 		defer stop()
@@ -75,7 +75,7 @@ func (o *Operator) Invoke(ctx context.Context, call Invocation) (outcome Outcome
 	// A type without I/O computes all the time, except in a call. Of any other bolt, and of one
 	// with a script, only the runs of jq and JavaScript count.
 	info := &o.Bolt.Info
-	computes := info.Concurrency == 0 && info.Integration == "" && !info.OnHost && o.Bolt.Script == nil
+	computes := info.Concurrency == 0 && info.Integration == "" && !info.OnHost && !info.Async && o.Bolt.Script == nil
 	if computes && watch.note.Prints != nil {
 		host.Waiting = watch.waiting
 		watch.beginOwn()

@@ -53,13 +53,17 @@ func (r *rows) run(own *turn.Ledger) {
 		defer r.session.End()
 	}
 	switch past := t.Past.Get(); {
-	case past.Row:
-		r.replay(t)
-	case r.script != nil && r.script.TakesTimer(t):
+	case past.Answer != nil:
+		r.written, r.failure = &past.Answer.Written, past.Answer.Err
+		past.Answer = nil
+		t.Past = turn.RareOf(past)
+	case r.script != nil && r.script.TakesTimer(t) && !past.Row:
 		r.session.RunTimer(r.input)
 		return
 	case past.Written != nil:
 		r.redo(past.Written)
+	case past.Row:
+		r.replay(t)
 	default:
 		r.produce(own)
 	}

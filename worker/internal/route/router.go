@@ -114,7 +114,12 @@ func (r *Router) Emit(parent *backlog.Entry, s *Stream, fields value.Value, dire
 	for i := range s.subscriptions {
 		// A tuple with one plain way to go is made in its outbox, which spares a copy.
 		to, child := &s.subscriptions[i], &r.child
-		task, key, plain := to.grouping.Only(fields)
+		task, key, plain := 0, uint64(0), false
+		if direct < turn.ByID {
+			task, key, plain = to.grouping.Only(fields)
+		} else if direct < turn.ByLot && !to.has(direct-turn.ByID) {
+			continue
+		}
 		if plain {
 			child = to.reserve(task, fields.Size())
 		} else {
@@ -167,7 +172,12 @@ func (r *Router) deliver(to *Subscription, child *backlog.Entry, share *ack.Shar
 
 // decide waits, under a shuffle, until some task has room.
 func (r *Router) decide(to *Subscription, fields value.Value, direct int) (grouping.Decision, error) {
-	if to.kind == grouping.Direct || to.kind == grouping.Custom {
+	switch {
+	case direct >= turn.ByLot && to.kind.Shuffles():
+		return to.grouping.To((direct - turn.ByLot) % to.Count()), nil
+	case direct >= turn.ByID && direct < turn.ByLot:
+		return to.grouping.To(direct - turn.ByID - to.firstID), nil
+	case to.kind == grouping.Direct || to.kind == grouping.Custom:
 		return to.ask(fields, direct)
 	}
 	decision := to.grouping.Route(fields, direct)

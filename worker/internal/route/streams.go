@@ -51,9 +51,16 @@ type Subscription struct {
 	// path makes a child's id differ from those of its siblings at other subscribers.
 	path topology.ID
 	kind grouping.Kind
+	// firstID is the id of the bolt's first task, if the grouping is direct.
+	firstID int
 	// Either the grouping chooses the tasks, or place gives a tuple's one task, and may set its key.
 	grouping *grouping.Router
 	place    func(*backlog.Entry) (task int)
+}
+
+// has reports whether the task with that id subscribes directly.
+func (s *Subscription) has(id int) bool {
+	return s.kind == grouping.Direct && id >= s.firstID && id < s.firstID+s.Count()
 }
 
 // connect finds the subscribers of one of a component's streams.
@@ -107,6 +114,9 @@ func (r *Router) AfterQueue(to *graph.Node, input topology.Input) Subscription {
 	}
 	s := Subscription{outboxes: r.outboxesFor(r.table.Bolt(to)), path: pathTo(to, input), kind: input.Grouping.Kind}
 	s.grouping = grouping.New(input.Grouping, s.outboxes, r.sender)
+	if s.kind == grouping.Direct {
+		s.firstID = r.c.FullPlan.FirstTaskID(to.Ref)
+	}
 	return s
 }
 

@@ -155,7 +155,7 @@ func (h *Host) New(opts Options) *Instance {
 }
 
 func (h *Host) services(opts Options) component.Services {
-	s := component.Services{Secrets: new(observe.Secrets), Observer: opts.Observer, Stdin: h.Stdin, Stdout: h.Stdout, OnRunaway: h.onRunaway}
+	s := component.Services{FullPlan: opts.Plan, Secrets: new(observe.Secrets), Observer: opts.Observer, Stdin: h.Stdin, Stdout: h.Stdout, OnRunaway: h.onRunaway}
 	s.Run = control.NewRun(control.Options{
 		Topology: opts.Plan.Name, Epoch: opts.Epoch, Round: opts.Round, Store: h.Session.Store, Clock: h.Clock,
 		Scheduler: opts.Scheduler, Limits: opts.Limits, Lease: opts.Lease,

@@ -44,9 +44,9 @@ type running struct {
 
 func newEngine(ctx context.Context, o *Operator) (*engine, error) {
 	e := &engine{Runtime: js.New(o.plan.Script.File), operator: o}
-	e.Cause = e.failedCall
+	e.Cause, e.Origins = e.failedCall, o.script.Origins
 	e.VM.SetTimeSource(o.task.Clock.Now)
-	err := e.Run(ctx, o.plan.Script.Line, func() (err error) {
+	err := e.Run(ctx, 1, func() (err error) {
 		e.emit, e.builder, e.state, e.timers = e.VM.ToValue(e.emitRow), e.builderPrototype(), e.stateMethods(), e.timerMethods()
 		// As members of the global object, these give way to a script's own variables.
 		for _, name := range []string{"script", "console"} {

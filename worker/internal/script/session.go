@@ -1,7 +1,6 @@
 package script
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -266,7 +265,7 @@ func (s *Session) runOnce(ctx context.Context, function string, row Row, rows []
 	e := s.engine
 	e.runs++
 	e.running = running{session: s, function: function, input: row.Input, tuple: s.batch.Tuple(row.Input), caller: caller}
-	err = e.Run(ctx, cmp.Or(s.script.Lines[function], s.plan.Script.Line), func() (err error) {
+	err = e.Run(ctx, max(s.script.Lines[function], 1), func() (err error) {
 		switch function {
 		case jscode.ProcessRow:
 			result, err = e.runProcessRow(&row)

@@ -53,7 +53,7 @@ func (r *roots) emit(messages []topology.Message, shares []ack.Share) {
 		root.ID, err = r.identify(m, &root.Tuple, err)
 		root.Origin.ID, root.Origin.Track, root.Origin.Position, root.Origin.Time = root.ID, m.Track, m.Position, m.Time
 		if err == nil {
-			r.router.Emit(&root, r.router.Stream(stream), m.Fields, -1, 0)
+			r.router.Emit(&root, r.router.Stream(stream), m.Fields, m.To.Task(), 0)
 			r.router.Done(&root)
 			continue
 		}

@@ -136,7 +136,7 @@ func (s *Spout) services() *topology.Task {
 	task.TellCaughtUp, task.WaitsForRows = s.catchUp != nil && !task.UntilCaughtUp, len(s.c.Domain.Awaits) > 0
 	task.Queue, task.Requests, task.Report, task.Lag = s.queue, s.requests, s, func(n int64) { s.lag.Store(&n) }
 	task.Checkpoint = runstate.NewCheckpoint(run.Store, run.Topology, s.c.Ref, s.Index, s.Rewinds.of(s.c.Component).Mix(run.Epoch), run.Round)
-	task.Rewind = s.Rewinds.request(s.c.Component)
+	task.Rewind, task.Hurry = s.Rewinds.request(s.c.Component), run.Intake.Done()
 	if s.Bounds != nil {
 		task.Committed = s.Bounds.countDone
 	}

@@ -115,6 +115,11 @@ func (x *executor) take() (taken bool, again time.Time) {
 	defer x.mu.Unlock()
 	x.turn.Entries = nil
 	if !x.run.Halted() && !x.chain.busy {
+		if x.backlog.Answered() == 0 { // so that a bolt which emits too much finds its inbox full
+			x.takeNews()
+		} else {
+			x.Wake() // for the news
+		}
 		again = x.backlog.Take(now, x.Operator.TurnSize(cmp.Or(x.turnLimit, x.maxBatch)), &x.turn)
 	}
 	x.begin()
@@ -180,7 +185,7 @@ func (x *executor) execute(entries []backlog.Entry) operator.Outcome {
 	for i := range entries {
 		x.tuples[i] = entries[i].Tuple
 	}
-	ledger := x.ledger.Reset(len(entries), turn.Host{Halt: x.run.HaltFlag(), SpillAt: storeRowsFrom, Sleep: x.run.Sleep})
+	ledger := x.ledger.Reset(len(entries), turn.Host{Halt: x.run.HaltFlag(), SpillAt: storeRowsFrom, Sleep: x.run.Sleep, Inbox: x.inbox})
 	if x.rows.whole { // the bolt has been run, and only its rows are left to send
 		return operator.Outcome{}
 	}

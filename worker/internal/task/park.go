@@ -8,6 +8,7 @@ import (
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/stored/queue"
 	"github.com/galestream/gale/internal/stored/resume"
+	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/worker/internal/keyed"
 	"github.com/galestream/gale/worker/internal/route"
@@ -26,6 +27,7 @@ func (t *Task) park() {
 	case <-t.idle:
 	case <-t.run.Life.Done():
 	}
+	t.awaitPending()
 	acks := t.Routes.NewAcks()
 	for {
 		t.run.Lease.Pass(t.run.Life) // past the lease, others may have delivered these tuples
@@ -33,6 +35,7 @@ func (t *Task) park() {
 			return
 		}
 		t.mu.Lock()
+		t.takeNews()
 		// A cell that has come due is still in the state, and does so again.
 		entries := slices.DeleteFunc(t.backlog.Empty(), func(e backlog.Entry) bool { return keyed.CameDue(&e) })
 		t.mu.Unlock()
@@ -77,7 +80,12 @@ func (t *Task) store(entries []backlog.Entry, acks *route.Acks) bool {
 
 // parked returns the stored form of a tuple that the task holds.
 func (t *Task) parked(e *backlog.Entry) wire.Stored {
-	return wire.Stored{Tuple: e.Tuple, Task: t.Index, Time: time.UnixMilli(e.Born)}
+	stored := wire.Stored{Tuple: e.Tuple, Task: t.Index, Time: time.UnixMilli(e.Born)}
+	if past := e.Past.Get(); past.Answer != nil && past.Answer.Err == nil { // the bolt must not get it again
+		past.Written = &past.Answer.Written
+		stored.Past = turn.RareOf(past)
+	}
+	return stored
 }
 
 // abandon takes back the tuples of Execute calls that have not returned.

@@ -19,7 +19,12 @@ func (x *executor) finish(outcome operator.Outcome, took time.Duration) (ok bool
 	if !usable {
 		return x.giveBack(true)
 	}
-	x.c.Latency.Add(reached, took)
+	answers := x.turn.Entries[0].Answer() != nil
+	if answers {
+		x.timeAnswers(done.Results)
+	} else {
+		x.c.Latency.Add(reached, took)
+	}
 	if x.c.Spools() {
 		done.Emissions = x.settleStoredRows(&done.Results[0], done.Emissions)
 	}
@@ -44,7 +49,9 @@ func (x *executor) finish(outcome operator.Outcome, took time.Duration) (ok bool
 	defer x.mu.Unlock()
 	x.backlog.Release(&x.turn, done.Results)
 	x.running -= len(done.Results)
-	x.updateCapacity(reached, took)
+	if !answers {
+		x.updateCapacity(reached+len(x.ledger.Pending), took)
+	}
 	x.updateTurnLimit(reached, len(done.Results))
 	x.chain.lastTurn, x.chain.interpreted = took, x.watch.Interpreted()
 	return true
@@ -123,6 +130,7 @@ func (x *executor) scheduleRetries(results []turn.Result, timedOut bool) (ok boo
 			e.MayHaveActed, e.Past, latest = tried.MayHaveActed, tried.Past, cmp.Or(r.Err, latest)
 		}
 	}
+	x.backlog.Begin(&x.turn, x.ledger.Pending)
 	if retried := x.backlog.Settle(now, &x.turn, results); retried > 0 {
 		x.c.NoteRetries(retried, latest)
 	}
@@ -173,7 +181,7 @@ func (x *executor) count(done *keyed.TurnResult) {
 	watched := x.c.Delivered.Watched()
 	for i := range done.Results {
 		r := &done.Results[i]
-		if !r.Reached || r.Err != nil || keyed.CameDue(&done.Entries[i]) {
+		if !r.Reached || r.Err != nil || keyed.CameDue(&done.Entries[i]) || isOwnRow(&done.Entries[i]) {
 			continue
 		}
 		acked++

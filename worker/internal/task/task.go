@@ -15,6 +15,7 @@ import (
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/stored/resume"
 	"github.com/galestream/gale/internal/stored/spool"
+	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker/internal/component"
 	"github.com/galestream/gale/worker/internal/control"
@@ -57,6 +58,7 @@ type Task struct {
 	concurrency int
 	maxBatch    int
 	maxCapacity int
+	inbox       *turn.Inbox // nil unless the bolt may finish tuples after their turn
 
 	wake  chan struct{} // there may be work for an executor, or for park
 	idle  chan struct{} // closed when the last executor has retired
@@ -80,6 +82,7 @@ type Task struct {
 	replaced   []*operator.Instance // by reopen
 	chain      chain
 	stragglers stragglers
+	news       []turn.News // room for takeNews
 }
 
 // New returns a task that takes tuples, but runs none before it is opened and started.
@@ -118,6 +121,10 @@ func (t *Task) Open(rows *spool.Spool) error {
 	}
 	services := c.NewTask(t.Index)
 	services.Concurrency = t.concurrency
+	if c.Bolt.Info.Async && !t.run.Limits.Lockstep { // a simulation's clock stands still only within a turn
+		t.inbox = turn.NewInbox(t.Wake)
+		services.Inbox, services.Hurry = t.inbox, t.run.Intake.Done()
+	}
 	for _, stream := range c.Streams {
 		if !t.router.Stream(stream.Name).Subscribed() {
 			services.Unread = append(services.Unread, stream.Name)
@@ -194,6 +201,9 @@ func (t *Task) Halt() {
 
 // Close closes the bolt.
 func (t *Task) Close() error {
+	if t.inbox != nil {
+		t.inbox.SetUnlimited(true)
+	}
 	for _, instance := range t.replaced {
 		instance.Discard()
 	}
@@ -231,7 +241,7 @@ func (t *Task) Wake() { control.Poke(t.wake) }
 
 // updateRoom is called with mu held.
 func (t *Task) updateRoom() {
-	working := t.backlog.Queued() + t.running
+	working := t.backlog.Queued() + t.underWay()
 	room := t.capacity - working - t.backlog.Held()
 	if working == 0 {
 		room = max(room, 1) // tuples that wait hold back no others
@@ -267,11 +277,14 @@ func (t *Task) updateOutage() {
 	}
 }
 
+// underWay counts the tuples that are in a turn, or between their two. The caller holds mu.
+func (t *Task) underWay() int { return t.running + t.backlog.Pending() + t.backlog.Answered() }
+
 // Running reports whether any tuple is under way.
 func (t *Task) Running() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.running > 0
+	return t.underWay() > 0
 }
 
 // AddTo adds the task's part to its bolt's status.
@@ -279,7 +292,7 @@ func (t *Task) AddTo(s *observe.ComponentStatus) {
 	now := t.run.Clock.Now().UnixMilli()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s.Queued, s.Held, s.Running = s.Queued+t.backlog.Queued(), s.Held+t.backlog.Held(), s.Running+t.running
+	s.Queued, s.Held, s.Running = s.Queued+t.backlog.Queued(), s.Held+t.backlog.Held(), s.Running+t.underWay()
 	s.Tasks, s.Executors, s.RateLimit = s.Tasks+1, s.Executors+t.concurrency, t.c.Bolt.RateLimit
 	s.Retrying, s.Stragglers = s.Retrying+t.backlog.Retrying(), s.Stragglers+t.stragglers.count
 	oldest := min(t.backlog.Oldest(), now)

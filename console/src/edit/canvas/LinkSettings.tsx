@@ -14,6 +14,7 @@ const groupings = new Map([
   ['partial_key', 'To the less used of two tasks for its key. It spreads a hot key, but keeps no order.'],
   ['all', 'Every task gets each tuple.'],
   ['global', 'The first task gets them all.'],
+  ['direct', 'To the task that the program of a shell component names.'],
 ])
 
 const split = (text: string) => text.split(',').map((field) => field.trim()).filter(Boolean)
