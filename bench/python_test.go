@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/galestream/gale/internal/testkit/testservice"
@@ -23,9 +24,21 @@ func withPython(t testing.TB, script string) *site {
 }
 
 func splitInPython(t testing.TB) {
-	contest(t, "Word count, split by a pystorm bolt",
-		withPython(t, "split.py").inMemory("words", size(t, 50_000), size(t, 100_000), "-XX:+UseParallelGC", "-Xmx512m")...,
-	).ratio("rate", rate, synced, storm)
+	const alone = "The bolt alone, from a file to /dev/null"
+	s, sentences := withPython(t, "split.py"), size(t, 100_000)
+	s.writeLines("frames", sentences+1, func(w io.Writer, id int) {
+		if id == 0 {
+			fmt.Fprintf(w, "{\"conf\":{},\"context\":{},\"pidDir\":%q}\nend", s.dir)
+		} else {
+			fmt.Fprintf(w, "{\"id\":\"%d\",\"comp\":\"sentences\",\"stream\":\"default\",\"task\":1,\"tuple\":[\"%s\"]}\nend", id, strings.Repeat(" word123", 10)[1:])
+		}
+	})
+	r := contest(t, "Word count, split by a pystorm bolt", append(s.inMemory("words", size(t, 50_000), sentences, "-XX:+UseParallelGC", "-Xmx512m"),
+		entrant{alone, func() measure { // pystorm exits with 2 at the end of its input
+			return s.start("sh", "-c", `python3 "$BENCH_SCRIPT" < "$BENCH_DIR/frames" > /dev/null; test $? = 2`).wait(sentences)
+		}})...)
+	r.ratio("rate", rate, synced, storm)
+	r.ratio("rate", rate, synced, alone)
 }
 
 func jsonLines(t testing.TB) {

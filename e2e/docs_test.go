@@ -5,6 +5,7 @@ package e2e
 import (
 	"cmp"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,7 +14,7 @@ import (
 )
 
 func TestPageExamples(t *testing.T) {
-	for _, name := range []string{"scripting.md", "calls.md"} {
+	for _, name := range []string{"scripting.md", "calls.md", "languages.md", "storm.md"} {
 		t.Run(name, func(t *testing.T) { runExamples(t, "../docs/"+name) })
 	}
 }
@@ -24,19 +25,27 @@ func TestPageExamples(t *testing.T) {
 func runExamples(t *testing.T, path string) {
 	page, err := os.ReadFile(path)
 	check(t, err)
-	s, commands := newSite(t), 0
-	fileName := regexp.MustCompile(`^(?:#|//) (\S+\.(?:yaml|js))\n`)
+	s, commands := newPythonSite(t), 0
+	fileName := regexp.MustCompile(`^(?:#|//) (\S+\.(?:yaml|js|ts|py))\n`)
 	for _, block := range regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		if name := fileName.FindStringSubmatch(block[2]); name != nil {
 			s.write(name[1], block[2])
-		} else if block[1] == "yaml" || block[1] == "js" {
+		} else if slices.Contains([]string{"yaml", "js", "ts", "python"}, block[1]) {
 			t.Errorf("an example that nothing runs:\n%s", block[2])
 		}
 		if block[1] != "console" {
 			continue
 		}
-		for _, step := range strings.Split(block[2], "$ gale ")[1:] {
-			line, want, _ := strings.Cut(step, "\n")
+		for _, step := range strings.Split("\n"+strings.TrimSuffix(block[2], "\n"), "\n$ ")[1:] {
+			line, want, _ := strings.Cut(step+"\n", "\n")
+			line, isGale := strings.CutPrefix(line, "gale ")
+			if !isGale {
+				command := exec.Command("sh", "-c", line)
+				command.Dir = s.dir
+				check(t, command.Run())
+				continue
+			}
+			line, sorted := strings.CutSuffix(line, " | sort")
 			line, background := strings.CutSuffix(line, " &")
 			p := s.start(strings.Fields(line)...)
 			if commands++; background {
@@ -44,7 +53,11 @@ func runExamples(t *testing.T, path string) {
 				continue
 			}
 			<-p.exited
-			wantMatch(t, "^"+strings.ReplaceAll(regexp.QuoteMeta(want), "…", ".*")+"$", p.stdout.String())
+			got := p.stdout.String()
+			if sorted {
+				got = strings.Join(slices.Sorted(strings.Lines(got)), "")
+			}
+			wantMatch(t, "^"+strings.ReplaceAll(regexp.QuoteMeta(want), "…", ".*")+"$", got)
 		}
 	}
 	if commands == 0 {

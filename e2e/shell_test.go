@@ -85,7 +85,8 @@ func TestAPythonWordCountStaysExact(t *testing.T) {
 	f.write("in.txt", strings.Join(slices.Insert(slices.Clone(input), lines-100, "poison"), "\n"))
 	f.write("split.py", splitScript)
 	f.join("plain")
-	f.submit(pythonWords)
+	f.write("t.yaml", pythonWords)
+	f.fails("--allow-shell", "submit", "t.yaml")
 	f.awaitStatus("t", "says that no worker allows it", func(t inspect.Topology) bool {
 		return slices.ContainsFunc(t.Tasks, func(task inspect.Task) bool { return strings.Contains(task.Unplaced, "--allow-shell") })
 	})
@@ -152,7 +153,7 @@ time.sleep(600)`)
 func TestTheScoringExample(t *testing.T) {
 	s := newPythonSite(t)
 	check(t, os.CopyFS(s.dir, os.DirFS("../examples/scoring")))
-	wantMatch(t, `^\{"id":"o-2","risk":0.9\d*\}\n$`, s.run(0, "run", "scoring.yaml"))
+	wantMatch(t, `^\{"id":"o-2","risk":0.9\d*\}\n$`, s.run(3, "run", "scoring.yaml"))
 	if dead := s.dead("scoring"); len(dead) != 1 || dead[0].Reason != "the order has no total" {
 		t.Errorf("the dead letters are %s", dead)
 	}

@@ -27,9 +27,11 @@ final class Words {
 
     static void declare(TopologyBuilder builder, Config config) {
         config.setMaxSpoutPending(2000);
-        config.put(Config.TOPOLOGY_PRODUCER_BATCH_SIZE, 100);
-        builder.setSpout("sentences", new Sentences());
         String script = System.getenv("BENCH_SCRIPT");
+        if (script == null) { // with batches, a topology that has a ShellBolt stalls
+            config.put(Config.TOPOLOGY_PRODUCER_BATCH_SIZE, 100);
+        }
+        builder.setSpout("sentences", new Sentences());
         (script == null ? builder.setBolt("split", new Split()) : builder.setBolt("split", new ShellSplit(script))).shuffleGrouping("sentences");
         builder.setBolt("count", new Count(), 2).fieldsGrouping("split", new Fields("word"));
     }

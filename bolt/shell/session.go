@@ -153,15 +153,15 @@ func (s *session) endTrial() {
 // linger lets the output of a quick child gather for a moment, while it has plenty to work on. Otherwise each
 // line that it writes would have to wake the reader, which can take the child longer than the line itself.
 func (s *session) linger() {
-	const plenty = 256
+	const plenty, longest = 64, 2 * time.Millisecond
 	if s.process.Buffered() {
 		return
 	}
 	s.mu.Lock()
-	unread := s.unread()
+	unread, each := s.unread(), s.window.timeForEach()
 	s.mu.Unlock()
 	if unread >= plenty {
-		time.Sleep(200 * time.Microsecond)
+		time.Sleep(min(time.Duration(unread/8)*each, longest))
 	}
 }
 

@@ -17,6 +17,9 @@ const (
 
 func (w *window) size() int { return min(max(w.limit, leastWindow), widestWindow) }
 
+// timeForEach is about how long the child takes for a tuple.
+func (w *window) timeForEach() time.Duration { return windowPeriod / time.Duration(max(w.limit, 1)) }
+
 // observe notes that the child has read n more tuples.
 func (w *window) observe(n int) {
 	w.read += n
