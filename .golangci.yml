@@ -27,6 +27,9 @@ linters:
           deny:
             - {pkg: github.com/galestream/gale/internal, desc: built-in components use only what a user's can}
             - {pkg: github.com/galestream/gale/worker, desc: a component knows no worker}
+        store:
+          files: ["${base-path}/spout/**", "${base-path}/bolt/**", "${base-path}/integration/**", "!${base-path}/*/nats/*", "!$test"]
+          deny:
             - {pkg: github.com/nats-io, desc: a component reaches the store through its task}
         spouts:
           files: ["${base-path}/spout/**", "${base-path}/integration/**", "!$test"]

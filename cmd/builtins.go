@@ -12,6 +12,7 @@ import (
 	kafkabolt "github.com/galestream/gale/bolt/kafka"
 	logbolt "github.com/galestream/gale/bolt/log"
 	matchbolt "github.com/galestream/gale/bolt/match"
+	natsbolt "github.com/galestream/gale/bolt/nats"
 	rabbitmqbolt "github.com/galestream/gale/bolt/rabbitmq"
 	scriptbolt "github.com/galestream/gale/bolt/script"
 	shellbolt "github.com/galestream/gale/bolt/shell"
@@ -22,6 +23,7 @@ import (
 	windowbolt "github.com/galestream/gale/bolt/window"
 	"github.com/galestream/gale/integration/http"
 	"github.com/galestream/gale/integration/kafka"
+	"github.com/galestream/gale/integration/nats"
 	"github.com/galestream/gale/integration/rabbitmq"
 	"github.com/galestream/gale/integration/sms"
 	"github.com/galestream/gale/integration/smtp"
@@ -30,6 +32,7 @@ import (
 	filespout "github.com/galestream/gale/spout/file"
 	httpspout "github.com/galestream/gale/spout/http"
 	kafkaspout "github.com/galestream/gale/spout/kafka"
+	natsspout "github.com/galestream/gale/spout/nats"
 	rabbitmqspout "github.com/galestream/gale/spout/rabbitmq"
 	shellspout "github.com/galestream/gale/spout/shell"
 	"github.com/galestream/gale/spout/start"
@@ -39,17 +42,19 @@ import (
 // Builtins returns a new registry with the types that come with Gale.
 func Builtins() *topology.Registry {
 	r := topology.NewRegistry()
-	for _, config := range []topology.IntegrationConfig{http.Config{}, kafka.Config{}, rabbitmq.Config{}, sms.Config{}, smtp.Config{}, sql.Config{}} {
+	for _, config := range []topology.IntegrationConfig{http.Config{}, kafka.Config{}, nats.Config{}, rabbitmq.Config{}, sms.Config{}, smtp.Config{}, sql.Config{}} {
 		r.AddIntegration(config)
 	}
 	for _, config := range []topology.SpoutConfig{
-		cron.Config{}, filespout.Config{}, httpspout.Config{}, kafkaspout.Config{}, rabbitmqspout.Config{}, shellspout.Config{}, start.Config{},
+		cron.Config{}, filespout.Config{}, httpspout.Config{}, kafkaspout.Config{}, natsspout.Config{},
+		rabbitmqspout.Config{}, shellspout.Config{}, start.Config{},
 	} {
 		r.AddSpout(config)
 	}
 	for _, config := range []topology.BoltConfig{
 		discardbolt.Config{}, emailbolt.Config{}, filebolt.Config{}, filterbolt.Config{}, httpbolt.Config{},
-		jqbolt.Config{}, kafkabolt.Config{}, logbolt.Config{}, rabbitmqbolt.Config{}, scriptbolt.Config{}, shellbolt.Config{}, smsbolt.Config{}, sqlbolt.Config{},
+		jqbolt.Config{}, kafkabolt.Config{}, logbolt.Config{}, natsbolt.Config{}, rabbitmqbolt.Config{},
+		scriptbolt.Config{}, shellbolt.Config{}, smsbolt.Config{}, sqlbolt.Config{},
 		dedupebolt.Config{}, delaybolt.Config{}, matchbolt.Config{}, tablebolt.Config{}, throttlebolt.Config{}, windowbolt.Config{},
 	} {
 		r.AddBolt(config)

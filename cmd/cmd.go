@@ -54,6 +54,7 @@ type app struct {
 	opts                  worker.Options
 	wait                  time.Duration
 	listen                string
+	sets, valueFiles      []string
 	allowShell            bool
 	force, dryRun, asJSON bool
 

@@ -42,6 +42,7 @@ func (a *app) consoleCommand() *cobra.Command {
 		command.Short, command.Long = "Watch the topology in a browser", "Serve the web console on loopback, and print its address, which holds a token."
 	}
 	a.addStoreFlags(command.Flags())
+	a.addValueFlags(command.Flags())
 	command.Flags().BoolVar(&a.allowShell, "allow-shell", false, "let Test and Run start the programs of shell bolts")
 	command.Flags().StringVar(&a.listen, "listen", anyLoopbackPort, "the loopback `address` to serve the console on")
 	return command
@@ -54,9 +55,13 @@ func (a *app) openConsole(address, file string, running *topology.Plan) (*consol
 	if err != nil {
 		return nil, nil, err
 	}
+	values, err := a.values()
+	if err != nil {
+		return nil, nil, err
+	}
 	c, err := console.New(console.Config{
 		Program: a.name, Version: version(), Page: page, Types: a.types(), Registry: a.registry,
-		File: file, Running: running, Data: a.opts.Data, NATS: a.opts.NATS, Log: a.logs.logger(), AllowShell: a.allowShell,
+		File: file, Running: running, Data: a.opts.Data, NATS: a.opts.NATS, Log: a.logs.logger(), AllowShell: a.allowShell, Values: values,
 	})
 	if err != nil {
 		return nil, nil, exitError{exitUsage, err}

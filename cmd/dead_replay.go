@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +44,7 @@ func (a *app) deadReplayCommand() *cobra.Command {
 		return r.run(ctx)
 	})
 	if a.builder == nil {
+		a.addValueFlags(command.Flags())
 		command.Flags().StringVar(&r.file, "file", "", "the topology `file`, if it has moved since the last run")
 	}
 	command.Flags().StringVar(&r.to, "to", "", "hand them to the component with this `reference` instead, as after a rename")
@@ -118,7 +118,7 @@ func (r *replay) deliver(ctx context.Context) error {
 }
 
 func (r *replay) deliverHere(ctx context.Context) error {
-	plan, err := r.app.planOfRun(r.name, cmp.Or(r.file, r.last.File))
+	plan, err := r.app.planOfRun(r.name, r.file, r.last)
 	if err != nil {
 		return err
 	}

@@ -45,6 +45,7 @@ func (a *app) rewindCommand() *cobra.Command {
 	flags.BoolVar(&rewind.ResetState, "reset-state", false, "delete all state that the spout feeds, with what other spouts have added to it, and the tuples on their way there")
 	flags.BoolVar(&rewind.KeepState, "keep-state", false, "keep that state, which then counts the messages again")
 	if a.builder == nil {
+		a.addValueFlags(command.Flags())
 		flags.StringVar(&file, "file", "", "the topology `file`, if it has moved since the last run")
 	}
 	return command

@@ -63,6 +63,7 @@ func (a *app) stateCommand() *cobra.Command {
 	}
 	a.addStoreFlags(command.Flags())
 	if a.builder == nil {
+		a.addValueFlags(command.Flags())
 		command.Flags().StringVar(&l.file, "file", "", "the topology `file`, if it is not running and has moved since its last run")
 	}
 	return command

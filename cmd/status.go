@@ -140,6 +140,11 @@ func printStatus(out io.Writer, t inspect.Topology) error {
 	for _, f := range t.Findings {
 		lines = append(lines, f.Text)
 	}
+	for _, c := range t.Components {
+		if asked := c.CacheHits + c.CacheMisses; asked > 0 {
+			lines = append(lines, fmt.Sprintf("the cache of %q has answered %s of %s", c.Ref, percent(float64(c.CacheHits)/float64(asked)), count(asked, "request")))
+		}
+	}
 	if t.DeadLetters > 0 {
 		lines = append(lines, fmt.Sprintf("it has %s; see gale dead list %s", count(int64(t.DeadLetters), "dead letter"), t.Name))
 	}

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/galestream/gale/internal/authoring/testcase"
+	"github.com/galestream/gale/topology"
 )
 
 type testFlags struct {
@@ -36,6 +37,7 @@ func (a *app) testCommand() *cobra.Command {
 		ValidArgsFunction: completeFiles,
 		RunE:              func(command *cobra.Command, args []string) error { return a.test(command.Context(), args, flags) },
 	}
+	a.addValueFlags(command.Flags())
 	command.Flags().StringVar(&flags.run, "run", "", "run only the cases whose names match this regular expression (`pattern`)")
 	command.Flags().StringVar(&flags.junit, "junit", "", "also write the results to this `file`, as JUnit XML")
 	command.Flags().DurationVar(&flags.timeout, "timeout", time.Minute, "the real time that one case may take")
@@ -56,7 +58,7 @@ func (a *app) test(ctx context.Context, args []string, flags testFlags) error {
 	if err := testcase.WriteJUnit(flags.junit, nil); err != nil { // an earlier report must not stand for a run that stops short
 		return err
 	}
-	suites, err := testcase.LoadAll(args, a.builder != nil, a.plan)
+	suites, err := testcase.LoadAll(args, a.builder != nil, func(file string) (*topology.Plan, error) { return a.plan(file) })
 	if err != nil {
 		return exitError{exitUsage, err}
 	}

@@ -6,12 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/stored/runstate"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/value"
 )
 
 // planCommand completes a command that acts on one topology: that of its FILE, or
@@ -23,6 +27,7 @@ func (a *app) planCommand(command *cobra.Command, run func(context.Context, *top
 		command.Args = takes("FILE")
 		command.ValidArgsFunction = completeFiles
 	}
+	a.addValueFlags(command.Flags())
 	command.RunE = func(command *cobra.Command, args []string) error {
 		plan, err := a.plan(append(args, "")[0])
 		if err != nil {
@@ -33,19 +38,51 @@ func (a *app) planCommand(command *cobra.Command, run func(context.Context, *top
 	return command
 }
 
-func (a *app) plan(file string) (*topology.Plan, error) {
-	plan, err := a.compile(file)
+// addValueFlags adds the flags that give a file's vars their values.
+func (a *app) addValueFlags(flags *pflag.FlagSet) {
+	if a.builder == nil {
+		flags.StringArrayVar(&a.sets, "set", nil, "a `name=value` for one of the topology's vars; repeat it for several")
+		flags.StringArrayVar(&a.valueFiles, "values", nil, "a YAML `file` with values for its vars, which --set overrides")
+	}
+}
+
+// values returns what those flags say, in the order in which it applies.
+func (a *app) values() (all []topology.Assignment, _ error) {
+	for _, file := range a.valueFiles {
+		values, err := topology.ReadValues(file)
+		if err != nil {
+			return nil, usagef("--values: %w", err)
+		}
+		all = append(all, values...)
+	}
+	for _, set := range a.sets {
+		name, text, found := strings.Cut(set, "=")
+		if !found {
+			return nil, usagef("--set takes name=value, and got %q", set)
+		}
+		all = append(all, topology.Assignment{Name: name, Value: value.String(text), From: "--set"})
+	}
+	return all, nil
+}
+
+// plan loads a file. Its vars get the earlier values, and then those of the flags.
+func (a *app) plan(file string, earlier ...topology.Assignment) (*topology.Plan, error) {
+	values, err := a.values()
+	if err != nil {
+		return nil, err
+	}
+	plan, err := a.compile(file, slices.Concat(earlier, values))
 	if err == nil {
 		err = plan.Pack()
 	}
 	return plan, asUsage(err)
 }
 
-func (a *app) compile(file string) (*topology.Plan, error) {
+func (a *app) compile(file string, values []topology.Assignment) (*topology.Plan, error) {
 	if a.builder != nil {
 		return a.builder.Build()
 	}
-	spec, err := topology.Load(file)
+	spec, err := topology.Load(file, values...)
 	if err != nil {
 		return nil, err
 	}
@@ -89,15 +126,15 @@ func (a *app) lastPlan(ctx context.Context, client *fleet.Client, name, file str
 		}
 		return a.types().Adopt(revision.Spec, revision.Declared)
 	}
-	return a.planOfRun(name, cmp.Or(file, last.File))
+	return a.planOfRun(name, file, last)
 }
 
-// planOfRun loads the file of a topology that is not running.
-func (a *app) planOfRun(name, file string) (*topology.Plan, error) {
-	if file == "" && a.builder == nil {
+// planOfRun loads the file of a topology that is not running, with the values that its last run had.
+func (a *app) planOfRun(name, file string, last runstate.Run) (*topology.Plan, error) {
+	if file = cmp.Or(file, last.File); file == "" && a.builder == nil {
 		return nil, fmt.Errorf("%s is not running, and its last run had no file; start it first, or give --file", name)
 	}
-	plan, err := a.plan(file)
+	plan, err := a.plan(file, last.Values...)
 	switch {
 	case errors.Is(err, os.ErrNotExist):
 		return nil, fmt.Errorf("%s is not running, so its file is needed: %w; give --file if it has moved", name, err)

@@ -53,13 +53,15 @@ func (n *notify) startGateway() {
 	n.t.Cleanup(stop)
 }
 
-func (n *notify) publish(total int) {
-	var bodies []string
+func (n *notify) publish(total int) { n.rabbit.Publish(n.t, notifyQueue, n.compose(total)...) }
+
+// compose returns further messages, which are then expected to arrive.
+func (n *notify) compose(total int) (bodies []string) {
 	for i := range total / 2 {
 		email, text := fmt.Sprint("Email: message ", len(n.emails)), fmt.Sprint("Text message ", len(n.texts), " é", i%7)
 		n.emails, n.texts, bodies = append(n.emails, email), append(n.texts, text), append(bodies, email, text)
 	}
-	n.rabbit.Publish(n.t, notifyQueue, bodies...)
+	return bodies
 }
 
 func (n *notify) arrived() (emails, texts []string) {

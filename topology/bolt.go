@@ -79,6 +79,8 @@ type BoltInfo struct {
 	// Async marks a type whose Bolt is an [AsyncFunc]. It has no Concurrency and no state, and
 	// applies its timeout itself.
 	Async bool
+	// Caches marks a type that looks things up through its task's [Cache], if the topology gives it one.
+	Caches bool
 	// Directs marks a type that may name a tuple's task, so that a file may subscribe to it with the direct grouping.
 	Directs bool
 	// StartsPrograms marks a type that runs other programs. A fleet's worker and the console do so only if they are told to allow it.

@@ -45,6 +45,7 @@ type boltSettings struct {
 	Timeout     *time.Duration `gale:"timeout" doc:"The limit on one try, or 0 for none. The default depends on the type."`
 	Concurrency *int           `gale:"concurrency" min:"1" max:"10000" doc:"How many tries one task runs at once. Only for types that do I/O, each of which has its own default."`
 	RateLimit   float64        `gale:"rate_limit" min:"0" doc:"The most tuples a second, for all tasks together. Only for types that do I/O. Without it there is no limit."`
+	Cache       *CacheSetting  `gale:"cache" doc:"Uses an answer again for an equal request. Only for an sql or http bolt that reads."`
 
 	Checks     []expr.Selector      `gale:"checks" doc:"Conditions on each row that it emits. A row that fails one becomes a dead letter."`
 	Script     string               `gale:"script,code" doc:"JavaScript that transforms the rows that the bolt produces."`
@@ -154,9 +155,9 @@ func BoltRules(info BoltInfo, config BoltConfig) []SettingRule {
 		{Setting: "concurrency", when: waits, Default: info.Concurrency, Note: fmt.Sprintf("`concurrency` defaults to %d.", info.Concurrency)},
 		{Setting: "concurrency", when: info.Async, Refused: true, Note: "`concurrency` and `state` do not apply.",
 			why: "cannot have concurrency, because a bolt of type %s has many tuples under way already; it scales with parallelism"},
-		{Setting: "state", when: info.Async, Refused: true}, // node.keep refuses it, also where a script implies it
 		{Setting: "concurrency", when: !waits && !info.Async, Refused: true, why: "cannot have concurrency" + noService, Note: "`concurrency` and `rate_limit` do not apply."},
 		{Setting: "rate_limit", when: !waits && !info.Async, Refused: true, why: "cannot have rate_limit" + noService},
+		{Setting: "cache", when: !info.Caches, Refused: true, why: "cannot have a cache, because a bolt of type %s looks nothing up"},
 		{Setting: "timeout", when: info.Timeout > 0, Default: info.Timeout, Note: fmt.Sprintf("`timeout` defaults to %v.", info.Timeout)},
 		{Setting: "checks", when: sink, Refused: true, why: "cannot have checks, because a bolt of type %s emits nothing; put them on the bolt before it"},
 		{Setting: "script", when: sink, Refused: true, why: noRows},

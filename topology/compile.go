@@ -91,7 +91,7 @@ func (c *compiler) outline() {
 	failf := func(key, format string, args ...any) {
 		c.errs = append(c.errs, c.spec.errorf([]string{key}, format, args...))
 	}
-	keys := []string{keyName, keyIntegrations, keySpouts, keyBolts}
+	keys := []string{keyName, keyVars, keyIntegrations, keySpouts, keyBolts}
 	c.lost = map[string]bool{}
 	for _, key := range c.spec.Unknown {
 		failf(key, "unknown key %s%s", words.Quote(key), words.Hint(key, "keys", keys))

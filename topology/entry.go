@@ -99,10 +99,11 @@ func (e *entry) decodeCommon(settings value.Value, into any) bool {
 	}
 	_, problems := setting.Decode(value.Object(members...), into, setting.Options{})
 	e.report(problems)
+	e.refuseVarsInCode(into)
 	for path, v := range setting.Scalars(value.Object(members...)) {
 		inCode := func(code string) bool { return strings.HasPrefix(pointer(path)+"/", code+"/") }
 		if setting.HasVariable(v.Plain()) && e.sound(path...) && !slices.ContainsFunc(codeSettings, inCode) {
-			e.report(setting.Problems{{Path: path, Message: "cannot use ${VAR}, because it is read before any worker's variables are"}})
+			e.report(setting.Problems{{Path: path, Message: "cannot use ${VAR}, because it is read before any worker's variables are; declare a var, and write ${vars.NAME}"}})
 		}
 	}
 	return true
@@ -145,6 +146,7 @@ func resolve[C any](e *entry, typeName string) (resolved[C], bool) {
 	options := setting.Options{Dir: e.spec.Dir, Others: e.common, ReadFile: e.spec.readFile, ReadTree: e.spec.readTree}
 	config, _, problems := setting.DecodeCopy(e.Settings, prototype, options)
 	e.report(problems)
+	e.refuseVarsInCode(config)
 	own := settingNames(prototype)
 	// A stray key harms the config only if it is meant for one of its settings.
 	harms := func(p setting.Problem) bool {

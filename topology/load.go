@@ -12,23 +12,28 @@ import (
 // The top-level keys of a file.
 const (
 	keyName         = "name"
+	keyVars         = "vars"
 	keyIntegrations = "integrations"
 	keySpouts       = "spouts"
 	keyBolts        = "bolts"
 )
 
-// Load reads a topology file, as [Parse] describes, and the scripts that it names.
+// Load reads a topology file, as [Parse] describes, gives its vars their values, and reads the scripts that it names.
 // If the file cannot be read, the error is the operating system's.
-func Load(path string) (*Spec, error) {
+func Load(path string, values ...Assignment) (*Spec, error) {
 	data, err := yamlfile.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	spec, err := Parse(path, data)
 	if err == nil {
-		spec.ReadScripts()
+		err = spec.Resolve(values...)
 	}
-	return spec, err
+	if err != nil {
+		return nil, err
+	}
+	spec.ReadScripts()
+	return spec, nil
 }
 
 // Parse reads a topology in YAML or JSON. File names it in messages, and relative
@@ -59,6 +64,10 @@ func Parse(file string, data []byte) (*Spec, error) {
 	for _, top := range root.Children {
 		path, kind := []string{top.Name}, top.Value.Kind()
 		switch section := spec.section(top.Name); {
+		case top.Name == keyVars && kind != value.KindObject && kind != value.KindNull:
+			errs = append(errs, spec.errorf(path, "vars must be a map from each name to its default, such as {tasks: 1}"))
+		case top.Name == keyVars:
+			spec.Vars = top.Value
 		case section == nil && top.Name != keyName:
 			spec.Unknown = append(spec.Unknown, top.Name)
 		case kind == value.KindNull:

@@ -105,6 +105,9 @@ func (n *node) bolt() {
 			n.failf([]string{"checks", strconv.Itoa(i)}, "has a check that assigns with =, and so always holds; compare with ==")
 		}
 	}
+	if common.Cache != nil && info.Caches && valid != nil && Writes(valid) && !common.ReadOnly {
+		n.failf([]string{"cache"}, "cannot have a cache, because it writes, and a write must not be left out; if it only reads, say read_only: true")
+	}
 	script, needs := n.script(common.boltSettings, info)
 	common.Retry = n.retry(common.Retry)
 	n.checkParameters(common.Parameters)

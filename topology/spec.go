@@ -13,6 +13,10 @@ import (
 // and back. [Compile] makes a [Plan] of it.
 type Spec struct {
 	Name string `json:"name"`
+	// Vars is an object of the declared vars, or null. After [Spec.Resolve] it has their values, which the
+	// settings then hold too, and Assigned has those that were given.
+	Vars     value.Value  `json:"vars,omitzero"`
+	Assigned []Assignment `json:"-"`
 	// Integrations, Spouts and Bolts are in written order.
 	Integrations []Entry `json:"integrations,omitempty"`
 	Spouts       []Entry `json:"spouts,omitempty"`
@@ -37,6 +41,9 @@ type Spec struct {
 	Copies map[string]setting.File `json:"copies,omitempty"`
 	// Unreadable says why each of the other scripts could not be read or bundled. Compile refuses them.
 	Unreadable map[string]string `json:"unreadable,omitempty"`
+
+	// Filled has, by its JSON Pointer, each setting that got text which is not plain from a var, and that var's name.
+	Filled map[string]string `json:"-"`
 }
 
 // Entry is one named integration, spout or bolt of a [Spec].

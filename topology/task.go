@@ -44,6 +44,8 @@ type Task struct {
 	Inputs []Port
 	// Unread has the bolt's streams that nothing subscribes to.
 	Unread []string
+	// Cache is nil unless the bolt has the setting cache.
+	Cache *Cache
 	// Inbox is for the engine.
 	Inbox *turn.Inbox
 

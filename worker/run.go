@@ -89,7 +89,7 @@ func (w *Worker) begin(ctx context.Context, plan *topology.Plan) (state runstate
 			return state, 0, err
 		}
 	}
-	state.File, state.Running = "", true
+	state.File, state.Values, state.Running = "", plan.Spec.Assigned, true
 	if plan.Spec.File != "" {
 		state.File = filepath.Join(plan.Spec.Dir, filepath.Base(plan.Spec.File))
 	}

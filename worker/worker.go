@@ -74,6 +74,7 @@ func (o Options) withDefaults() Options {
 	if o.Env == nil {
 		o.Env = os.LookupEnv
 	}
+	o.Env = o.Env.WithFiles()
 	if o.Stdin == nil {
 		o.Stdin = os.Stdin
 	}

@@ -41,7 +41,7 @@ type trial struct {
 }
 
 func trials() []trial {
-	return slices.Concat(fileTrials(), boltTrials(), settingTrials(), scriptTrials(), jqTrials(), sqlTrials(), brokerTrials(), webTrials(), shellTrials(), commandTrials())
+	return slices.Concat(fileTrials(), boltTrials(), settingTrials(), scriptTrials(), jqTrials(), sqlTrials(), brokerTrials(), webTrials(), shellTrials(), everydayTrials(), commandTrials())
 }
 
 func (c trial) on(shapes []shape) trial {

@@ -2,21 +2,15 @@ package email
 
 import (
 	"bytes"
-	"encoding/csv"
 	"fmt"
-	"regexp"
 
+	"github.com/galestream/gale/integration/csvcell"
 	"github.com/galestream/gale/topology/value"
 )
 
 // maxCSVBytes matters for rows that each bring new columns: their table grows
 // with the square of the tuple.
 const maxCSVBytes = 32 << 20
-
-var (
-	formula        = regexp.MustCompile(`^([\t\r]|[\s\p{Z}]*[=+\-@＝＋－＠])`)
-	negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
-)
 
 // toCSV writes a list of objects, with a header row, or a list of lists.
 func toCSV(rows value.Value) ([]byte, error) {
@@ -33,36 +27,29 @@ func toCSV(rows value.Value) ([]byte, error) {
 		for name := range row.Members() {
 			if _, known := columns[name]; !known {
 				columns[name] = len(header)
-				header = append(header, cell(value.String(name)))
+				header = append(header, csvcell.Of(value.String(name)))
 			}
 		}
 	}
-	var out bytes.Buffer
-	w := csv.NewWriter(&out)
-	write := func(record []string) {
-		if len(record) == 1 && record[0] == "" {
-			out.WriteString(`""`) // readers skip an empty line
-		}
-		_ = w.Write(record) // writing to memory cannot fail
-		w.Flush()
-	}
+	var out []byte
+	write := func(record []string) { out = append(csvcell.AppendRow(out, record), '\n') }
 	if len(header) > 0 {
 		write(header)
 	}
 	for _, row := range rows.Elements() {
 		record := make([]string, len(header))
 		for name, v := range row.Members() {
-			record[columns[name]] = cell(v)
+			record[columns[name]] = csvcell.Of(v)
 		}
 		for _, v := range row.Elements() {
-			record = append(record, cell(v))
+			record = append(record, csvcell.Of(v))
 		}
 		write(record)
-		if out.Len() > maxCSVBytes {
+		if len(out) > maxCSVBytes {
 			return nil, fmt.Errorf("the CSV is above the limit of %d MiB", maxCSVBytes>>20)
 		}
 	}
-	return out.Bytes(), nil
+	return out, nil
 }
 
 const byteOrderMark = "\uFEFF"
@@ -74,18 +61,4 @@ func markUTF8(content []byte) []byte {
 		return content
 	}
 	return append([]byte(byteOrderMark), content...)
-}
-
-// cell puts an apostrophe before text that a spreadsheet would run.
-func cell(v value.Value) string {
-	text, isText := v.Text()
-	switch {
-	case v.IsNull():
-		return ""
-	case !isText:
-		return v.JSON()
-	case formula.MatchString(text) && !negativeNumber.MatchString(text):
-		return "'" + text
-	}
-	return text
 }

@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/galestream/gale/topology"
-	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/topology/topologytest"
 	"github.com/galestream/gale/topology/value"
 )
@@ -104,10 +103,6 @@ func TestFormats(t *testing.T) {
 }
 
 func TestBadPaths(t *testing.T) {
-	_, problems := setting.Decode(value.MustParse(`{"path":"{{ .a }}.txt"}`), new(Config), setting.Options{})
-	if !strings.Contains(problems.Error(), "path: is not a template") {
-		t.Errorf("got %q", problems)
-	}
 	file := tempPath(t)
 	scribble(t, file, "")
 	for _, path := range []string{filepath.Dir(file), filepath.Join(file, "below")} {

@@ -22,9 +22,12 @@ import (
 type regular struct {
 	path string
 	sync bool
+	layout
 
 	file handle // nil until the next append opens it
 	info os.FileInfo
+	// closedAt is the modification time that the file had when it was closed. If it still has that, all that was known of it holds.
+	closedAt time.Time
 }
 
 // handle is the part of an *os.File that a regular file needs. Tests put faults in it.
@@ -50,13 +53,16 @@ func (r *regular) open() error {
 	if err != nil {
 		return err
 	}
-	if r.info, err = file.Stat(); err == nil && r.sync {
-		err = syncFolders(r.path)
+	info, err := file.Stat()
+	if isNew := err == nil && (r.info == nil || !os.SameFile(info, r.info) || !info.ModTime().Equal(r.closedAt)); isNew {
+		if r.whole, r.verified = 0, false; r.sync {
+			err = syncFolders(r.path)
+		}
 	}
 	if err != nil {
 		return errors.Join(err, file.Close())
 	}
-	r.file = file
+	r.file, r.info = file, info
 	return nil
 }
 
@@ -74,6 +80,9 @@ func (r *regular) close() error {
 	if r.file == nil {
 		return nil
 	}
+	if info, err := r.file.Stat(); err == nil {
+		r.closedAt = info.ModTime()
+	}
 	err := r.file.Close()
 	r.file = nil
 	return err
@@ -85,18 +94,29 @@ func (r *regular) moved() bool {
 	return err != nil || !os.SameFile(info, r.info)
 }
 
-func (r *regular) append(ctx context.Context, lines []byte) (kept int, err error) {
+// reopen opens the file that is at the path now, unless that is open.
+func (r *regular) reopen() error {
 	if r.file != nil && r.moved() {
 		r.mendIfFree()
 		_ = r.close() // all that was acknowledged is already written
 	}
 	if r.file == nil {
-		if err := r.open(); err != nil {
-			return 0, err
-		}
+		return r.open()
 	}
-	if kept, err = r.commit(ctx, lines); err != nil {
+	return nil
+}
+
+func (r *regular) append(ctx context.Context, lines []byte) (kept int, err error) {
+	if err := r.reopen(); err != nil {
+		return 0, err
+	}
+	kept, err = r.commit(ctx, lines)
+	if kept > 0 && !r.isPlain() { // what was written is not the lines as they are
+		kept = len(lines)
+	}
+	if err != nil {
 		_ = r.close() // a new descriptor may fare better, as after a stale NFS handle
+		r.info = nil
 	}
 	return kept, err
 }
@@ -133,7 +153,7 @@ func (r *regular) write(lines []byte) (span, error) {
 	if err := r.mend(); err != nil {
 		return span{}, err
 	}
-	size, err := r.endLine()
+	lines, size, err := r.prepare(lines)
 	if err != nil {
 		return span{}, err
 	}
@@ -143,7 +163,7 @@ func (r *regular) write(lines []byte) (span, error) {
 		return span{}, errors.Join(failure, err)
 	}
 	start := end - int64(n)
-	if start != size { // a program that takes no lock got in between
+	if start != size && r.packing == "" { // a program that takes no lock got in between
 		if whole, err := r.startsLine(start); !whole {
 			if failure == nil { // the bytes of a failed write may not be side by side
 				r.takeBack(span{start, end})
@@ -152,6 +172,11 @@ func (r *regular) write(lines []byte) (span, error) {
 		}
 	}
 	kept := span{start, start + int64(wholeLines(lines[:n]))}
+	if !r.isPlain() && failure != nil {
+		kept.end = start
+	} else if !r.isPlain() {
+		kept.end, r.whole = end, end
+	}
 	if kept.end < end && start == size {
 		r.takeBack(span{kept.end, end})
 	}
@@ -206,8 +231,9 @@ func (r *regular) lock(ctx context.Context) error {
 
 // writeNoted writes lines to a file of that size, with a note on it meanwhile.
 func (r *regular) writeNoted(lines []byte, size int64) (int, error) {
-	if size%pageBytes+int64(len(lines)) <= pageBytes {
-		return r.file.Write(lines) // a write within one page cannot be torn
+	// A write within one page cannot be torn, and a torn frame shows by itself.
+	if size%pageBytes+int64(len(lines)) <= pageBytes || r.packing != "" {
+		return r.file.Write(lines)
 	}
 	storeNote(r.file, noteOf(lines, size))
 	n, err := r.file.Write(lines)
@@ -228,6 +254,9 @@ func (r *regular) mend() error {
 	half, err := n.halfLine(r.file, info.Size())
 	if err != nil {
 		return err
+	}
+	if r.table && half.end > 0 { // a line break may be within a row
+		half.start = n.start
 	}
 	if half.start < half.end {
 		// A file that may only be appended to keeps the half line, which is then ended.
@@ -264,13 +293,13 @@ func (r *regular) mendIfFree() {
 	}
 }
 
-// mendAll mends the file at path and those that rotation may have made of it, such as
+// mendAll mends the file and those that rotation may have made of it, such as
 // out.jsonl.1 and out-2026.jsonl. It opens only files that have a note.
-func mendAll(path string) {
-	folder, name := filepath.Split(path)
+func (r *regular) mendAll() {
+	folder, name := filepath.Split(r.path)
 	entries, _ := os.ReadDir(filepath.Clean(folder)) // if it cannot be listed, the first write mends
 	for _, entry := range entries {
-		r := &regular{path: folder + entry.Name()}
+		r := &regular{path: folder + entry.Name(), layout: layout{table: r.table}}
 		if strings.HasPrefix(entry.Name(), strings.TrimSuffix(name, filepath.Ext(name))) && hasNote(r.path) && r.open() == nil {
 			r.mendIfFree()
 			_ = r.close()

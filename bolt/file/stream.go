@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -21,6 +22,15 @@ type turn struct {
 	taken   chan struct{}
 	torn    bool          // the last write ended within a line
 	writing chan struct{} // closed when the write that was left behind returns
+	// header is that of a stream of CSV, and headed says that it is written.
+	header atomic.Pointer[header]
+	headed bool
+}
+
+// columns implements [output].
+func (t *turn) columns(otherwise header) (header, error) {
+	t.header.CompareAndSwap(nil, &otherwise)
+	return *t.header.Load(), nil
 }
 
 var turns sync.Map // by path
@@ -44,6 +54,12 @@ func (t *turn) write(ctx context.Context, w io.Writer, lines []byte) (kept int, 
 		}
 		t.torn = false
 	}
+	if h := t.header.Load(); h != nil && !t.headed {
+		if _, err := w.Write(h.line()); err != nil {
+			return 0, err
+		}
+		t.headed = true
+	}
 	for rest := lines; len(rest) > 0; rest = lines[kept:] {
 		size := wholeLines(rest[:min(len(rest), atomicWrite)])
 		if size == 0 {
@@ -63,9 +79,9 @@ func (t *turn) write(ctx context.Context, w io.Writer, lines []byte) (kept int, 
 
 // stdout is the process's standard output.
 type stdout struct {
-	w       io.Writer
-	file    *os.File // set if w is a regular file that is to be synced
-	turn    *turn
+	w    io.Writer
+	file *os.File // set if w is a regular file that is to be synced
+	*turn
 	regular bool
 }
 
@@ -135,7 +151,7 @@ func (*stdout) close() error { return nil }
 // device is a named pipe, a terminal or the like, which cannot be read back or synced.
 type device struct {
 	path string
-	turn *turn
+	*turn
 	file *os.File // nil until the next append opens it
 }
 

@@ -44,7 +44,7 @@ func (b *bolt) call(ctx context.Context, out output) error {
 	if b.config.Rows.IsSet() {
 		return b.walk(ctx, request, out)
 	}
-	r, err := b.fetch(ctx, out, request)
+	r, err := b.cachedFetch(ctx, out, request)
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,7 @@ type Config struct {
 
 	Rows     expr.Selector `gale:"rows" doc:"Picks the rows out of the response, such as .httpResponse.body.items[]. Each must be an object, and becomes one tuple."`
 	Next     expr.Selector `gale:"next" doc:"Gives the next page's URL, path or map of query parameters, or null after the last. For a Link header, it is .links.next. It needs rows."`
+	NextIn   string        `gale:"next_in" enum:"query,body" doc:"Where a map that next gives goes. Without it, in the query."`
 	MaxPages int           `gale:"max_pages" default:"10000" min:"1" max:"1000000" doc:"The most pages for one tuple. A further one fails it."`
 	Into     string        `gale:"into" doc:"Emit the input, with the response in this field, or with rows the first row, or null if there is none."`
 }
@@ -44,7 +45,7 @@ type Config struct {
 func (Config) BoltInfo() topology.BoltInfo {
 	return topology.BoltInfo{
 		Type: "http", Doc: doc, Integration: "http", Concurrency: 16, MaxBatch: 1, Timeout: 30 * time.Second,
-		Rows: true, OnOutput: []string{"rows", "next"},
+		Rows: true, Caches: true, OnOutput: []string{"rows", "next"},
 	}
 }
 
@@ -89,6 +90,9 @@ func (c Config) Check() (problems setting.Problems) {
 	}
 	if c.Next.IsSet() && !c.Rows.IsSet() {
 		problems.Addf("next", `needs "rows", to say what to take from each page, such as .httpResponse.body.items[]`)
+	}
+	if c.NextIn == "body" && (!c.Next.IsSet() || !c.Body.IsSet()) {
+		problems.Addf("next_in", `needs "next", to give the cursor, and a "body" to put it in`)
 	}
 	if strings.Contains(c.Into, ".") {
 		problems.Addf("into", "must be the name of one field, with no dot, such as customer")

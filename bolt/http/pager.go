@@ -1,6 +1,7 @@
 package http
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func (p *pager) turn(ctx context.Context, r response, scope expr.Scope, rows int
 	if p.guessed && rows > 0 && body == p.last {
 		return false, errors.New("this page is the same as the one before; check that the service knows the parameters that next gives")
 	}
-	p.last, p.seen[fingerprint(r.URL)] = body, p.number
+	p.last, p.seen[fingerprint(r.URL, p.request.Body)] = body, p.number
 
 	scope.Fields = scope.Fields.With("page", value.Object(
 		value.Field("number", value.Int(int64(p.number))),
@@ -58,15 +59,20 @@ func (p *pager) turn(ctx context.Context, r response, scope expr.Scope, rows int
 		return false, err
 	}
 	request := p.first
-	if request.URL, err = p.address(r, next); err != nil {
+	if p.bolt.config.NextIn == "body" {
+		request.Body, err = withCursor(request.Body, next)
+	} else {
+		request.URL, err = p.address(r, next)
+	}
+	if err != nil {
 		return false, err
 	}
 	target, err := p.bolt.client.Locate(request)
 	switch {
 	case err != nil:
 		return false, err
-	case p.seen[fingerprint(target)] > 0:
-		return false, fmt.Errorf("it leads back to page %d; it must give null after the last page", p.seen[fingerprint(target)])
+	case p.seen[fingerprint(target, request.Body)] > 0:
+		return false, fmt.Errorf("it leads back to page %d; it must give null after the last page", p.seen[fingerprint(target, request.Body)])
 	case p.number >= p.bolt.config.MaxPages:
 		return false, fmt.Errorf("there are more pages than max_pages, which is %d; raise that, or ask for larger pages", p.bolt.config.MaxPages)
 	}
@@ -76,7 +82,7 @@ func (p *pager) turn(ctx context.Context, r response, scope expr.Scope, rows int
 		request.Header = request.Header.Clone()
 		request.Header.Set("Idempotency-Key", key+"-"+strconv.Itoa(p.number))
 	}
-	p.request, p.guessed, p.seen[fingerprint(target)] = request, next.Kind() == value.KindObject, p.number
+	p.request, p.guessed, p.seen[fingerprint(target, request.Body)] = request, next.Kind() == value.KindObject, p.number
 	return true, nil
 }
 
@@ -110,6 +116,32 @@ func (p *pager) address(r response, next value.Value) (*url.URL, error) {
 	return target, err
 }
 
+// withCursor returns the first request's body, which is a JSON object or a form, with a result of next put in.
+func withCursor(body []byte, next value.Value) ([]byte, error) {
+	if next.Kind() != value.KindObject {
+		return nil, fmt.Errorf("got a value of type %v, and with next_in: body need null or a map, such as {cursor: .httpResponse.body.next}", next.Kind())
+	}
+	if object, err := value.Parse(body); err == nil && object.Kind() == value.KindObject {
+		return []byte(merged(object, next).JSON()), nil
+	}
+	if _, err := url.ParseQuery(string(body)); err != nil || !bytes.ContainsRune(body, '=') {
+		return nil, errors.New("with next_in: body, the body must be a JSON object or a form")
+	}
+	fields, err := form(next, "")
+	return []byte(service.MergeQuery(string(body), fields)), err
+}
+
+// merged replaces an object's members with those of another, and merges the objects within, as jq's * does.
+func merged(base, over value.Value) value.Value {
+	if base.Kind() != value.KindObject || over.Kind() != value.KindObject {
+		return over
+	}
+	for name, member := range over.Members() {
+		base = base.With(name, merged(base.Get(name), member))
+	}
+	return base
+}
+
 // isEnd reports whether next is blank, or a map of nothing else.
 func isEnd(next value.Value) bool {
 	return isBlank(next) || next.Kind() == value.KindObject && !anyMember(next, func(_ string, v value.Value) bool { return !isBlank(v) })
@@ -117,10 +149,10 @@ func isEnd(next value.Value) bool {
 
 func isBlank(v value.Value) bool { return !v.Truthy() || v.JSON() == `""` }
 
-// fingerprint is the same for addresses that differ only in the order of their parameters.
-func fingerprint(u *url.URL) xxh3.Uint128 {
+// fingerprint is the same for requests that differ only in the order of their query's parameters.
+func fingerprint(u *url.URL, body []byte) xxh3.Uint128 {
 	pairs := slices.Sorted(strings.SplitSeq(u.RawQuery, "&"))
-	return xxh3.HashString128(u.EscapedPath() + "?" + strings.Join(pairs, "&"))
+	return xxh3.HashString128(u.EscapedPath() + "?" + strings.Join(pairs, "&") + " " + string(body))
 }
 
 // The grammar of RFC 8288. Commas and semicolons may be in a target or in quotes,

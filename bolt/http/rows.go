@@ -50,10 +50,10 @@ func (b *bolt) walk(ctx context.Context, request service.Request, out output) er
 // under a rate limit, starting over might never get as far as the last page.
 func (b *bolt) page(ctx context.Context, p *pager, out output) (r response, err error) {
 	if p.number == 1 {
-		return b.fetch(ctx, out, p.request)
+		return b.cachedFetch(ctx, out, p.request)
 	}
 	err = out.batch.Step(ctx, func(ctx context.Context) (err error) {
-		if r, err = b.fetch(ctx, out, p.request); err == nil && p.request.Safe() && !r.absent() {
+		if r, err = b.cachedFetch(ctx, out, p.request); err == nil && p.request.Safe() && !r.absent() {
 			return r.BodyErr
 		}
 		p.request.Repeated = p.request.Repeated || err != nil && topology.Classify(err).MayHaveActed

@@ -12,6 +12,7 @@ import (
 
 type bolt struct {
 	config Config
+	task   *topology.Task
 	db     *database.DB
 	query  *query.Query
 	// outside takes the place of db in a rehearsal.
@@ -70,13 +71,13 @@ func (b *bolt) read(ctx context.Context, t *topology.Tuple, emit func(value.Valu
 		return err
 	case len(b.config.GroupBy) > 0:
 		g := newGrouper(b.config.GroupBy, emit)
-		if err := b.rows(ctx, t, args, g.add); err != nil {
+		if err := b.cachedRows(ctx, t, args, g.add); err != nil {
 			return err
 		}
 		g.flush()
 		return nil
 	}
-	return b.rows(ctx, t, args, func(row value.Value) error {
+	return b.cachedRows(ctx, t, args, func(row value.Value) error {
 		emit(row)
 		return nil
 	})
@@ -101,7 +102,7 @@ func (b *bolt) lookUp(ctx context.Context, batch *topology.Batch) {
 	for i, t := range batch.All() {
 		if i >= from+len(rows) {
 			var err error
-			if rows, err = b.firstRows(ctx, batch, i); err != nil {
+			if rows, err = b.lookUpFrom(ctx, batch, i); err != nil {
 				batch.Fail(i, err)
 				return
 			}
@@ -114,8 +115,8 @@ func (b *bolt) lookUp(ctx context.Context, batch *topology.Batch) {
 	}
 }
 
-// firstRows is [database.DB.Lookup] for the tuples from one on.
-func (b *bolt) firstRows(ctx context.Context, batch *topology.Batch, from int) ([]value.Value, error) {
+// lookUpFrom returns the first rows of one or more of the tuples from one on.
+func (b *bolt) lookUpFrom(ctx context.Context, batch *topology.Batch, from int) ([]value.Value, error) {
 	var all [][]value.Value
 	for i := from; i < batch.Len(); i++ {
 		args, err := b.args(ctx, batch.Tuple(i))
@@ -126,10 +127,15 @@ func (b *bolt) firstRows(ctx context.Context, batch *topology.Batch, from int) (
 		}
 		all = append(all, args)
 	}
+	return b.cachedFirstRows(ctx, batch.Tuple(from), all)
+}
+
+// firstRows is [database.DB.Lookup]. A rehearsal takes only the first tuple.
+func (b *bolt) firstRows(ctx context.Context, first *topology.Tuple, all [][]value.Value) ([]value.Value, error) {
 	if b.outside == nil {
 		return b.db.Lookup(ctx, b.query, all)
 	}
-	rows, err := b.rehearse(ctx, batch.Tuple(from), all[0])
+	rows, err := b.rehearse(ctx, first, all[0])
 	return append(rows, value.Null)[:1], err
 }
 

@@ -15,7 +15,7 @@ const answerForm = "{rows: [...]}, or for a query that writes {rowsAffected, las
 
 // Rehearse implements [topology.Rehearser]. If the database is not known, it reads the
 // query as the first one that would accept it.
-func (c Config) Rehearse(_ context.Context, _ *topology.Task, integration topology.IntegrationConfig, outside topology.Outside) (_ topology.Bolt, err error) {
+func (c Config) Rehearse(_ context.Context, task *topology.Task, integration topology.IntegrationConfig, outside topology.Outside) (_ topology.Bolt, err error) {
 	dialects := []query.Dialect{query.Postgres, query.MySQL, query.SQLite}
 	if config := topology.Configured[database.Config](integration); config != nil {
 		if dialect, err := config.Dialect(); err == nil {
@@ -30,7 +30,7 @@ func (c Config) Rehearse(_ context.Context, _ *topology.Task, integration topolo
 			err = problems
 		} else {
 			q.Writes = q.Writes || c.ChangesData
-			return &bolt{config: c, query: q, outside: outside}, nil
+			return &bolt{config: c, task: task, query: q, outside: outside}, nil
 		}
 	}
 	return nil, err

@@ -12,6 +12,8 @@ declare namespace Gale {
     readonly source: Record<string, Row>
     /** The parameters if the bolt was called, and otherwise {}. */
     readonly parameters: Row
+    /** The topology's vars. */
+    readonly vars: Row
     /** The tuple's id, which stays the same if the tuple comes again. */
     readonly id: string
     readonly task: { topology: string; component: string; index: number; parallelism: number }

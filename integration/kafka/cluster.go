@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/galestream/gale/topology"
 )
@@ -21,7 +22,10 @@ import (
 const RequestLimit = 10 * time.Second
 
 // Cluster is an open kafka integration. Each task has clients of its own.
-type Cluster struct{ config Config }
+type Cluster struct {
+	config Config
+	login  sasl.Mechanism // nil without one
+}
 
 // Close implements [topology.Connection]. Clients belong to those who made them.
 func (*Cluster) Close() error { return nil }
@@ -35,8 +39,8 @@ func (c *Cluster) Client(task *topology.Task, options ...kgo.Opt) (*kgo.Client, 
 		kgo.RetryBackoffFn(func(tries int) time.Duration { return min(time.Duration(tries)*50*time.Millisecond, time.Second) }),
 		kgo.DisableClientMetrics(), // whose last push delays Close
 	}
-	if c.config.SASL != nil {
-		all = append(all, kgo.SASL(c.config.SASL.mechanism()))
+	if c.login != nil {
+		all = append(all, kgo.SASL(c.login))
 	}
 	return kgo.NewClient(append(all, options...)...)
 }

@@ -12,10 +12,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
-
 	"github.com/galestream/gale/integration/tlsconfig"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/setting"
@@ -32,15 +28,6 @@ type Config struct {
 	Brokers []string          `gale:"brokers,required" doc:"Some of the cluster's brokers, each as host:port. An entry may hold several, with commas between them."`
 	TLS     *tlsconfig.Config `gale:"tls" doc:"Turns TLS on. An empty map trusts the system's authorities."`
 	SASL    *SASL             `gale:"sasl" doc:"The login."`
-}
-
-// SASL is a login.
-type SASL struct {
-	Mechanism string `gale:"mechanism" default:"PLAIN" doc:"PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512, in either case."`
-	Username  string `gale:"username,required" doc:"The user name or API key."`
-	Password  string `gale:"password,required,secret" doc:"The password or API secret."`
-
-	AllowUnencrypted bool `gale:"allow_unencrypted" doc:"Send a PLAIN password to other hosts without tls. Anyone on the path can then read it."`
 }
 
 // IntegrationInfo implements [topology.IntegrationConfig].
@@ -70,15 +57,19 @@ func checkAddress(addr string) error {
 	return nil
 }
 
-// checkExposure refuses a broker to which the password would cross a network as it is.
+// checkExposure refuses a broker to which the password or the token would cross a network as it is.
 func (c Config) checkExposure(addr string) error {
-	if c.TLS != nil || c.SASL == nil || c.SASL.AllowUnencrypted || !strings.EqualFold(cmp.Or(c.SASL.Mechanism, "PLAIN"), "PLAIN") {
+	if c.TLS != nil || c.SASL == nil || c.SASL.AllowUnencrypted || strings.HasPrefix(c.SASL.name(), "SCRAM") {
 		return nil
 	}
 	if host, _, _ := net.SplitHostPort(addr); tlsconfig.IsLoopback(host) {
 		return nil
 	}
-	return errors.New("a PLAIN password would go to another host unencrypted; set tls, or use SCRAM, or on a network that you trust set sasl.allow_unencrypted")
+	what := "a PLAIN password"
+	if c.SASL.name() == oauthBearer {
+		what = "an OAuth2 token"
+	}
+	return errors.New(what + " would go to another host unencrypted; set tls, or use SCRAM, or on a network that you trust set sasl.allow_unencrypted")
 }
 
 func addresses(entries ...string) (all []string) {
@@ -88,26 +79,6 @@ func addresses(entries ...string) (all []string) {
 	return all
 }
 
-// Check implements [setting.Checker].
-func (s SASL) Check() (problems setting.Problems) {
-	if s.mechanism() == nil {
-		problems.Addf("mechanism", "must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512")
-	}
-	return problems
-}
-
-func (s SASL) mechanism() sasl.Mechanism {
-	switch strings.ToUpper(s.Mechanism) {
-	case "PLAIN", "":
-		return plain.Auth{User: s.Username, Pass: s.Password}.AsMechanism()
-	case "SCRAM-SHA-256":
-		return scram.Auth{User: s.Username, Pass: s.Password}.AsSha256Mechanism()
-	case "SCRAM-SHA-512":
-		return scram.Auth{User: s.Username, Pass: s.Password}.AsSha512Mechanism()
-	}
-	return nil
-}
-
 // Open implements [topology.IntegrationConfig]. It returns a [*Cluster].
 func (c Config) Open(context.Context) (topology.Connection, error) {
 	if c.TLS != nil {
@@ -115,5 +86,10 @@ func (c Config) Open(context.Context) (topology.Connection, error) {
 			return nil, err
 		}
 	}
-	return &Cluster{config: c}, nil
+	cluster := &Cluster{config: c}
+	var err error
+	if c.SASL != nil {
+		cluster.login, err = c.SASL.mechanism()
+	}
+	return cluster, err
 }

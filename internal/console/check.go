@@ -29,9 +29,10 @@ func (c *Console) parse(d draft) (p parsed, err error) {
 	if p.Spec, err = topology.Parse(path, []byte(text)); err != nil {
 		return p, err
 	}
+	err = p.Resolve(c.config.Values...)
 	p.ReadScripts()
 	p.secrets = c.vault.Secrets(text, p.Files)
-	return p, nil
+	return p, err
 }
 
 // scrub keeps an error's status, and nothing else of its chain.

@@ -54,6 +54,8 @@ type Config struct {
 	NATS natsconn.Options
 	// Env gives a script under test its variables. It defaults to the process's.
 	Env setting.Env
+	// Values override the defaults of the vars in the files that it edits.
+	Values []topology.Assignment
 	// AllowShell lets a test or a run of a draft start the programs of its bolts.
 	AllowShell bool
 	Log        *zap.Logger

@@ -115,7 +115,7 @@ func (c *Console) pathOf(name string) (string, error) {
 	return path, nil
 }
 
-var scriptFileName = regexp.MustCompile(`(?i)\.[cm]?js$`)
+var scriptFileName = regexp.MustCompile(`(?i)\.[cm]?[jt]s$`)
 
 // open reads a topology, or with script a script_file that it names on the disk.
 func (c *Console) open(name, script string) (*diskFile, error) {
@@ -132,7 +132,7 @@ func (c *Console) open(name, script string) (*diskFile, error) {
 		return nil, refusef(http.StatusForbidden, "%s does not name the script_file %q; save it first", name, script)
 	}
 	if !scriptFileName.MatchString(script) { // or else naming any file would open it
-		return nil, refusef(http.StatusForbidden, "the console opens a script_file only if its name ends in .js")
+		return nil, refusef(http.StatusForbidden, "the console opens a script_file only if its name ends in .js or .ts")
 	}
 	if !filepath.IsAbs(script) {
 		script = filepath.Join(spec.Dir, script)

@@ -149,7 +149,7 @@ func (c *Console) findPlan(ctx context.Context, w *watch) error {
 	w.plan, w.revision = nil, 0
 	if builder, ok := c.config.Types.(*topology.Builder); ok {
 		w.plan, _ = builder.Build()
-	} else if spec, err := topology.Load(run.File); err == nil { // `gale run` stores only its file's name
+	} else if spec, err := topology.Load(run.File, run.Values...); err == nil { // `gale run` stores only its file's name
 		w.plan, _ = topology.Compile(spec, c.config.Registry)
 	}
 	return nil

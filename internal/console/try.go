@@ -52,7 +52,7 @@ func (c *Console) toTry(p parsed) try.Draft {
 	if env == nil {
 		env = os.LookupEnv
 	}
-	return try.Draft{Spec: p.Spec, Registry: c.config.Registry, Env: env, Fleet: c.readFleet, Secrets: p.secrets, AllowShell: c.config.AllowShell}
+	return try.Draft{Spec: p.Spec, Registry: c.config.Registry, Env: env.WithFiles(), Fleet: c.readFleet, Secrets: p.secrets, AllowShell: c.config.AllowShell}
 }
 
 // readFleet calls another topology in a way that lets nothing behind it execute.

@@ -17,6 +17,7 @@ import (
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/internal/stored/state"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/topology/value"
 )
 
@@ -81,7 +82,7 @@ func openView(ctx context.Context, name string, c *topology.Component) (view Vie
 	if c.Integration != nil || c.Bolt.Info.OnHost {
 		return view, nil, nil
 	}
-	config, _, err := c.Bolt.Configure(os.LookupEnv)
+	config, _, err := c.Bolt.Configure(setting.Env(os.LookupEnv).WithFiles())
 	if err != nil {
 		return view, nil, err
 	}

@@ -13,8 +13,8 @@ const unpack = "unpack it first, or set path: - and pipe it in from "
 
 // signatures are the first bytes of files that people mistake for text.
 var signatures = []struct{ start, kind, advice string }{
-	{"\x1f\x8b", "compressed with gzip", unpack + "`gzip -dc`"},
-	{"\x28\xb5\x2f\xfd", "compressed with zstd", unpack + "`zstd -dc`"},
+	{"\x1f\x8b", "compressed with gzip", "end its name in .gz, or " + unpack + "`gzip -dc`"},
+	{"\x28\xb5\x2f\xfd", "compressed with zstd", "end its name in .zst, or " + unpack + "`zstd -dc`"},
 	{"BZh91AY&SY", "compressed with bzip2", unpack + "`bzip2 -dc`"},
 	{"\xfd7zXZ\x00", "compressed with xz", unpack + "`xz -dc`"},
 	{"\x04\x22\x4d\x18", "compressed with lz4", unpack + "`lz4 -dc`"},

@@ -211,9 +211,3 @@ func (b *buffer) full() bool { return b.waiting() > topology.MaxTupleBytes }
 
 // waiting is the number of bytes not yet taken.
 func (b *buffer) waiting() int { return len(b.data) - b.start }
-
-// scale turns bytes taken into bytes of input. It is an estimate where decoding
-// changes the length.
-func (b *buffer) scale() float64 {
-	return float64(b.fed) / float64(max(b.taken+int64(b.waiting()), 1))
-}

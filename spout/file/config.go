@@ -1,4 +1,4 @@
-// Package file is the spout that reads a file, a named pipe or standard input,
+// Package file is the spout that reads files, a named pipe or standard input,
 // one tuple a line or CSV row. It owns how bytes become records, and how an
 // interrupted run finds its place again.
 package file
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -41,7 +42,8 @@ var doc string
 
 // Config is the settings of a file spout.
 type Config struct {
-	Path       string          `gale:"path,required,path" doc:"The file or named pipe to read, or - for standard input."`
+	Path       string          `gale:"path,required,path" doc:"The file or named pipe to read, a pattern such as logs/*.gz, or - for standard input."`
+	Follow     bool            `gale:"follow" doc:"Go on with new lines and new files, through rotation, instead of ending."`
 	Format     topology.Format `gale:"format" default:"json" enum:"json,text,bytes,csv" doc:"How a line or row becomes the field body. json is JSON Lines."`
 	Encoding   string          `gale:"encoding" doc:"The character encoding of a file that is not UTF-8 and has no byte-order mark, such as windows-1252, shift_jis or utf-16le."`
 	Separator  string          `gale:"separator" doc:"For csv: the character between values, or the word tab. Without it, the header shows whether it is a comma, semicolon, tab or pipe."`
@@ -70,7 +72,10 @@ func (c Config) Bookmark(_, spout string) topology.Bookmark {
 }
 
 // Streams implements topology.SpoutConfig.
-func (Config) Streams() []topology.Stream {
+func (c Config) Streams() []topology.Stream {
+	if isPattern(c.Path) {
+		return []topology.Stream{{Name: topology.DefaultStream, Fields: []string{"body", "path"}}}
+	}
 	return []topology.Stream{{Name: topology.DefaultStream, Fields: []string{"body"}}}
 }
 
@@ -113,6 +118,9 @@ func (c Config) Check() (problems setting.Problems) {
 	if c.Decimal != "" && !slices.Contains(slices.Collect(maps.Values(c.Columns)), ColumnNumber) {
 		problems.Addf("decimal", "no column is a number; name those that are, as in columns: {total: number}")
 	}
+	if c.Follow && c.Path == Stdin {
+		problems.Addf("follow", "is for files; standard input is read until it ends")
+	}
 	if c.WholeArrays && c.Format != topology.FormatJSON {
 		problems.Addf("whole_arrays", "whole arrays need format: json")
 	}
@@ -152,10 +160,12 @@ func (c Config) Open(ctx context.Context, task *topology.Task) (topology.Spout, 
 	}
 	info, err := os.Stat(c.Path)
 	switch {
+	case c.Follow, err != nil && isPattern(c.Path):
+		return openFolder(ctx, c, task)
 	case err != nil:
 		return nil, fmt.Errorf("path: %w", err)
 	case info.IsDir():
-		return nil, fmt.Errorf("path: %s is a folder; name one file", c.Path)
+		return nil, fmt.Errorf("path: %s is a folder; name one file, or a pattern such as %s", c.Path, filepath.Join(c.Path, "*.csv"))
 	case !info.Mode().IsRegular():
 		return newStream(c, task, c.Path, openPipe(c.Path))
 	}

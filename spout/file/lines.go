@@ -54,7 +54,7 @@ var (
 
 var (
 	arrayOfObjects = regexp.MustCompile(`^\s*\[\s*\{`)
-	tableName      = regexp.MustCompile(`(?i)\.[ct]sv$`)
+	tableName      = regexp.MustCompile(`(?i)\.[ct]sv(\.gz|\.zst)?$`)
 )
 
 // lines is the formats that have one record a line.

@@ -32,7 +32,14 @@ type disk struct {
 	size int64
 	// tail is the last bytes that were read.
 	tail []byte
+	// growing says that the file does not end where its bytes do for now.
+	growing bool
 }
+
+var (
+	errRewritten = errors.New("the file was cut short or rewritten while it was being read; run again once it is complete")
+	errNoMoreYet = errors.New("the file has nothing more yet")
+)
 
 // tailBytes is how much is read again after each read, to see that the file is still
 // the one that the earlier reads came from.
@@ -53,7 +60,10 @@ func (d *disk) read(ctx context.Context) ([]byte, error) {
 		return d.chunk[:n], nil
 	}
 	if info, statErr := d.file.Stat(); changed || statErr == nil && info.Size() < d.size {
-		return nil, errors.New("the file was cut short or rewritten while it was being read; run again once it is complete")
+		return nil, errRewritten
+	}
+	if d.growing && errors.Is(err, io.EOF) {
+		return nil, errNoMoreYet
 	}
 	return nil, err
 }

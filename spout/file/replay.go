@@ -32,6 +32,9 @@ func (c Config) Redecode(fields value.Value) (value.Value, error) {
 	if len(text) > topology.MaxTupleBytes {
 		return fields, errTooLarge
 	}
+	if path, has := fields.Lookup("path"); has {
+		return value.Indexed(string(text)).With("path", path), nil
+	}
 	return value.Indexed(string(text)), nil
 }
 

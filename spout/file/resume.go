@@ -1,8 +1,10 @@
 package file
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +17,10 @@ import (
 )
 
 const checkpointVersion = 1
+
+// errOtherCheckpoint keeps a spout from reading again what it has read.
+var errOtherCheckpoint = errors.New("the unfinished run was saved with another follow, another kind of path, or by a newer gale; " +
+	"finish it as it was, or start the spout afresh with gale rewind")
 
 // checkpoint is the stored form of how far a file is done.
 type checkpoint struct {
@@ -61,6 +67,9 @@ func loadCheckpoint(ctx context.Context, store topology.Checkpoint) (*checkpoint
 	data, err := store.Load(ctx)
 	if err != nil || len(data) == 0 {
 		return nil, err
+	}
+	if bytes.HasPrefix(data, []byte(memoryFormat)) {
+		return nil, errOtherCheckpoint
 	}
 	var saved checkpoint
 	if err := json.Unmarshal(data, &saved); saved.Version > checkpointVersion {
@@ -115,7 +124,7 @@ func (s *spout) findPlace(ctx context.Context, c Config, file *os.File) error {
 			return err
 		}
 	}
-	s.report(int64(float64(s.in.taken) * s.in.scale()))
+	s.report(int64(float64(s.in.taken) * s.scale()))
 	// Saved before any message leaves, so that a crash before the first Ack
 	// gives the same ids again.
 	return s.journal.update(ctx, func(c *checkpoint) { *c = state })
@@ -142,7 +151,8 @@ func (s *spout) resume(ctx context.Context, c Config, file *os.File, saved *chec
 }
 
 func (s *spout) rewind(c Config, file *os.File, start place) (err error) {
-	s.reader, err = newReader(c, c.Path, &disk{file: file, chunk: make([]byte, chunkBytes), size: s.size}, start)
+	s.disk = &disk{file: file, chunk: make([]byte, chunkBytes), size: s.size}
+	s.reader, err = newReader(c, c.Path, sourceOf(s.disk, c.Path), start)
 	return err
 }
 

@@ -16,10 +16,12 @@ import (
 // batchBytes is where Next stops adding messages.
 const batchBytes = 1 << 20
 
+// spout reads one file to its end, or a pipe.
 type spout struct {
 	task *topology.Task
-	// journal is nil for a pipe, and size zero.
+	// journal and disk are nil for a pipe, and size zero.
 	journal *journal
+	disk    *disk
 	size    int64
 
 	// These belong to Next.
@@ -94,7 +96,7 @@ func (s *spout) Next(ctx context.Context, buf []topology.Message) (int, error) {
 // string, so a batch costs one allocation. It stops at a fault, and records it.
 func (s *spout) gather(buf []topology.Message, last bool) int {
 	s.text, s.batch = s.text[:0], s.batch[:0]
-	scale := s.in.scale()
+	scale := s.scale()
 	for len(s.batch) < len(buf) && len(s.text) < batchBytes {
 		var rec record
 		s.fault = s.next(&rec, last)
@@ -123,10 +125,23 @@ func (s *spout) gather(buf []topology.Message, last bool) int {
 	return len(s.batch)
 }
 
+// consumed returns how many bytes of the input have been read, as they are before any unpacking.
+func (s *spout) consumed() int64 {
+	if s.disk != nil {
+		return s.disk.offset
+	}
+	return s.in.fed
+}
+
+// scale turns bytes taken from the buffer into bytes of input. It is an estimate where unpacking or decoding changes the length.
+func (s *spout) scale() float64 {
+	return float64(s.consumed()) / float64(max(s.in.taken+int64(s.in.waiting()), 1))
+}
+
 func (s *spout) reachEnd() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.length = s.in.fed
+	s.length = s.consumed()
 	if s.pending.Len() == 0 {
 		s.report(s.length)
 	}

@@ -1,13 +1,11 @@
 package http
 
 import (
-	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/hex"
 	"net/http"
+	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,12 +16,19 @@ import (
 type scheme string
 
 const (
-	unset  scheme = ""
-	none   scheme = "none"
-	bearer scheme = "bearer"
-	github scheme = "github"
-	stripe scheme = "stripe"
+	unset    scheme = ""
+	none     scheme = "none"
+	bearer   scheme = "bearer"
+	github   scheme = "github"
+	stripe   scheme = "stripe"
+	slack    scheme = "slack"
+	shopify  scheme = "shopify"
+	twilio   scheme = "twilio"
+	standard scheme = "standard"
 )
+
+// timed reports whether the scheme's signatures have a time.
+func (s scheme) timed() bool { return s == stripe || s == slack || s == standard }
 
 const defaultTolerance = 5 * time.Minute
 
@@ -33,6 +38,7 @@ type Auth struct {
 	scheme    scheme
 	secret    string
 	tolerance time.Duration
+	url       string // at which Twilio reaches the spout, if that is given
 	// problems wait for check, because package setting withholds the error of a
 	// secret setting. None of them quotes what was written.
 	problems setting.Problems
@@ -53,6 +59,22 @@ func Stripe(secret string, tolerance time.Duration) Auth {
 	return Auth{scheme: stripe, secret: secret, tolerance: tolerance}
 }
 
+// Slack asks for an X-Slack-Signature, with a tolerance as for [Stripe].
+func Slack(secret string, tolerance time.Duration) Auth {
+	return Auth{scheme: slack, secret: secret, tolerance: tolerance}
+}
+
+// Standard asks for the signature of Standard Webhooks, with a tolerance as for [Stripe].
+func Standard(secret string, tolerance time.Duration) Auth {
+	return Auth{scheme: standard, secret: secret, tolerance: tolerance}
+}
+
+// Shopify asks for the body's HMAC in X-Shopify-Hmac-Sha256.
+func Shopify(secret string) Auth { return Auth{scheme: shopify, secret: secret} }
+
+// Twilio asks for an X-Twilio-Signature. url is the address that Twilio calls, or "" if the request shows that.
+func Twilio(token, url string) Auth { return Auth{scheme: twilio, secret: token, url: url} }
+
 // SettingType implements setting.Custom.
 func (Auth) SettingType() string { return "none or map" }
 
@@ -61,13 +83,19 @@ func (Auth) SettingSchema() value.Value {
 	const secret = `"type": ["string", "number", "boolean"], "minLength": 1, "x-gale-kind": "secret"`
 	return value.MustParse(`{"x-gale-kind": "auth", "anyOf": [{"const": "none"}, {
 		"type": "object", "additionalProperties": false,
-		"x-gale-order": ["bearer", "github", "stripe", "tolerance"],
-		"oneOf": [{"required": ["bearer"]}, {"required": ["github"]}, {"required": ["stripe"]}],
+		"x-gale-order": ["bearer", "github", "stripe", "slack", "shopify", "twilio", "standard", "tolerance", "url"],
+		"oneOf": [{"required": ["bearer"]}, {"required": ["github"]}, {"required": ["stripe"]},
+			{"required": ["slack"]}, {"required": ["shopify"]}, {"required": ["twilio"]}, {"required": ["standard"]}],
 		"properties": {
 			"bearer": {` + secret + `, "description": "The token that the Authorization header must bear."},
 			"github": {` + secret + `, "description": "The secret that signs X-Hub-Signature-256."},
 			"stripe": {` + secret + `, "description": "The secret that signs Stripe-Signature."},
-			"tolerance": {"type": "string", "default": "5m", "x-gale-kind": "duration", "description": "How far the time of a Stripe-Signature may be from now."}
+			"slack": {` + secret + `, "description": "The signing secret of a Slack app."},
+			"shopify": {` + secret + `, "description": "The client secret of a Shopify app."},
+			"twilio": {` + secret + `, "description": "The auth token of a Twilio account."},
+			"standard": {` + secret + `, "description": "The secret of Standard Webhooks, which starts with whsec_."},
+			"url": {"type": "string", "x-gale-kind": "url", "description": "The address that Twilio calls, if a proxy changes it."},
+			"tolerance": {"type": "string", "default": "5m", "x-gale-kind": "duration", "description": "How far the time of a signature may be from now."}
 		}}]}`)
 }
 
@@ -80,7 +108,7 @@ func (a *Auth) DecodeSetting(v value.Value, expand setting.Expander) error {
 	schemes, others := 0, 0
 	for name, member := range v.Members() {
 		switch s := scheme(name); s {
-		case bearer, github, stripe:
+		case bearer, github, stripe, slack, shopify, twilio, standard:
 			schemes++
 			a.scheme = s
 			if member.Kind() >= value.KindArray {
@@ -92,16 +120,20 @@ func (a *Auth) DecodeSetting(v value.Value, expand setting.Expander) error {
 			if a.tolerance, _ = setting.ParseDuration(member.Plain()); a.tolerance <= 0 {
 				a.problems.Addf("auth.tolerance", "must be a duration above zero, such as 5m")
 			}
+		case "url":
+			a.url = member.Plain()
 		default:
 			others++
 		}
 	}
 	if schemes != 1 || others > 0 {
-		a.problems.Addf("auth", "must be one of none, {bearer: TOKEN}, {github: SECRET} and {stripe: SECRET, tolerance: 5m}")
+		a.problems.Addf("auth", "must be one of none, {bearer: TOKEN}, and {SENDER: SECRET}, where the sender is github, stripe, slack, shopify, twilio or standard")
 		return nil // with a ${VAR} met here, validation would put that problem off until it is set
 	}
 	var err error
-	a.secret, err = expand(a.secret)
+	if a.secret, err = expand(a.secret); err == nil && a.url != "" {
+		a.url, err = expand(a.url)
+	}
 	return err
 }
 
@@ -114,6 +146,9 @@ func (a Auth) EncodeSetting() value.Value {
 		return value.String(string(none))
 	}
 	v := value.Object(value.Field(string(a.scheme), value.String(a.secret)))
+	if a.url != "" {
+		v = v.With("url", value.String(a.url))
+	}
 	if a.tolerance != 0 {
 		v = v.With("tolerance", value.String(a.tolerance.String()))
 	}
@@ -121,6 +156,8 @@ func (a Auth) EncodeSetting() value.Value {
 }
 
 func (a Auth) check() (problems setting.Problems) {
+	key, keyErr := a.key()
+	address, addressErr := url.Parse(a.url)
 	switch {
 	case len(a.problems) > 0 || a.isOpen():
 		return slices.Clone(a.problems)
@@ -128,76 +165,35 @@ func (a Auth) check() (problems setting.Problems) {
 		problems.Addf("auth."+string(a.scheme), "the secret is empty, which would let anyone in; set it, or say auth: none")
 	case strings.TrimSpace(a.secret) != a.secret:
 		problems.Addf("auth."+string(a.scheme), "the secret begins or ends with a space or a line break; remove it")
-	case a.tolerance != 0 && a.scheme != stripe:
-		problems.Addf("auth.tolerance", "only a stripe signature has a time to check")
+	case (keyErr != nil || len(key) == 0) && !setting.HasVariable(a.secret):
+		problems.Addf("auth.standard", "the secret must be whsec_ and then base64, as the sender gives it")
+	case a.tolerance != 0 && !a.scheme.timed():
+		problems.Addf("auth.tolerance", "only a stripe, slack or standard signature has a time to check")
+	case a.url != "" && a.scheme != twilio:
+		problems.Addf("auth.url", "only a twilio signature covers the address")
+	case a.url != "" && !setting.HasVariable(a.url) && (addressErr != nil || address.Host == ""):
+		problems.Addf("auth.url", "must be the whole address that Twilio calls, such as https://example.com/sms")
 	}
 	return problems
 }
 
 func (a Auth) isOpen() bool { return a.scheme == unset || a.scheme == none }
 
-// signs reports whether the proof covers a request's body, and nothing else of it.
-func (a Auth) signs() bool { return a.scheme == github || a.scheme == stripe }
+// signs reports whether the proof is a signature of the request's body.
+func (a Auth) signs() bool { return !a.isOpen() && a.scheme != bearer }
 
 // checkHeaders refuses what it can before the body is read. The bodyCheck is nil unless the body is signed.
-func (a Auth) checkHeaders(header http.Header, now time.Time) (bodyCheck, *refusal) {
-	switch a.scheme {
-	case bearer:
-		kind, token, _ := strings.Cut(header.Get("Authorization"), " ")
+func (a Auth) checkHeaders(r *http.Request, now time.Time) (bodyCheck, *refusal) {
+	if a.signs() {
+		return a.checkSignature(r, now)
+	}
+	if a.scheme == bearer {
+		kind, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		// Comparing hashes hides the token's length too.
 		got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(a.secret))
 		if !hmac.Equal(got[:], want[:]) || !strings.EqualFold(kind, "Bearer") {
 			return nil, refuse(http.StatusUnauthorized, "the bearer token is missing or wrong; send Authorization: Bearer TOKEN").with("WWW-Authenticate", "Bearer")
 		}
-	case github:
-		signature, ok := strings.CutPrefix(header.Get("X-Hub-Signature-256"), "sha256=")
-		if !ok {
-			return nil, refuse(http.StatusUnauthorized, "the signature is missing; send X-Hub-Signature-256: sha256=HEX")
-		}
-		return a.signedBy("", signature), nil
-	case stripe:
-		return a.checkStripe(header.Get("Stripe-Signature"), now)
 	}
 	return nil, nil
-}
-
-func (a Auth) checkStripe(header string, now time.Time) (bodyCheck, *refusal) {
-	var signatures []string
-	var stamp string
-	for part := range strings.SplitSeq(header, ",") {
-		switch name, text, _ := strings.Cut(strings.TrimSpace(part), "="); name {
-		case "t":
-			stamp = text
-		case "v1":
-			signatures = append(signatures, text)
-		}
-	}
-	seconds, err := strconv.ParseInt(stamp, 10, 64)
-	if err != nil || len(signatures) == 0 {
-		return nil, refuse(http.StatusUnauthorized, "the signature is missing; send Stripe-Signature: t=SECONDS,v1=HEX")
-	}
-	if tolerance := cmp.Or(a.tolerance, defaultTolerance); now.Sub(time.Unix(seconds, 0)).Abs() > tolerance {
-		return nil, refuse(http.StatusUnauthorized, "the signature's time is more than %v from the server's", tolerance)
-	}
-	return a.signedBy(stamp+".", signatures...), nil
-}
-
-// bodyCheck is what is left to check once a request's body has been read. It takes the body
-// as it was sent, before any unzipping.
-type bodyCheck func(body []byte) *refusal
-
-// signedBy checks that one of the signatures is the HMAC of prefix and the body, in hexadecimal.
-func (a Auth) signedBy(prefix string, signatures ...string) bodyCheck {
-	return func(body []byte) *refusal {
-		mac := hmac.New(sha256.New, []byte(a.secret))
-		mac.Write([]byte(prefix))
-		mac.Write(body)
-		want := mac.Sum(nil)
-		for _, signature := range signatures {
-			if got, err := hex.DecodeString(signature); err == nil && hmac.Equal(got, want) {
-				return nil
-			}
-		}
-		return refuse(http.StatusUnauthorized, "the signature does not match the body; check that both sides have the same secret")
-	}
 }

@@ -27,6 +27,13 @@ func (h *handler) readBody(w http.ResponseWriter, r *http.Request, checkBody bod
 		return body, no
 	}
 	contentType := r.Header.Get("Content-Type")
+	if h.config.Format == FormatForm {
+		text, no := formAsJSON(contentType, body)
+		if no != nil {
+			return nil, no
+		}
+		return text, lease.takeForBody(r.Context(), int64(len(text)))
+	}
 	if h.config.Format == topology.FormatJSON {
 		if body, no = unwrapPayload(contentType, body); no != nil {
 			return nil, no
@@ -48,7 +55,7 @@ func (h *handler) readBody(w http.ResponseWriter, r *http.Request, checkBody bod
 // webhook by default. Any other body is left alone, since curl -d calls JSON a form too.
 func unwrapPayload(contentType string, body []byte) ([]byte, *refusal) {
 	field, wrapped := bytes.CutPrefix(body, []byte("payload="))
-	if !wrapped || !strings.HasPrefix(strings.ToLower(contentType), "application/x-www-form-urlencoded") {
+	if !wrapped || !isForm(contentType) {
 		return body, nil
 	}
 	if bytes.IndexByte(field, '&') >= 0 {

@@ -23,9 +23,9 @@ var doc string
 // Config is the settings of an http spout.
 type Config struct {
 	Listen     string          `gale:"listen" default:"127.0.0.1:8080" doc:"The host and port to listen on. Port 0 takes a free one, which is logged. An address other than loopback needs auth."`
-	Path       string          `gale:"path" default:"/" doc:"The one path that takes requests."`
-	Format     topology.Format `gale:"format" default:"json" enum:"json,text,bytes" doc:"How a request's body is read. json takes one value or JSON Lines; text and bytes make one tuple of the whole body."`
-	Auth       Auth            `gale:"auth,secret" doc:"What a request must prove: {bearer: TOKEN}, {github: SECRET} or {stripe: SECRET, tolerance: 5m}. The word none allows an open listener on any address."`
+	Path       string          `gale:"path" default:"/" doc:"The one path that takes requests. Spouts with different paths may share an address."`
+	Format     topology.Format `gale:"format" default:"json" enum:"json,form,text,bytes" doc:"How a request's body is read. json takes one value or JSON Lines; form makes an object of a form's fields; text and bytes make one tuple of the whole body."`
+	Auth       Auth            `gale:"auth,secret" doc:"What a request must prove: {bearer: TOKEN}, or a signature, as in {github: SECRET}. The others are stripe, slack, shopify, twilio and standard. The word none allows an open listener on any address."`
 	TLS        *TLS            `gale:"tls" doc:"Serve HTTPS with this certificate."`
 	MaxBody    setting.Size    `gale:"max_body" default:"16MiB" min:"1B" max:"1GiB" doc:"The largest body, both as sent and once unzipped."`
 	MaxBacklog setting.Size    `gale:"max_backlog" default:"1GiB" min:"1B" doc:"How much may be stored and not yet processed before requests are answered with 503."`
@@ -89,21 +89,21 @@ func (c Config) Open(ctx context.Context, task *topology.Task) (topology.Spout, 
 	if c.Call != "" {
 		handler = newEndpoint(c, task)
 	}
-	l, err := listen(ctx, c, handler, task)
+	r, err := serve(ctx, c, handler, task)
 	if err != nil {
 		return nil, err
 	}
-	return &spout{Spout: task.Queue, listener: l}, nil
+	return &spout{Spout: task.Queue, route: r}, nil
 }
 
-// spout reads the stored queue that its listener fills.
+// spout reads the stored queue that its requests fill.
 type spout struct {
 	topology.Spout
-	listener *listener
+	route *route
 }
 
 // Close leaves the queue to the worker, which opened it.
-func (s *spout) Close() error { return s.listener.close() }
+func (s *spout) Close() error { return s.route.close() }
 
 // TextAt implements topology.TextSource. Headers and the values in a query are text.
 func (c Config) TextAt(_ string, path []string) (topology.Text, bool) {
@@ -111,5 +111,5 @@ func (c Config) TextAt(_ string, path []string) (topology.Text, bool) {
 	if inEnvelope && isCredential(path[1], c.KeepCredentials) {
 		return topology.Text{KeptBy: "keep_credentials"}, true
 	}
-	return topology.Text{}, inEnvelope || c.Format.TextBody(path)
+	return topology.Text{}, inEnvelope || c.Format.TextBody(path) || c.Format == FormatForm && len(path) == 2 && path[0] == "body"
 }

@@ -43,7 +43,7 @@ func (e *endpoint) accept(w http.ResponseWriter, r *http.Request, lease *lease) 
 	if no := e.admit(r, e.methods...); no != nil {
 		return call, no
 	}
-	checkBody, no := e.config.Auth.checkHeaders(r.Header, e.task.Clock.Now())
+	checkBody, no := e.config.Auth.checkHeaders(r, e.task.Clock.Now())
 	switch {
 	case no != nil:
 		return call, no

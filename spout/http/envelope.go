@@ -17,6 +17,7 @@ var credentialEndings = []string{
 	"authorization", "cookie", "password", "secret", "apikey", "functionskey", "subscriptionkey",
 	"accesstoken", "apitoken", "authtoken", "gitlabtoken", "privatetoken", "refreshtoken", "secrettoken", "securitytoken", "sessiontoken",
 	"jwtassertion", "hubsignature", "hubsignature256", "stripesignature",
+	"slacksignature", "shopifyhmacsha256", "twiliosignature", "webhooksignature", "svixsignature",
 }
 
 // isCredential reports whether a header or a query's parameter must stay out of tuples,

@@ -82,43 +82,71 @@ func (r *refusal) prepare(w http.ResponseWriter) {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Second))
 }
 
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
-	n, no := h.accept(w, r)
-	if no == nil {
-		w.WriteHeader(http.StatusAccepted)
-		_, _ = io.WriteString(w, `{"accepted":`+strconv.Itoa(n)+"}\n") // nothing can be done for a client that has left
-		return
+// write sends the refusal as the answer.
+func (r *refusal) write(w http.ResponseWriter) {
+	r.prepare(w)
+	answer := value.Object(value.Field("error", value.String(r.reason)))
+	if r.line > 0 {
+		answer = answer.With("line", value.Int(int64(r.line)))
 	}
-	no.prepare(w)
-	answer := value.Object(value.Field("error", value.String(no.reason)))
-	if no.line > 0 {
-		answer = answer.With("line", value.Int(int64(no.line)))
-	}
-	w.WriteHeader(no.status)
-	_, _ = io.WriteString(w, answer.JSON()+"\n")
+	reply(w, r.status, "application/json", answer.JSON()+"\n")
 }
 
-// accept stores a request's messages and returns how many there were.
-func (h *handler) accept(w http.ResponseWriter, r *http.Request) (int, *refusal) {
-	if no := h.admit(r, http.MethodPost, http.MethodPut); no != nil {
-		return 0, no
+func reply(w http.ResponseWriter, status int, contentType, body string) {
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, body) // nothing can be done for a client that has left
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if no := h.accept(w, r); no != nil {
+		no.write(w)
 	}
-	checkBody, no := h.config.Auth.checkHeaders(r.Header, h.task.Clock.Now())
+}
+
+// accept stores a request's messages, and says so in the way that its sender expects.
+func (h *handler) accept(w http.ResponseWriter, r *http.Request) *refusal {
+	if no := h.admit(r, http.MethodPost, http.MethodPut); no != nil {
+		return no
+	}
+	checkBody, no := h.config.Auth.checkHeaders(r, h.task.Clock.Now())
 	if no != nil {
-		return 0, no
+		return no
 	}
 	lease := lease{memory: h.memory}
 	defer lease.release()
 	body, no := h.readBody(w, r, checkBody, &lease)
 	if no != nil {
-		return 0, no
+		return no
+	}
+	sender := h.config.Auth.scheme
+	if challenge, isCheck := slackChallenge(sender, body); isCheck {
+		reply(w, http.StatusOK, "text/plain", challenge)
+		return nil
 	}
 	messages, no := makeMessages(r, &h.config, body, &lease)
-	if no != nil {
-		return 0, no
+	if no == nil {
+		no = h.store(r.Context(), messages)
 	}
-	return len(messages), h.store(r.Context(), messages)
+	switch {
+	case no != nil:
+	case sender == slack: // it takes no other status, and shows any body to the user of a command
+		reply(w, http.StatusOK, "text/plain", "")
+	case sender == twilio: // it reports any answer but TwiML as an error
+		reply(w, http.StatusOK, "text/xml", "<Response/>")
+	default:
+		reply(w, http.StatusAccepted, "application/json", `{"accepted":`+strconv.Itoa(len(messages))+"}\n")
+	}
+	return no
+}
+
+// slackChallenge returns the text that Slack wants back, if a request is its check of the URL.
+func slackChallenge(sender scheme, body []byte) (challenge string, isCheck bool) {
+	if sender != slack {
+		return "", false
+	}
+	event, _ := value.Parse(body) // what is not JSON is no check
+	return event.Get("challenge").Plain(), event.Get("type").Plain() == "url_verification"
 }
 
 // admit refuses a request that is not meant for this spout.

@@ -29,6 +29,9 @@ var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.Al
 // than the body's size.
 func makeMessages(r *http.Request, config *Config, body []byte, lease *lease) ([]topology.Message, *refusal) {
 	format := config.Format
+	if format == FormatForm { // the body is JSON by now
+		format = topology.FormatJSON
+	}
 	closing, no := envelope(r, config.KeepCredentials)
 	if no != nil {
 		return nil, no

@@ -116,7 +116,7 @@ func TestStandbyTakesThePortWhenItIsFreed(t *testing.T) {
 
 // serve is open for a test that adjusts the handler.
 func (s *subject) serve(h *handler) {
-	l, err := listen(s.t.Context(), Config{Listen: "127.0.0.1:0", Path: "/"}, h, s.task)
+	l, err := serve(s.t.Context(), Config{Listen: "127.0.0.1:0", Path: "/"}, h, s.task)
 	check(s.t, err)
 	s.t.Cleanup(func() {
 		s.client.CloseIdleConnections()

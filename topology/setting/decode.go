@@ -319,6 +319,7 @@ func (d *decoder) expand(text string, at place, whole bool) (string, error) {
 		// A service that echoes "Bearer ${TOKEN}" may well echo the token alone.
 		d.secrets = append(append(d.secrets, e.text), e.values...)
 	}
+	d.secrets = append(d.secrets, e.secrets...)
 	if at.URL && !d.unexpanded[pathKey(at.path)] {
 		d.secrets = append(d.secrets, urlSecrets(e.text)...)
 	}

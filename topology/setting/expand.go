@@ -1,8 +1,10 @@
 package setting
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,6 +28,8 @@ type expansion struct {
 	// names are the variables that were looked up, and values what was found.
 	names, values []string
 	unset         []string
+	// secrets are the values that came from files.
+	secrets []string
 }
 
 // HasVariable reports whether text has a ${VAR} in it.
@@ -82,7 +86,13 @@ func (e *expansion) replace(text string, env Env, depth int) (string, error) {
 // stands in for a variable that is empty.
 func (e *expansion) variable(inner string, env Env, depth int) (string, error) {
 	name, fallback, hasFallback := strings.Cut(inner, ":-")
-	if !variableName.MatchString(name) {
+	path, isFile := strings.CutPrefix(name, FilePrefix)
+	switch {
+	case isFile && !filepath.IsAbs(path) && !strings.HasPrefix(path, "/"):
+		return "", errors.New("has a ${file:…} whose path is not absolute; write it as in ${file:/run/secrets/db}")
+	case strings.HasPrefix(name, "vars."):
+		return "", errors.New("uses ${vars.…}, but the topology declares no vars; add them at its top, as in vars: {tasks: 1}")
+	case !isFile && !variableName.MatchString(name):
 		return "", errVariableSyntax
 	}
 	e.names = append(e.names, name)
@@ -91,10 +101,14 @@ func (e *expansion) variable(inner string, env Env, depth int) (string, error) {
 		found, set = env(name)
 	}
 	switch {
-	case found != "":
-		e.values = append(e.values, found)
+	case found != "" && (set || !isFile):
+		if e.values = append(e.values, found); isFile {
+			e.secrets = append(e.secrets, found)
+		}
 	case hasFallback:
 		return e.replace(fallback, env, depth+1)
+	case !set && isFile && env != nil:
+		return "", fmt.Errorf("needs the file %s: %s", path, cmp.Or(found, "it is not there"))
 	case !set:
 		e.unset = append(e.unset, name)
 	}
@@ -119,5 +133,8 @@ func closingBrace(text string) int {
 
 func variablesAre(names []string) string {
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	if path, isFile := strings.CutPrefix(names[0], FilePrefix); isFile && len(names) == 1 {
+		return "the file " + path + " is"
+	}
 	return fmt.Sprintf(english.PluralWord(len(names), "the environment variable %s is", "the environment variables %s are"), english.WordSeries(names, "and"))
 }

@@ -43,7 +43,11 @@ func (d *decoder) text(v value.Value, into reflect.Value, at place) {
 		d.failf(at.path, "has a path that starts with ~, which only a shell expands; write ${HOME} instead")
 		return
 	case at.Path && d.Dir != "" && text != "" && text != "-" && !filepath.IsAbs(text):
-		text = filepath.Join(d.Dir, text)
+		literal, _, _ := strings.Cut(text, "{{") // cleaning the path must leave a template's code alone
+		text = strings.TrimSuffix(filepath.Join(d.Dir, literal+"x"), "x") + text[len(literal):]
+		if !strings.Contains(text, "{{") {
+			text = filepath.Clean(text)
+		}
 	case at.PathAfter != "" && d.Dir != "":
 		if path, ok := strings.CutPrefix(text, at.PathAfter); ok && path != "" && !filepath.IsAbs(path) {
 			text = at.PathAfter + filepath.Join(d.Dir, path)

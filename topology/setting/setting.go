@@ -27,15 +27,36 @@
 package setting
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/galestream/gale/topology/textfile"
 	"github.com/galestream/gale/topology/value"
 )
 
-// Env finds an environment variable, as os.LookupEnv does.
+// Env finds an environment variable, as os.LookupEnv does. It is also asked for each ${file:PATH}.
 type Env func(name string) (string, bool)
+
+// FilePrefix begins the name of a variable whose value is a file's text.
+const FilePrefix = "file:"
+
+// WithFiles returns an Env that reads those files from this host, without the line break at their end.
+// For one that cannot be read it gives the reason, and false.
+func (e Env) WithFiles() Env {
+	return func(name string) (string, bool) {
+		path, isFile := strings.CutPrefix(name, FilePrefix)
+		if !isFile {
+			return e(name)
+		}
+		text, err := textfile.Read(path)
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			return failure.Err.Error(), false
+		}
+		return strings.TrimRight(string(text), "\n"), err == nil
+	}
+}
 
 // ReadFile reads a text file that a submit may have packed. An exported field of this
 // type, without a tag, is filled in when its struct is decoded.

@@ -233,6 +233,8 @@ export interface Measures {
   watermark?: number
   /** The waiting tuples that it has stored, so that their source can go on. */
   stragglers?: number
+  cacheHits?: number
+  cacheMisses?: number
   /** The part of `failed` that ended or hung a worker, or took too much memory. */
   contained?: number
 }

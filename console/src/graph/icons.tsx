@@ -1,4 +1,4 @@
-import { Box, Braces, Clock, Code, CopyX, Database, FileText, Gauge, Globe, Hourglass, Layers, type LucideIcon, Mail, Merge, MessageSquare, Play, Rabbit, ScrollText, Split, Table, Timer, Trash2 } from 'lucide-react'
+import { Box, Braces, Clock, Code, CopyX, Database, FileText, Gauge, Globe, Hourglass, Layers, type LucideIcon, Mail, Merge, MessageSquare, Play, Rabbit, Radio, ScrollText, Split, Table, Terminal, Timer, Trash2 } from 'lucide-react'
 
 /** A sink is a bolt that emits nothing but its errors. */
 export type Role = 'spout' | 'bolt' | 'sink'
@@ -17,8 +17,10 @@ const icons = new Map<string, LucideIcon>(
     kafka: Layers,
     log: ScrollText,
     match: Merge,
+    nats: Radio,
     rabbitmq: Rabbit,
     script: Code,
+    shell: Terminal,
     sms: MessageSquare,
     smtp: Mail,
     sql: Database,

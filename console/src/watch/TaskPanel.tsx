@@ -77,6 +77,7 @@ function Figures({ task, measures: m }: { task: Task; measures: Measures }) {
     Retried: whole(m.retried),
     Failed: whole(m.failed),
     ...(!!m.contained && { Contained: whole(m.contained) }),
+    ...(!!m.cacheMisses && { 'Cache hits': whole(m.cacheHits ?? 0), 'Cache misses': whole(m.cacheMisses) }),
     ...(!!m.stragglers && { Stragglers: whole(m.stragglers) }),
     ...(queueOf(m) > 0 && { Oldest: duration(m.oldestSeconds) }),
     ...(!!m.stored && { Stored: whole(m.stored) }),

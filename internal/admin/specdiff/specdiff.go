@@ -29,6 +29,7 @@ type Side struct {
 func Between(before, after Side) (lines []string) {
 	old, oldByName := before.entries()
 	next, nextByName := after.entries()
+	lines = changedVars(before.Spec.Vars, after.Spec.Vars, slices.Concat(old, next))
 	for _, e := range old {
 		if nextByName[e.name] == nil {
 			lines = append(lines, "- "+e.name)
@@ -42,6 +43,26 @@ func Between(before, after Side) (lines []string) {
 		}
 	}
 	return slices.Concat(lines, changedFiles(before.Spec.Files, after.Spec.Files), changedCopies(before.Spec.Copies, after.Spec.Copies))
+}
+
+// changedVars shows no value that is a secret by its name or its look, or by a setting that it is put in.
+func changedVars(before, after value.Value, entries []*entry) (lines []string) {
+	show := func(name string, v value.Value) string {
+		field := []setting.Field{{Name: name, Type: setting.Type{Kind: setting.KindAny}}}
+		if slices.ContainsFunc(entries, func(e *entry) bool { return e.unknown || e.screen.Hides(field, name, v) }) {
+			return "(hidden)"
+		}
+		return v.JSON()
+	}
+	for name, is := range after.Members() {
+		if was, had := before.Lookup(name); had && was != is {
+			from, to := excerpt.Apart(show(name, was), show(name, is), mostShown)
+			lines = append(lines, fmt.Sprintf("~ var %s: %s -> %s", name, from, to))
+		} else if !had {
+			lines = append(lines, fmt.Sprintf("+ var %s: %s", name, excerpt.Of(show(name, is), mostShown)))
+		}
+	}
+	return lines
 }
 
 // changedCopies compares the files of programs, of which a folder can gain or lose some with the same settings.

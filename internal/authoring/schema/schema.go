@@ -71,11 +71,12 @@ func Topology(registry *topology.Registry) []byte {
 		"properties": node{
 			"name": matching(namePattern, "A name is 1 to 64 ASCII letters, digits, _ and -, and does not start with -.").
 				with(node{"type": scalars, "x-gale-kind": "string", "description": "The topology's name."}),
+			"vars":         node{"type": []string{"object", "null"}, "description": "Values that differ by environment, each with a default that gives its type."},
 			"integrations": d.section("integration", namePattern, "Named connections, which spouts and bolts share.", types["integration"]),
 			"spouts":       d.section("spout", referencePattern, "The sources, by reference: letters, digits and _.", types["spout"]),
 			"bolts":        d.section("bolt", referencePattern, "The steps, by reference: letters, digits and _.", types["bolt"]),
 		},
-		"x-gale-order":         []string{"name", "integrations", "spouts", "bolts"},
+		"x-gale-order":         []string{"name", "vars", "integrations", "spouts", "bolts"},
 		"required":             []string{"name"},
 		"additionalProperties": false,
 		"if":                   filled("bolts"),

@@ -33,11 +33,11 @@ func TestAcceptsEveryValidTopologyInTheRepository(t *testing.T) {
 var least = map[string][]string{
 	"integrations": {
 		`type: http, url: "http://h"`, `type: kafka, brokers: ["h:1"]`, `type: rabbitmq, url: "amqp://h"`,
-		`type: sms, account: a, token: t`, `type: smtp, url: "smtp://h"`, `type: sql, url: "sqlite:db"`,
+		`type: sms, account: a, token: t`, `type: smtp, url: "smtp://h"`, `type: sql, url: "sqlite:db"`, `type: nats, url: "nats://h"`,
 	},
 	"spouts": {
 		`type: cron, schedule: "@daily"`, `type: file, path: in`, `type: http`, `type: kafka, integration: kafka, topics: t`,
-		`type: rabbitmq, integration: rabbitmq, queue: q`, `type: start`,
+		`type: rabbitmq, integration: rabbitmq, queue: q`, `type: start`, `type: shell, command: [cat]`, `type: nats, integration: nats, subject: s`,
 	},
 	"bolts": {
 		`type: discard`, `type: email, integration: smtp, from: a@b.c, to: a@b.c, subject: s, text: t`, `type: file, path: out`,
@@ -46,6 +46,7 @@ var least = map[string][]string{
 		`type: sms, integration: sms, from: "+15005550006", to: "+15005550001", text: t`, `type: sql, integration: sql, query: select 1`,
 		`type: window, size: 1m, aggregate: {n: {count: .}}`, `type: dedupe`, `type: throttle, per: 1m`, `type: delay, for: 1m`,
 		`type: match, key: .time, inputs: [a, b]`, `type: table, key: .time, rows: a, value: ., into: v, inputs: [a, b]`,
+		`type: shell, command: [cat]`, `type: nats, integration: nats, subject: s`,
 	},
 }
 
@@ -186,7 +187,7 @@ func TestAnnotations(t *testing.T) {
 		"spout.http/properties/auth/x-gale-secret":                 `true`,
 		"integration.sms/properties/token/x-gale-kind":             `"secret"`,
 		"bolt.file/properties/sync/default":                        `true`,
-		"bolt.file/properties/format/x-gale-enum":                  `["json","text"]`,
+		"bolt.file/properties/format/x-gale-enum":                  `["json","text","csv"]`,
 		"bolt.email/properties/to/x-gale-items":                    `"value"`,
 		"bolt.email/properties/script":                             `null`,
 		"bolt.jq/properties/query/x-gale-kind":                     `"selector"`,

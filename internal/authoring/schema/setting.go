@@ -18,6 +18,7 @@ var (
 
 const (
 	variablePattern   = `(^|[^$])\$\{[A-Za-z_]`
+	varPattern        = `\$\{vars\.`
 	noVariablePattern = `^([^$]|\$+[^${]|\$\$+\{)*\$*$`
 	numberPattern     = `^\s*-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?\s*$`
 	amount            = `([0-9]+(\.[0-9]*)?|\.[0-9]+)`
@@ -25,9 +26,9 @@ const (
 	sizePattern       = `^[0-9.]+\s*([KkMmGgTtPpEe][Ii]?)?[Bb]?\s*$`
 )
 
-// matching has text match a pattern. Editors show the message in the pattern's place.
+// matching has text match a pattern, or use one of the vars. Editors show the message in the pattern's place.
 func matching(pattern, message string) node {
-	return node{"pattern": pattern, "patternErrorMessage": message}
+	return node{"pattern": pattern + "|" + varPattern, "patternErrorMessage": message}
 }
 
 // object collects the settings of a map that takes no others.

@@ -80,7 +80,7 @@ const (
 )
 
 // bare matches what holds nothing but a variable's name.
-var bare = regexp.MustCompile(`^((Bearer|Basic) )?\$\{\w+(:-)?\}$|^$`)
+var bare = regexp.MustCompile(`^((Bearer|Basic) )?\$\{(\w+|vars\.\w+|file:[^:{}]+)(:-)?\}$|^$`)
 
 // judge returns a verdict for each scalar.
 func (c catalog) judge(scalars []yamlfile.Scalar) []verdict {

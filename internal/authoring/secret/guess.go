@@ -20,8 +20,8 @@ var (
 	secretMember    = regexp.MustCompile(`"[\w.-]*` + secretWords + `"\s*:\s*"([^"\\]+)"`)
 	webPath         = regexp.MustCompile(`(?:(?i:https?)://[^\s/?#]*|(?:^|[\s"'])\$\{\w+\})(/[^\s?#"']*)`)
 	urlQuery        = regexp.MustCompile(`(?:://|\$\{)[^\s?"']*(\?[^\s"']+)`)
-	notSegment      = regexp.MustCompile(`\$\{\w+(:-)?|[/},]`)
-	notWritten      = regexp.MustCompile(`(?s)^[A-Za-z-]+ |\{\{.*?\}\}|\$\{\w+(:-)?`)
+	notSegment      = regexp.MustCompile(`\$\{(file:[^:{}]+|[\w.]+)(:-)?|[/},]`)
+	notWritten      = regexp.MustCompile(`(?s)^[A-Za-z-]+ |\{\{.*?\}\}|\$\{(file:[^:{}]+|[\w.]+)(:-)?`)
 	itemSeparator   = regexp.MustCompile(`[\s;,&]+`)
 )
 

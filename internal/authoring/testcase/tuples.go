@@ -63,8 +63,9 @@ type source struct {
 	spout *topology.Component
 	// These are the settings that show in tuples.
 	settings struct {
-		Topics []string `gale:"topics"`
-		Queue  string   `gale:"queue"`
+		Topics  []string `gale:"topics"`
+		Queue   string   `gale:"queue"`
+		Subject string   `gale:"subject"`
 	}
 	count int64
 }
@@ -113,6 +114,8 @@ func (s *source) message(stream string, given value.Value, at time.Time) topolog
 		defaults = defaults.With("headers", empty).With("query", empty)
 	case "rabbitmq":
 		defaults = defaults.With("headers", empty).With("routingKey", value.String(s.settings.Queue)).With("properties", empty)
+	case "nats":
+		defaults = defaults.With("headers", empty).With("subject", value.String(s.settings.Subject))
 	case "kafka":
 		record := overlay(value.Object(
 			value.Field("key", value.Null), value.Field("value", value.Null), value.Field("topic", value.String(append(s.settings.Topics, "")[0])),

@@ -13,7 +13,7 @@ import (
 )
 
 // variablePattern finds a variable's name, and what follows it: a default, or its end.
-var variablePattern = regexp.MustCompile(`\$\{([A-Za-z_]\w*)(:-|\})`)
+var variablePattern = regexp.MustCompile(`\$\{([A-Za-z_]\w*|file:[^}]*?)(:-|\})`)
 
 // standInForms make values for a variable from its name, until its setting takes one.
 var standInForms = []string{

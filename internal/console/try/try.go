@@ -113,7 +113,9 @@ func withEnv[C any](r *run, configure topology.Configure[C]) topology.Configure[
 	return func(setting.Env) (C, []string, error) {
 		config, secrets, err := configure(func(name string) (string, bool) {
 			text, set := r.Env(name)
-			r.concealVariable(name, text)
+			if set {
+				r.concealVariable(name, text)
+			}
 			return text, set
 		})
 		r.conceal(secrets)

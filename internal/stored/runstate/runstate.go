@@ -21,6 +21,8 @@ type Run struct {
 	Running bool `json:"running,omitempty"`
 	// File is the absolute path of the topology file, if there was one.
 	File string `json:"file,omitempty"`
+	// Values are those that its vars were given.
+	Values []topology.Assignment `json:"values,omitempty"`
 }
 
 const runPrefix = "run."

@@ -19,7 +19,8 @@ type Broker struct {
 }
 
 // Kafka starts a broker for this test alone, which takes some seconds. Each conf is
-// a line of server.properties, such as "message.max.bytes=10000".
+// a line of server.properties, such as "message.max.bytes=10000". It may have the
+// broker's address as %[1]s, and the controller's as %[2]s.
 func Kafka(t testing.TB, conf ...string) *Broker {
 	t.Helper()
 	return startKafka(t, ownSite(t, "kafka"), conf)
@@ -66,7 +67,7 @@ func startKafka(t testing.TB, s *site, conf []string) *Broker {
 	b := &Broker{Cluster{Addr: loopback(s.port(t))}, server{
 		site: s, env: []string{"LANG=C.UTF-8"}, argv: slices.Concat(java, []string{"kafka.Kafka", "server.properties"}), ready: logged("Kafka Server started"),
 	}}
-	properties := fmt.Sprintf(kafkaProperties, b.Addr, loopback(s.port(t)), s.path("data")) + strings.Join(conf, "\n")
+	properties := fmt.Sprintf(kafkaProperties+strings.Join(conf, "\n"), b.Addr, loopback(s.port(t)), s.path("data"))
 	must(t, os.WriteFile(s.path("server.properties"), []byte(properties), 0o600))
 	s.run(t, b.env, slices.Concat(java, []string{
 		"kafka.tools.StorageTool", "format", "--cluster-id", "Z2FsZS10ZXN0LWthZmthMA", "--config", "server.properties",

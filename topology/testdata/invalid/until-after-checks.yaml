@@ -26,7 +26,7 @@ bolts:
 # 7:20: spout "e" starts after "route", which depends on it in turn
 # 8:20: spout "f" starts after "g", which depends on it in turn
 # 9:20: spout "g" starts after "f", which depends on it in turn
-# 10:20: spout "h": after: cannot use ${VAR}, because it is read before any worker's variables are
+# 10:20: spout "h": after: cannot use ${VAR}, because it is read before any worker's variables are; declare a var, and write ${vars.NAME}
 # 11:3: spout "clash" declares the stream "end", which every spout has already, to tell of its end; choose another name
 # 15:72: bolt "route": checks.0: jq `.a ==`: unexpected EOF
 # 15:81: bolt "route": checks.1: js `1 +`: SyntaxError: Unexpected token ); write one expression, such as row.total > 500

@@ -62,7 +62,8 @@ type Component struct {
 	// These have the latest tuple that failed for good, try that is to be repeated, and call that failed.
 	LastFailure, LastRetry, LastFailedCall observe.LastError
 
-	dead *deadletter.Box
+	dead  *deadletter.Box
+	cache *topology.Cache // nil without the setting
 }
 
 // New returns a component whose counts go on from those in counters.
@@ -70,6 +71,12 @@ func New(node *graph.Node, counters *observe.Counters, services Services) *Compo
 	c := &Component{
 		Node: node, Counters: counters, Services: services,
 		Taps: make([]tap.Point, len(node.Streams)), dead: deadletter.Open(services.Run.Store, services.Run.Topology),
+	}
+	if node.Bolt != nil && node.Bolt.Cache != nil {
+		c.cache = topology.NewCache(*node.Bolt.Cache, services.Run.Clock, func(hits, misses int) {
+			counters.CacheHits.Add(int64(hits))
+			counters.CacheMisses.Add(int64(misses))
+		})
 	}
 	c.Outages.Log = c.Sampled.With(c.Field())
 	for _, stream := range node.Streams {
@@ -96,7 +103,7 @@ func (c *Component) NewTask(index int) *topology.Task {
 	task := &topology.Task{
 		Topology: c.Run.Topology, Component: c.Ref, Index: index, Parallelism: c.Parallelism, ReadOnly: c.Bolt != nil && c.Bolt.ReadOnly,
 		Log: c.Log.With(c.Field()), Caller: c.Caller, Connection: c.Connection, Clock: c.Run.Clock, Stdin: c.Stdin, Stdout: c.Stdout,
-		Plan: c.FullPlan, Hurry: always,
+		Plan: c.FullPlan, Hurry: always, Cache: c.cache,
 	}
 	for i := range c.Parents {
 		task.Inputs = append(task.Inputs, c.Bolt.Inputs[i].From)

@@ -10,8 +10,8 @@ func (c *Component) Status() observe.ComponentStatus {
 
 		Acked: c.Acked.Load(), Failed: c.Failed.Load(), Retried: c.Retried.Load(), Dropped: c.Dropped.Load(),
 		DeadLetters: c.DeadLetters.Load(), Parked: c.Parked.Load(), Replayed: c.Replayed.Load(), Repeats: c.Repeats.Load(),
-		Contained: c.Contained.Load(),
-		Calls:     c.Calls.Load(), FailedCalls: c.FailedCalls.Load(), OldestCallSeconds: c.Answering.Oldest().Seconds(),
+		Contained: c.Contained.Load(), CacheHits: c.CacheHits.Load(), CacheMisses: c.CacheMisses.Load(),
+		Calls: c.Calls.Load(), FailedCalls: c.FailedCalls.Load(), OldestCallSeconds: c.Answering.Oldest().Seconds(),
 
 		AckedRate: c.Acked.Rate(), FailedRate: c.Failed.Rate(), CallRate: c.Calls.Rate() + c.FailedCalls.Rate(),
 		Latency: c.Latency.Snapshot(), RecentLatency: c.Latency.Recent(),

@@ -38,6 +38,7 @@ func anywhere(*ComponentStatus) bool    { return true }
 func withTasks(c *ComponentStatus) bool { return c.Tasks > 0 || c.Listening+c.StandingBy > 0 }
 func spouts(c *ComponentStatus) bool    { return withTasks(c) && c.Spout }
 func bolts(c *ComponentStatus) bool     { return withTasks(c) && !c.Spout }
+func cached(c *ComponentStatus) bool    { return c.CacheMisses > 0 }
 func stateful(c *ComponentStatus) bool  { return c.Stateful }
 
 func flag(set bool) float64 {
@@ -55,6 +56,8 @@ var metrics = []metric{
 	count("tuples_replayed_total", "Dead letters and parked tuples that were sent to a component again.", anywhere, func(c *ComponentStatus) int64 { return c.Replayed }),
 	count("tuples_dropped_total", "Tuples that a bolt discarded on purpose.", bolts, func(c *ComponentStatus) int64 { return c.Dropped }),
 	count("tuples_deduplicated_total", "Repeats that a bolt's state or join left out.", stateful, func(c *ComponentStatus) int64 { return c.Repeats }),
+	count("lookup_cache_hits_total", "Requests that a bolt's cache has answered.", cached, func(c *ComponentStatus) int64 { return c.CacheHits }),
+	count("lookup_cache_misses_total", "Requests that a bolt with a cache has had to make.", cached, func(c *ComponentStatus) int64 { return c.CacheMisses }),
 	count("dead_letters_total", "Dead letters stored.", anywhere, func(c *ComponentStatus) int64 { return c.DeadLetters }),
 	count("calls_total", "Calls that a bolt has answered with success.", bolts, func(c *ComponentStatus) int64 { return c.Calls }),
 	count("calls_failed_total", "Calls that a bolt has answered with a failure.", bolts, func(c *ComponentStatus) int64 { return c.FailedCalls }),

@@ -75,6 +75,9 @@ type ComponentStatus struct {
 	Parked      int64 `json:"parked"`
 	// Contained is the part of Failed that ended or hung the worker, or took too much memory.
 	Contained int64 `json:"contained,omitempty"`
+	// CacheHits counts the requests that a bolt's cache has answered, and CacheMisses those that were made.
+	CacheHits   int64 `json:"cacheHits,omitempty"`
+	CacheMisses int64 `json:"cacheMisses,omitempty"`
 	// Replayed counts the dead letters and parked tuples that were sent to it again,
 	// and Repeats the tuples that its state or join had had before.
 	Replayed int64 `json:"replayed"`
@@ -202,6 +205,7 @@ func (s *Status) Merge(other Status) {
 		c.DeadLetters, c.Parked = c.DeadLetters+o.DeadLetters, c.Parked+o.Parked
 		c.Tasks, c.Waiting, c.Replayed, c.Repeats = c.Tasks+o.Tasks, c.Waiting || o.Waiting, c.Replayed+o.Replayed, c.Repeats+o.Repeats
 		c.Latency, c.CallLatency = c.Latency.Plus(o.Latency), c.CallLatency.Plus(o.CallLatency)
+		c.CacheHits, c.CacheMisses = c.CacheHits+o.CacheHits, c.CacheMisses+o.CacheMisses
 		c.RateLimit, c.Contained, c.Stragglers = max(c.RateLimit, o.RateLimit), c.Contained+o.Contained, c.Stragglers+o.Stragglers
 		c.Executors, c.Working, c.BusySeconds = c.Executors+o.Executors, c.Working+o.Working, c.BusySeconds+o.BusySeconds
 		c.Calls, c.FailedCalls = c.Calls+o.Calls, c.FailedCalls+o.FailedCalls

@@ -27,7 +27,8 @@ type Counters struct {
 	Acked, Failed, Calls, FailedCalls                meter.Counter
 	Retried, Dropped, DeadLetters, Replayed, Repeats atomic.Int64
 	// Contained counts the tuples that were failed to protect the worker.
-	Contained atomic.Int64
+	Contained              atomic.Int64
+	CacheHits, CacheMisses atomic.Int64
 	// Latency is that of a bolt's tries, or of a spout's trees.
 	Latency, CallLatency meter.Timer
 	Busy                 Busy

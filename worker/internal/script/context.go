@@ -80,7 +80,7 @@ func (e *engine) rowContext() goja.Value {
 }
 
 var (
-	contextNames = []string{"state", "source", "parameters", "emit", "id", "task", "timers"}
+	contextNames = []string{"state", "source", "parameters", "emit", "id", "task", "timers", "vars"}
 	timedNames   = slices.Concat(contextNames, []string{"time"})
 	tickNames    = slices.Concat(timedNames, []string{"ended"})
 )
@@ -111,6 +111,8 @@ func (c *surroundings) Field(name string) goja.Value {
 			return c.e.VM.ToValue(time.UnixMilli(c.eventTime).UTC().Format(time.RFC3339Nano))
 		}
 		return c.e.Decode(c.scope.Fields.Get(name))
+	case "vars":
+		return c.e.Decode(c.e.operator.vars)
 	case "emit":
 		return c.e.emit
 	case "id":

@@ -26,6 +26,7 @@ type Operator struct {
 	plan   *topology.BoltPlan
 	task   *topology.Task
 	about  value.Value // context.task
+	vars   value.Value
 	script *jscode.Script
 	// perRow, ticks and timers say that the script has processRow, tick and onTimer.
 	perRow, ticks, timers bool
@@ -44,7 +45,7 @@ func Open(c *topology.Component, task *topology.Task) (*Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &Operator{plan: c.Bolt, task: task, script: script, about: value.Object(
+	o := &Operator{plan: c.Bolt, task: task, script: script, vars: varsOf(task), about: value.Object(
 		value.Field("topology", value.String(task.Topology)), value.Field("component", value.String(task.Component)),
 		value.Field("index", value.Int(int64(task.Index))), value.Field("parallelism", value.Int(int64(task.Parallelism))),
 	)}
@@ -100,4 +101,11 @@ func (s *Session) End() {
 		defer s.mu.Unlock()
 		s.idle = append(s.idle, s.engine)
 	}
+}
+
+func varsOf(task *topology.Task) value.Value {
+	if task.Plan == nil || task.Plan.Spec.Vars.IsNull() {
+		return value.Object()
+	}
+	return task.Plan.Spec.Vars
 }

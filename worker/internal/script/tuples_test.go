@@ -54,7 +54,7 @@ func TestProcessRow(t *testing.T) {
 
 func TestContext(t *testing.T) {
 	s := open(t, &subject{source: `function processRow(rowNo, row, {emit, ...rest}) { row.n = "changed"; return {rowNo, ...rest} }`})
-	const rest = `"id":"00000000000000000000000000000001","task":{"topology":"test","component":"subject","index":0,"parallelism":1},"timers":{}}`
+	const rest = `"id":"00000000000000000000000000000001","task":{"topology":"test","component":"subject","index":0,"parallelism":1},"timers":{},"vars":{}}`
 	want(t, s.run(t.Context(), numbered(1)), `{"rowNo":0,"state":{},"source":{"parent":{"n":0}},"parameters":{},`+rest)
 	want(t, s.run(t.Context(), numbered(1)), `{"rowNo":1,...`)
 	s.host.Called = true
