@@ -153,6 +153,7 @@ time.sleep(600)`)
 func TestTheScoringExample(t *testing.T) {
 	s := newPythonSite(t)
 	check(t, os.CopyFS(s.dir, os.DirFS("../examples/scoring")))
+	s.run(0, "test")
 	wantMatch(t, `^\{"id":"o-2","risk":0.9\d*\}\n$`, s.run(3, "run", "scoring.yaml"))
 	if dead := s.dead("scoring"); len(dead) != 1 || dead[0].Reason != "the order has no total" {
 		t.Errorf("the dead letters are %s", dead)

@@ -30,8 +30,11 @@ func TestValuesAreCheckedShownAndRolledBack(t *testing.T) {
 	f.join("a")
 	f.write("t.yaml", varsTopology)
 	f.write("live.yaml", "\uFEFFstage: live\r\nlimit: 7\r\n")
-	wantMatch(t, `"limt".*"limit"`, f.run(2, "submit", "t.yaml", "--set", "limt=1"))
-	wantMatch(t, `tasks.*number`, f.run(2, "submit", "t.yaml", "--set", "tasks=many"))
+	for set, want := range map[string]string{"limt=1": `"limt".*"limit"`, "tasks=many": `"tasks" must be a number`} {
+		refused := f.start("submit", "t.yaml", "--set", set)
+		refused.wait(2)
+		refused.logged(want)
+	}
 
 	awaitLast := func(want string) {
 		t.Helper()
@@ -62,7 +65,9 @@ bolts:
   sent: {type: nats, integration: bus, inputs: [in], subject: s}
   failed: {type: nats, integration: bus, inputs: [in], subject: "${file:%[2]s}.{{ 1 }} x"}
 `, address, filepath.Join(s.dir, "password")))
-	output := s.run(3, "run", "t.yaml") + fmt.Sprint(s.dead("t"))
+	gale := s.start("run", "t.yaml")
+	gale.wait(3)
+	output := gale.stdout.String() + gale.stderr.String() + fmt.Sprint(s.dead("t"))
 	if wantMatch(t, "has a space", output); strings.Contains(output, "sesame") || len(bus.Messages(t, "S")) != 1 {
 		t.Errorf("the stream has %d messages, and the output is %s", len(bus.Messages(t, "S")), output)
 	}

@@ -142,9 +142,9 @@ func merged(base, over value.Value) value.Value {
 	return base
 }
 
-// isEnd reports whether next is blank, or a map of nothing else.
+// isEnd reports whether next is blank, or a map of nothing else at any depth.
 func isEnd(next value.Value) bool {
-	return isBlank(next) || next.Kind() == value.KindObject && !anyMember(next, func(_ string, v value.Value) bool { return !isBlank(v) })
+	return isBlank(next) || next.Kind() == value.KindObject && !anyMember(next, func(_ string, v value.Value) bool { return !isEnd(v) })
 }
 
 func isBlank(v value.Value) bool { return !v.Truthy() || v.JSON() == `""` }

@@ -192,6 +192,15 @@ func TestTryWithABoltThatHasNoStream(t *testing.T) {
 	wantJSON(t, got, `{"rows":[],"logs":[],"errors":[],"withheld":[]}`)
 }
 
+func TestTryStartsNoProgram(t *testing.T) {
+	s := newSite(t)
+	text := "name: t\nbolts:\n  s: {type: script}\n  p: {type: shell, protocol: jsonl, read_only: true, command: [touch, '" + s.dir + "/started']}\n"
+	wantMatch(t, s.json("try", draft(text, "component", "s", "rows", []string{"{}"}, "script", `function processRow() { return bolt.withName("p").list() }`)), "--allow-shell")
+	if entries, _ := os.ReadDir(s.dir); len(entries) > 0 {
+		t.Errorf("the folder has %v", entries)
+	}
+}
+
 func TestTryCreatesNoDatabase(t *testing.T) {
 	s := newSite(t)
 	const text = "name: t\nintegrations:\n  db: {type: sql, url: 'sqlite:new.db', create: true}\nbolts:\n  s: {type: script}\n  q: {type: sql, integration: db, query: SELECT 1 AS a}\n"
