@@ -6,11 +6,13 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/csv"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -23,7 +25,7 @@ import (
 )
 
 func everydayTrials() []trial {
-	return []trial{packedFolder(), datedFiles(), natsSpout(), natsBolt()}
+	return []trial{packedFolder(), datedFiles(), csvFile(), natsSpout(), natsBolt()}
 }
 
 func packedFolder() trial {
@@ -78,6 +80,17 @@ func datedFiles() trial {
 				check(w.Close())
 			}
 		}}
+}
+
+func csvFile() trial {
+	return trial{name: "file bolt: csv", out: `inputs: [in], format: csv, columns: [id, user, email], value: "{{ .<order> }}"`, floor: func(r *run) {
+		w := csv.NewWriter(r.output)
+		check(w.Write([]string{"id", "user", "email"}))
+		for o := range r.orders() {
+			check(w.Write([]string{strconv.Itoa(o.ID), o.User, o.Email}))
+		}
+		w.Flush()
+	}}
 }
 
 const natsIntegration = "{type: nats, url: '<url>'}"

@@ -26,7 +26,10 @@ import (
 )
 
 func webTrials() []trial {
-	return []trial{httpSpout(), httpBolt("http bolt", ""), httpBolt("http bolt: rate_limit", ", rate_limit: 1000000").on(smallFlat), sms(), email()}
+	return []trial{
+		httpSpout("json", "application/json", func(line []byte) []byte { return line }, func(body []byte) []byte { return body }), formSpout(),
+		httpBolt("http bolt", ""), httpBolt("http bolt: rate_limit", ", rate_limit: 1000000").on(smallFlat), cachedLookup(), sms(), email(),
+	}
 }
 
 // inFlight is how many requests or mails are under way at once, on both sides.
@@ -58,8 +61,8 @@ func post(address, contentType string, body []byte) ([]byte, error) {
 }
 
 // httpSpout's floor stores nothing before it answers.
-func httpSpout() trial {
-	c := copying("http spout", "{type: http, listen: '<url>', until: {records: <n>}}")
+func httpSpout(format, contentType string, encode, decode func([]byte) []byte) trial {
+	c := copying("http spout: "+format, "{type: http, listen: '<url>', format: "+format+", until: {records: <n>}}")
 	c.prepare = func(t testing.TB, r *run) func() []string {
 		r.URL = fmt.Sprint("127.0.0.1:", testservice.Port(t))
 		r.meanwhile = func() error {
@@ -70,7 +73,7 @@ func httpSpout() trial {
 			}
 			defer client.CloseIdleConnections()
 			return sendAll(r, func(line []byte) error {
-				_, err := post("http://"+r.URL, "application/json", line)
+				_, err := post("http://"+r.URL, contentType, encode(line))
 				return err
 			})
 		}
@@ -79,7 +82,7 @@ func httpSpout() trial {
 	c.floor = func(r *run) {
 		bodies := make(chan []byte, 1000)
 		server := &http.Server{Addr: r.URL, Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-			if body := must(io.ReadAll(request.Body)); jsontext.Value(body).IsValid(lenient) {
+			if body := decode(must(io.ReadAll(request.Body))); jsontext.Value(body).IsValid(lenient) {
 				bodies <- body
 			}
 			w.WriteHeader(http.StatusAccepted)
@@ -89,6 +92,30 @@ func httpSpout() trial {
 			r.writeLine(<-bodies)
 		}
 		check(server.Shutdown(context.Background()))
+	}
+	return c
+}
+
+func formSpout() trial {
+	c := httpSpout("form", "application/x-www-form-urlencoded",
+		func(line []byte) []byte { return []byte("order=" + url.QueryEscape(string(line))) },
+		func(body []byte) []byte { return []byte(must(url.ParseQuery(string(body))).Get("order")) })
+	c.out = `inputs: [in], format: text, value: "{{ .body.order }}"`
+	return c.on(smallFlat)
+}
+
+// cachedLookup asks for a few different things, so that nearly every tuple is a hit.
+func cachedLookup() trial {
+	c := httpBolt("http bolt: cache", "")
+	c.bolts = `it: {type: http, integration: to, inputs: [in], body: {v: "{{ .<order>.qty }}"}, read_only: true, cache: {ttl: 1h}}`
+	c.floor = func(r *run) {
+		answers := map[int][]byte{}
+		for o := range r.orders() {
+			if answers[o.Qty] == nil {
+				answers[o.Qty] = must(post(r.URL, "application/json", fmt.Appendf(nil, `{"v":%d}`, o.Qty)))
+			}
+			r.writeLine(answers[o.Qty])
+		}
 	}
 	return c
 }

@@ -1,6 +1,7 @@
 package file_test
 
 import (
+	"bytes"
 	"compress/gzip"
 	"io"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/galestream/gale/cmd"
+	"github.com/galestream/gale/integration/packing"
 	"github.com/galestream/gale/internal/testkit/testrun"
 )
 
@@ -39,6 +41,27 @@ func TestCSVFollowsTheFilesHeaderAndStaysText(t *testing.T) {
 	writing(s, "path: out.csv, format: csv", `{"b":1}`, `{"c":2}`, `3`)
 	s.WantLines("out.csv", "a,b", "'=1+1,-5", `'@z,"x,""y"""`, ",1")
 	s.WantDead(`"c"`, "object")
+}
+
+func TestAPackedFileThatIsNotSoundIsLeftAlone(t *testing.T) {
+	text := []byte(strings.Join(testrun.Numbered("%d", 5000), "\n"))
+	var foreign bytes.Buffer
+	w := gzip.NewWriter(&foreign)
+	if _, err := w.Write(text); err != nil || w.Flush() != nil {
+		t.Fatal(err)
+	}
+	damaged := packing.Zstd.Append(packing.Zstd.Append(nil, text), text)
+	damaged[25] ^= 0x04 // within the size of the first block
+	for name, content := range map[string]string{"cut.gz": foreign.String(), "damaged.zst": string(damaged)} {
+		s := testrun.New(t, cmd.Builtins())
+		s.Write(name, content)
+		stop := s.Start("spouts: {in: {type: start}}\nbolts: {out: {type: file, inputs: [in], path: " + name + "}}")
+		s.AwaitLog("move it away")
+		stop()
+		if now, err := os.ReadFile(s.Path(name)); err != nil || string(now) != content {
+			t.Errorf("%s had %d bytes, and has %d: %v", name, len(content), len(now), err)
+		}
+	}
 }
 
 func TestAFrameThatACrashCutShortIsRemoved(t *testing.T) {

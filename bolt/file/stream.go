@@ -28,7 +28,7 @@ type turn struct {
 }
 
 // columns implements [output].
-func (t *turn) columns(otherwise header) (header, error) {
+func (t *turn) columns(otherwise header) (header, error) { //nolint:unparam // the error is that of other outputs
 	t.header.CompareAndSwap(nil, &otherwise)
 	return *t.header.Load(), nil
 }
@@ -101,7 +101,7 @@ func (s *stdout) append(ctx context.Context, lines []byte) (int, error) {
 	if !s.regular {
 		w = leavable{ctx, s}
 	}
-	kept, err := s.turn.write(ctx, w, lines)
+	kept, err := s.write(ctx, w, lines)
 	if s.file != nil && kept > 0 {
 		if err := s.file.Sync(); err != nil && !cannotSync(err) {
 			return 0, err
@@ -138,8 +138,8 @@ func (l leavable) Write(p []byte) (int, error) {
 
 func (l leavable) await() bool {
 	select {
-	case <-l.turn.writing:
-		l.turn.writing = nil
+	case <-l.writing:
+		l.writing = nil
 		return true
 	case <-l.ctx.Done():
 		return false

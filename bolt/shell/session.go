@@ -84,9 +84,9 @@ func (s *session) run() (open []*job, worked bool, err error) {
 func (s *session) setOver(over bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.over, s.bolt.session = over, s
+	s.over, s.session = over, s
 	if over {
-		s.bolt.session = nil
+		s.session = nil
 	}
 	s.changed.Signal()
 }

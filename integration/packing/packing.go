@@ -4,11 +4,13 @@ package packing
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -57,34 +59,51 @@ var (
 	})
 )
 
+// Each frame that Append makes begins with a label, which ends with the frame's length in four bytes. So half a frame of
+// Gale's can be told from a damaged one, and from another program's. Readers pass over a label: in gzip it is a header
+// with an extra field, and in zstd a skippable frame.
+var labels = map[Kind]string{
+	Gzip: "\x1f\x8b\x08\x04\x00\x00\x00\x00\x00\xff\x08\x00Ga\x04\x00",
+	Zstd: "\x5e\x2a\x4d\x18\x08\x00\x00\x00Gale",
+}
+
+const lengthBytes = 4
+
 // Append appends data as one frame.
 func (k Kind) Append(dst, data []byte) []byte {
+	start := len(dst)
 	switch k {
 	case Gzip:
 		out, w := bytes.NewBuffer(dst), gzipWriters.Get().(*gzip.Writer)
 		defer gzipWriters.Put(w)
 		w.Reset(out)
+		w.Extra, w.ModTime = []byte("Ga\x04\x00...."), time.Unix(0, 0)
 		_, _ = w.Write(data) // writing to memory cannot fail
 		_ = w.Close()
-		return out.Bytes()
+		dst = out.Bytes()
 	case Zstd:
-		return zstdEncoder().EncodeAll(data, dst)
+		dst = zstdEncoder().EncodeAll(data, append(dst, labels[k]+"...."...))
+	default:
+		return append(dst, data...)
 	}
-	return append(dst, data...)
+	binary.LittleEndian.PutUint32(dst[start+len(labels[k]):], uint32(len(dst)-start))
+	return dst
 }
 
 // WholeFrames returns how many bytes at the start of a packed file are whole frames. Whatever follows
-// those is the beginning of a frame. If it is anything else, there is an error.
+// those is the beginning of a frame of [Kind.Append]. If it is anything else, there is an error.
 func (k Kind) WholeFrames(file *io.SectionReader) (whole int64, _ error) {
-	r := bufio.NewReaderSize(file, 64<<10)
+	r, label, skip := bufio.NewReaderSize(file, 64<<10), labels[k], skipZstd
+	if k == Gzip {
+		skip = skipGzip
+	}
 	for whole < file.Size() {
-		skip := skipZstd
-		if k == Gzip {
-			skip = skipGzip
-		}
-		if err := skip(r); errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		start, err := r.Peek(len(label) + lengthBytes)
+		isOwn := strings.HasPrefix(label, string(start[:min(len(start), len(label))]))
+		if isOwn && (errors.Is(err, io.EOF) || err == nil && whole+int64(binary.LittleEndian.Uint32(start[len(label):])) > file.Size()) {
 			break
-		} else if err != nil {
+		}
+		if err := skip(r); err != nil {
 			return whole, err
 		}
 		read, _ := file.Seek(0, io.SeekCurrent) // which cannot fail

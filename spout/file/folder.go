@@ -25,6 +25,8 @@ const (
 	keepOpenFor, maxOpen = time.Hour, 64
 	// leavingGrace is how long a program may go on writing to a file that was rotated away.
 	leavingGrace = 5 * time.Second
+	// longestCopy is how long a file that keeps changing is taken for a copy that rotation is making.
+	longestCopy = time.Minute
 )
 
 // folder is the spout for a pattern, and for any path that is followed. It reads the first of its files, in the order of their
@@ -36,8 +38,8 @@ type folder struct {
 	// These belong to Next.
 	batch     batch
 	lookedAt  time.Time
-	unsettled bool // the last look found a packed file that is still changing
-	tellsEnd  bool // that it has caught up
+	unsettled map[string]time.Time // the new files that are not read while they change, and since when
+	tellsEnd  bool                 // that it has caught up
 	refs      uint64
 
 	saving sync.Mutex // it is taken before mu
@@ -83,7 +85,7 @@ func (f *folder) Next(ctx context.Context, buf []topology.Message) (int, error) 
 			}
 			f.task.Report.Healthy()
 		}
-		waits := f.unsettled
+		waits := len(f.unsettled) > 0
 		for _, m := range f.members {
 			if waits && !f.config.Follow { // a file that will end holds back those after it
 				break
@@ -104,7 +106,7 @@ func (f *folder) Next(ctx context.Context, buf []topology.Message) (int, error) 
 			f.tellsEnd = false
 			return 0, topology.ErrCaughtUp
 		}
-		f.update(func() { f.settled = f.follows() && !f.unsettled })
+		f.update(func() { f.settled = f.follows() && len(f.unsettled) == 0 })
 		beat.Sleep(ctx, lookEvery/5)
 	}
 	return 0, ctx.Err()
@@ -178,7 +180,7 @@ func (f *folder) advance(ctx context.Context, m *member, most int) (complete boo
 			if complete, ends := f.rest(m); !ends {
 				return complete, nil
 			}
-			m.fault = m.in.finish()
+			m.fault, m.cutOff = m.in.finish(), f.config.Follow
 		} else if ctx.Err() != nil {
 			return false, ctx.Err()
 		} else {
@@ -188,7 +190,7 @@ func (f *folder) advance(ctx context.Context, m *member, most int) (complete boo
 	return false, m.fault
 }
 
-// rest decides what becomes of a plain file that has no more bytes for now. If it ends here, its last line counts even without a line break.
+// rest decides what becomes of a plain file that has no more bytes for now. If it ends here, its last line is read even without a line break.
 func (f *folder) rest(m *member) (complete, ends bool) {
 	info, err := m.disk.file.Stat()
 	if err != nil || info.Size() != m.disk.offset {
@@ -208,7 +210,7 @@ func (f *folder) rest(m *member) (complete, ends bool) {
 		return false, still >= settle
 	case m.in.waiting() > 0 && still >= time.Minute && !m.warned:
 		m.warned = true
-		f.task.Log.Warn("the last line of a file has no line break, so it is not read until it gets one or the file is moved away", zap.String("file", m.Path))
+		f.task.Log.Warn("the last line of a file has no line break, so it is not read until it gets one", zap.String("file", m.Path))
 	case m.in.waiting() == 0 && still >= keepOpenFor:
 		f.finish(m)
 		return true, false
@@ -274,7 +276,7 @@ func (f *folder) send(m *member) int {
 		f.pending.PushBack(sent{f.refs, m, b.marks[i]})
 	}
 	m.pending += len(b.messages)
-	f.settled = !f.unsettled && !slices.ContainsFunc(f.members, func(other *member) bool { return !other.active && other.read != other.now })
+	f.settled = len(f.unsettled) == 0 && !slices.ContainsFunc(f.members, func(other *member) bool { return !other.active && other.read != other.now })
 	return len(b.messages)
 }
 

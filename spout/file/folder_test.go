@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -143,6 +144,38 @@ func TestFollowingThroughRotations(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestRotatedFilesThatThePatternMatchesAreNotReadAgain(t *testing.T) {
+	s := newSite(t)
+	s.Write("app.log", "a\nb\n")
+	stop := s.Start(copying("path: app.log*, format: text, follow: true"))
+	s.AwaitLines("out", 2)
+	s.check(os.Rename(s.Path("app.log"), s.Path("app.log.2")))
+	s.Write("app.log", "c\nhalf")
+	s.AwaitLines("out", 3)
+	s.Write("app.log.2.gz", s.pack(".gz", "a\nb\n"))
+	s.check(os.Remove(s.Path("app.log.2")))
+	s.Write("app.log.1", "c\nhalf")
+	time.Sleep(300 * time.Millisecond) // in which the spout sees the copy
+	s.Write("app.log", "")
+	s.add("app.log", "d\n")
+	s.Write("app.log.z.gz", s.pack(".gz", "settles last\n"))
+	s.AwaitLines("out", 5)
+	stop()
+	s.WantLines("out", "a", "b", "c", "d", "settles last")
+}
+
+func TestHalfALineOfARemovedFileIsADeadLetter(t *testing.T) {
+	s := newSite(t)
+	s.Write("app.log", "a\nhal")
+	stop := s.Start(copying("path: app.log, format: text, follow: true"))
+	s.AwaitLines("out", 1)
+	s.check(os.Remove(s.Path("app.log")))
+	s.AwaitLog("half a line")
+	stop()
+	s.WantLines("out", "a")
+	s.WantDead(`"hal"`)
 }
 
 func TestAFinishedFileIsNotReadAgain(t *testing.T) {

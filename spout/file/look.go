@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"os"
@@ -29,6 +30,9 @@ func (f *folder) look(ctx context.Context) error {
 			missing = append(missing, m)
 		}
 	}
+	for path := range free.byPath {
+		free.hasPacked = free.hasPacked || packing.Of(path) != ""
+	}
 	for _, m := range missing {
 		if err := f.trace(ctx, m, free); err != nil {
 			return err
@@ -36,18 +40,20 @@ func (f *folder) look(ctx context.Context) error {
 	}
 	members := slices.DeleteFunc(slices.Clone(f.members), f.isForgotten)
 	changed := len(members) != len(f.members)
-	f.unsettled = false
+	waited := f.unsettled
+	f.unsettled = map[string]time.Time{}
 	for _, file := range files {
 		if _, isFree := free.byPath[file.path]; !isFree {
 			continue
 		}
-		// What is being packed may be a file that was read, which shows only once that is gone.
-		if packing.Of(file.path) != "" && !hasSettled(file) {
-			f.unsettled = true
+		// What is being packed or copied may be a file that was read, which shows only once that is gone or truncated.
+		rotated, since := f.config.Follow && isRotationOfAny(file.path, files), cmp.Or(waited[file.path], time.Now())
+		if (packing.Of(file.path) != "" || rotated && time.Since(since) < longestCopy) && !hasSettled(file) {
+			f.unsettled[file.path] = since
 			continue
 		}
 		seed := rand.Uint64() | 1
-		members, changed = append(members, &member{remembered: remembered{Path: file.path, Inode: inode(file), Seed: seed, Track: seed}, now: versionOf(file)}), true
+		members, changed = append(members, &member{remembered: remembered{Path: file.path, Inode: inode(file), Seed: seed, Track: seed}, now: versionOf(file), rotated: rotated}), true
 	}
 	// The rest of a file that was rotated comes before the file that has taken its place.
 	slices.SortStableFunc(members, func(a, b *member) int {
@@ -56,6 +62,8 @@ func (f *folder) look(ctx context.Context) error {
 			return -1
 		case b.rotated && !a.rotated:
 			return 1
+		case a.rotated && a.now.Modified != b.now.Modified:
+			return cmp.Compare(a.now.Modified, b.now.Modified)
 		}
 		return strings.Compare(a.Path, b.Path)
 	})
@@ -79,12 +87,13 @@ func hasSettled(file found) bool {
 
 // unclaimed has the listed files that are no member's.
 type unclaimed struct {
-	byPath  map[string]found
-	byInode map[uint64]string
+	byPath    map[string]found
+	byInode   map[uint64]string
+	hasPacked bool
 }
 
 func newUnclaimed(files []found) unclaimed {
-	u := unclaimed{make(map[string]found, len(files)), make(map[uint64]string, len(files))}
+	u := unclaimed{byPath: make(map[string]found, len(files)), byInode: make(map[uint64]string, len(files))}
 	for _, file := range files {
 		u.byPath[file.path], u.byInode[inode(file)] = file, file.path
 	}
@@ -122,38 +131,30 @@ func (f *folder) lose(m *member) {
 	m.lost, f.lookedAt = true, time.Time{}
 }
 
-// trace looks for the file of a member that the path no longer matches. One that is open needs no name. For any other it
-// tries the names that rotation gives, since the file may have been renamed, copied and truncated, or packed.
+// trace looks for the file of a member that the path no longer matches. It tries the names that rotation gives, since
+// the file may have been renamed, copied and truncated, or packed. One that is open needs no name, but its packed copy must not count as new.
 func (f *folder) trace(ctx context.Context, m *member, free unclaimed) error {
 	wasLeaving := !m.leaving.IsZero()
 	if !wasLeaving {
 		m.leaving = time.Now()
 	}
-	if m.cursor != nil || wasLeaving && !m.lost {
-		m.rotated = f.config.Follow
-		return nil
-	}
-	if f.config.Follow {
+	needsNoName := m.cursor != nil || wasLeaving && !m.lost
+	if anyName := f.config.Follow && !needsNoName; anyName || free.hasPacked {
 		for _, file := range rotations(m.Path) {
 			_, isFree := free.byPath[file.path]
-			if slices.ContainsFunc(f.members, func(other *member) bool {
-				return other.Path == file.path && other != m && !other.gone && other.Inode == inode(file)
-			}) || m.at.Records == 0 && inode(file) != m.Inode {
-				continue
+			if (anyName || isFree && packing.Of(file.path) != "") && f.goesOnIn(ctx, m, file) {
+				if f.move(m, file, m.leaving); isFree {
+					delete(free.byPath, file.path)
+					m.leaving = time.Time{}
+				}
+				f.update(func() { m.active, m.read = true, version{} })
+				return nil
 			}
-			if err := m.open(ctx, f.config, file.path); ctx.Err() != nil {
-				return ctx.Err()
-			} else if err != nil || !m.goesOn(ctx) {
-				m.close()
-				continue
-			}
-			if f.move(m, file, m.leaving); isFree {
-				delete(free.byPath, file.path)
-				m.leaving = time.Time{}
-			}
-			f.update(func() { m.active, m.read = true, version{} })
-			return nil
 		}
+	}
+	if ctx.Err() != nil || needsNoName {
+		m.rotated = f.config.Follow
+		return ctx.Err()
 	}
 	if m.lost && m.at.Records > 0 {
 		f.task.Log.Info("a file was truncated or replaced; reading it from its start", zap.String("file", m.Path))
@@ -161,6 +162,23 @@ func (f *folder) trace(ctx context.Context, m *member, free unclaimed) error {
 	f.finish(m)
 	m.lost, m.gone = false, true
 	return nil
+}
+
+// goesOnIn opens a file in place of a member's own, if it is no other's and begins with all that was read.
+func (f *folder) goesOnIn(ctx context.Context, m *member, file found) bool {
+	if m.at.Records == 0 && inode(file) != m.Inode || slices.ContainsFunc(f.members, func(other *member) bool {
+		return other.Path == file.path && other != m && !other.gone && other.Inode == inode(file)
+	}) {
+		return false
+	}
+	trial := member{remembered: remembered{Seed: m.Seed}, at: m.at}
+	if trial.open(ctx, f.config, file.path) != nil || !trial.goesOn(ctx) {
+		trial.close()
+		return false
+	}
+	m.close()
+	m.cursor, m.gone = trial.cursor, false
+	return true
 }
 
 // isForgotten reports whether a member's file is gone, and all that was read of it is acknowledged and reported.

@@ -78,7 +78,9 @@ type cursor struct {
 	// resting is since when it has had nothing more to read, or zero.
 	resting time.Time
 	warned  bool
-	fault   error // which ends the reading, after the records before it
+	// cutOff says that what is left of a followed file may be half a line.
+	cutOff bool
+	fault  error // which ends the reading, after the records before it
 }
 
 var errOtherFile = errors.New("it does not begin with the records that were read")
@@ -154,6 +156,9 @@ func (m *member) gather(b *batch, most int, field []byte) error {
 		}
 		var err error
 		b.text, err = m.appendFields(b.text, &rec)
+		if m.cutOff {
+			err = m.errorAt(rec.line, errors.New("the file was rotated or removed while this line had no line break, so it may be half a line"))
+		}
 		if len(field) > 0 {
 			b.text = append(b.text[:len(b.text)-1], field...)
 		}

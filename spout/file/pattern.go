@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -64,4 +65,12 @@ func rotations(path string) (files []found) {
 		}
 	}
 	return files
+}
+
+var rotationSuffix = regexp.MustCompile(`[.-]\d[\d-]*(\.gz|\.zst)?$`)
+
+// isRotationOfAny reports whether a path is that of one of the files with a number or a date after it, as app.log.1 is.
+func isRotationOfAny(path string, files []found) bool {
+	original := rotationSuffix.ReplaceAllString(path, "")
+	return original != path && slices.ContainsFunc(files, func(file found) bool { return file.path == original })
 }

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/charset"
 )
 
 // FormatForm reads a body that is a URL-encoded form as an object of its fields.
@@ -29,6 +30,13 @@ func formAsJSON(contentType string, body []byte) ([]byte, *refusal) {
 	for name, values := range form {
 		if !utf8.ValidString(name) {
 			return nil, refuse(http.StatusBadRequest, "a name in the form is not UTF-8")
+		}
+		for i, escaped := range values {
+			text, err := charset.Decode(contentType, []byte(escaped))
+			if err != nil {
+				return nil, refuse(http.StatusBadRequest, "the form's field %q: %v", name, err)
+			}
+			values[i] = string(text)
 		}
 		fields = append(fields, named{name, values})
 	}

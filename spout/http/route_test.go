@@ -14,9 +14,10 @@ func TestForms(t *testing.T) {
 	s := prepare(t).open(`{"format":"form"}`)
 	const name, form = "Content-Type", "application/x-www-form-urlencoded"
 	expect(t, s.post("From=%2B49&Body=h%C3%A9+there&tag=a&tag=b", name, form), 202, "1")
+	expect(t, s.post("a=%E9", name, form+"; charset=iso-8859-1"), 202, "1")
 	expect(t, s.post("a=%zz", name, form), 400, "%zz")
 	expect(t, s.post("{}", name, "application/json"), 415, "form")
-	equal(t, s.bodies(), []string{`{"Body":"hé there","From":"+49","tag":["a","b"]}`})
+	equal(t, s.bodies(), []string{`{"Body":"hé there","From":"+49","tag":["a","b"]}`, `{"a":"é"}`})
 }
 
 func TestSpoutsShareAnAddress(t *testing.T) {
