@@ -174,7 +174,7 @@ func (d *device) append(ctx context.Context, lines []byte) (int, error) {
 		_ = file.SetWriteDeadline(time.Now())
 		close(interrupted)
 	})
-	kept, err := d.turn.write(ctx, file, lines)
+	kept, err := d.write(ctx, file, lines)
 	if !stop() {
 		<-interrupted
 		_ = file.SetWriteDeadline(time.Time{})
