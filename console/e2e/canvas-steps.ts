@@ -17,8 +17,18 @@ export async function add(page: Page, port: string, group: string, type: string)
   await page.getByRole('group', { name: group, exact: true }).getByRole('option', { name: type, exact: true }).click()
 }
 
+/** Waits until the canvas stands still. It glides for 200 ms when a panel has opened, and a drag meanwhile would miss. */
+async function atRest(page: Page) {
+  const place = () => page.locator('.react-flow__viewport').getAttribute('style')
+  for (let before: string | null | undefined; before !== (await place()); ) {
+    before = await place()
+    await page.waitForTimeout(400)
+  }
+}
+
 /** Drags from a port's dot to the middle of a card, or to its input port. */
 export async function drag(page: Page, port: string, to: string, onto: 'card' | 'input' = 'card') {
+  await atRest(page)
   await button(page, port).locator('..').locator('.react-flow__handle').hover()
   await page.mouse.down()
   const box = await (onto === 'card' ? card(page, to) : card(page, to).getByTitle('Input', { exact: true })).boundingBox()

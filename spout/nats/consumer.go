@@ -88,7 +88,7 @@ func (s *spout) newConsumer() jetstream.ConsumerConfig {
 }
 
 // recall lets the wait run out for all that an earlier session left unacknowledged. The server then gives
-// those messages first and in their order, and not after ack_wait among newer ones.
+// those messages at once, and not after ack_wait.
 func recall(ctx context.Context, stream jetstream.Stream, config jetstream.ConsumerConfig) error {
 	config.AckWait = recallTime / 6
 	if _, err := stream.UpdateConsumer(ctx, config); err != nil {

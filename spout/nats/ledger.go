@@ -1,7 +1,9 @@
 package nats
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -22,6 +24,8 @@ type ledger struct {
 
 	// waiting has the messages that Next has yet to give.
 	waiting []delivery
+	// gathering says that some of what an earlier session left unacknowledged may be missing. Nothing is given meanwhile.
+	gathering bool
 	// held has the subject that acknowledges each unfinished message, by its number.
 	held map[uint64]string
 	// finished has those above the floor whose acknowledgement may have crossed a second delivery.
@@ -58,6 +62,7 @@ func (l *ledger) follow(info *jetstream.ConsumerInfo, backlogEnd uint64) {
 			epoch: l.epoch + 1<<sequenceBits, held: map[uint64]string{}, finished: map[uint64]finish{}, backlogEnd: backlogEnd,
 		}
 	}
+	l.gathering = l.gathering || info.NumAckPending > 0
 }
 
 // arrive takes a delivery, unless it is known. It reports whether the server must be told again that it is finished.
@@ -99,7 +104,12 @@ func (l *ledger) observe(info *jetstream.ConsumerInfo, asked int64, inStep bool)
 	l.track.Floor = max(l.track.Floor, info.AckFloor.Stream)
 	old := time.Now().Add(-info.Config.AckWait)
 	maps.DeleteFunc(l.finished, func(sequence uint64, f finish) bool { return sequence <= l.track.Floor || f.at.Before(old) })
-	l.drained = l.drained || inStep && info.NumPending == 0 && info.NumAckPending <= len(l.held)
+	if inStep && info.NumAckPending <= len(l.held) { // all that the server has given is here
+		if l.gathering {
+			slices.SortFunc(l.waiting, func(a, b delivery) int { return cmp.Compare(a.sequence, b.sequence) })
+		}
+		l.gathering, l.drained = false, l.drained || info.NumPending == 0
+	}
 
 	if info.NumPending == 0 && (l.sighting.at == 0 || info.NumAckPending == 0) {
 		l.sighting.at, l.sighting.sequence = asked, info.Delivered.Stream

@@ -1,6 +1,7 @@
 package nats
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -9,6 +10,8 @@ import (
 
 	client "github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/galestream/gale/topology/beat"
 )
 
 const (
@@ -28,6 +31,8 @@ type session struct {
 	end context.CancelCauseFunc
 	// delivered is the consumer's count of deliveries as of the last that arrived. The spout's lock guards it.
 	delivered uint64
+	// gap says that one did not arrive.
+	gap bool
 	// quiet says that the server had no more after some delivery.
 	quiet signal
 }
@@ -56,6 +61,7 @@ func (s *spout) serve(ctx context.Context) error {
 	polls, reminders := time.NewTicker(pollEvery), time.NewTicker(s.config.AckWait/3)
 	defer polls.Stop()
 	defer reminders.Stop()
+	err = current.gather(ctx)
 	for err == nil {
 		select {
 		case <-ctx.Done():
@@ -93,8 +99,26 @@ func (s *session) begin(ctx context.Context) error {
 	s.ledger.follow(s.consumer.CachedInfo(), stream.CachedInfo().State.LastSeq)
 	s.mu.Unlock()
 	s.task.Report.Healthy()
-	s.quiet.raise()
 	return nil
+}
+
+// gather waits for what earlier sessions left unacknowledged. If that stops coming, the next session recalls it again.
+func (s *session) gather(ctx context.Context) error {
+	const pause = 20 * time.Millisecond
+	for last, lastAt := uint64(0), time.Now(); time.Since(lastAt) < pollEvery; beat.Sleep(ctx, pause) {
+		if err := s.poll(ctx); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		s.mu.Lock()
+		gathering, delivered := s.ledger.gathering, s.delivered
+		s.mu.Unlock()
+		if !gathering {
+			return nil
+		} else if delivered != last {
+			last, lastAt = delivered, time.Now()
+		}
+	}
+	return errors.New("the server has yet to give again what was not acknowledged")
 }
 
 // receive takes a delivery. After a gap it takes no more, so that the next session restores the order.
@@ -102,7 +126,7 @@ func (s *session) receive(m jetstream.Msg) {
 	meta, err := m.Metadata()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil || meta.Sequence.Consumer != s.delivered+1 {
+	if s.gap = s.gap || err != nil || meta.Sequence.Consumer != s.delivered+1; s.gap {
 		s.end(errors.New("a delivery was lost on the way, or went to another reader of the consumer"))
 		return
 	}

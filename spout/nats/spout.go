@@ -79,10 +79,10 @@ func (s *spout) take(buf []topology.Message) ([]delivery, error) {
 	defer s.mu.Unlock()
 	l := &s.ledger
 	switch {
-	case s.catchingUp && l.caughtUp():
+	case !l.gathering && s.catchingUp && l.caughtUp():
 		s.catchingUp = false
 		return nil, caughtUp(s.task)
-	case len(l.waiting) > 0:
+	case !l.gathering && len(l.waiting) > 0:
 		n := 0
 		for size := 0; n < min(len(buf), len(l.waiting)) && size < batchBytes; n++ {
 			buf[n], size = l.message(l.waiting[n]), size+len(l.waiting[n].Data())

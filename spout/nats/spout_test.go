@@ -118,6 +118,9 @@ func (r reader) want(bodies ...string) (messages []topology.Message) {
 	for i, body := range bodies {
 		messages = append(messages, topology.Message{})
 		_, err := r.Next(ctx, messages[i:])
+		for err != nil && ctx.Err() == nil && topology.Classify(err).Kind == topology.KindUnavailable { // as the engine does
+			_, err = r.Next(ctx, messages[i:])
+		}
 		if got := messages[i].Fields.Get("body").Plain(); err != nil || got != body {
 			r.t.Fatalf("message %d is %s (%v), want %s", i, got, err, body)
 		}
