@@ -27,7 +27,8 @@ func (c Config) message(ctx context.Context, t *topology.Tuple) (*client.Msg, er
 	return m, settings.Err
 }
 
-// withinPart keeps what a template puts after its beginning within one part of the subject.
+// withinPart refuses a dot in a value that a template inserts, so that data cannot add parts to the subject.
+// A value at the very start is exempt, since it may be a whole subject.
 func withinPart(before, piece string) (string, error) {
 	if before != "" && strings.Contains(piece, ".") {
 		return "", fmt.Errorf(`%.60q has a dot, which would begin another part of the subject; replace it, as with gsub("\\."; "_")`, piece)

@@ -35,7 +35,8 @@ type ledger struct {
 	backlogEnd uint64
 	// drained says that the server has at some time had nothing more to give.
 	drained bool
-	// sighting is a moment at which the server had nothing beyond a message.
+	// sighting notes that at some time the stream had nothing after a message. Once that message is
+	// acknowledged, the time becomes the track's Through.
 	sighting struct {
 		at       int64
 		sequence uint64

@@ -34,7 +34,7 @@ type session struct {
 	// gap says that one did not arrive.
 	gap bool
 	// quiet says that the server had no more after some delivery.
-	quiet signal
+	quiet beat.Signal
 }
 
 // serve runs a session until it fails or the spout is closed.
@@ -45,7 +45,7 @@ func (s *spout) serve(ctx context.Context) error {
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	current := &session{spout: s, conn: conn, end: end, quiet: make(signal, 1)}
+	current := &session{spout: s, conn: conn, end: end, quiet: make(beat.Signal, 1)}
 	reconnects := conn.Stats().Reconnects
 	if err := current.begin(ctx); err != nil {
 		return err
@@ -135,9 +135,9 @@ func (s *session) receive(m jetstream.Msg) {
 		_ = m.Ack() // if this is lost too, the message comes once more
 	}
 	if s.catchingUp && meta.NumPending == 0 {
-		s.quiet.raise()
+		s.quiet.Raise()
 	}
-	s.arrival.raise()
+	s.arrival.Raise()
 }
 
 // remind tells the server that the held messages are still being worked on.
@@ -168,6 +168,6 @@ func (s *session) poll(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ledger.observe(info, asked, info.Delivered.Consumer == s.delivered)
-	s.arrival.raise()
+	s.arrival.Raise()
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/galestream/gale/integration/nats"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // spout reads a durable consumer. It runs one session after another, each when Next finds none.
@@ -25,7 +26,7 @@ type spout struct {
 	close    context.CancelFunc
 	sessions sync.WaitGroup
 	// arrival wakes Next.
-	arrival signal
+	arrival beat.Signal
 
 	mu     sync.Mutex
 	ledger ledger
@@ -35,20 +36,10 @@ type spout struct {
 	failure    error // why the last session ended, until that is reported
 }
 
-// signal wakes one waiter, now or when it next waits.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 func newSpout(config Config, link *nats.Link, task *topology.Task) *spout {
 	s := &spout{
 		config: config, link: link, task: task, opened: time.Now(), rewind: task.Rewind,
-		arrival: make(signal, 1), catchingUp: task.UntilCaughtUp || task.TellCaughtUp,
+		arrival: make(beat.Signal, 1), catchingUp: task.UntilCaughtUp || task.TellCaughtUp,
 	}
 	s.closing, s.close = context.WithCancel(context.Background())
 	return s
@@ -106,7 +97,7 @@ func (s *spout) runSession() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.serving, s.failure = false, err
-	s.arrival.raise()
+	s.arrival.Raise()
 }
 
 // Ack implements [topology.Spout]. The server takes acknowledgements in order, so its answer to the last confirms all.

@@ -118,7 +118,7 @@ func (s *session) sort(c *consumer, e *entry, counted, nearLimit bool) {
 	s.standing.repeating = counted
 	if c.role == witness {
 		s.standing.shared = true
-		s.witnessed.raise()
+		s.witnessed.Raise()
 	}
 
 	switch {
@@ -127,13 +127,13 @@ func (s *session) sort(c *consumer, e *entry, counted, nearLimit bool) {
 		return
 	case !nearLimit && s.overflowed && c.role != placeholder:
 		s.surplus, s.lastRefused = append(s.surplus, e.tag), e.tag
-		s.attention.raise()
+		s.attention.Raise()
 		return
 	}
 	s.ledger.delivered(e, nearLimit)
 	s.overflowed = s.overflowed || c.role != placeholder && s.window.overflows(s.ledger.held)
-	s.arrival.raise()
+	s.arrival.Raise()
 	if nearLimit || c.role != worker || s.window.probing || s.window.outgrown(s.ledger.held) {
-		s.attention.raise()
+		s.attention.Raise()
 	}
 }

@@ -228,6 +228,6 @@ func (s *session) catchUp() error {
 	defer s.mu.Unlock()
 	// A channel that has closed may have dropped deliveries.
 	s.caughtUp = s.lastRefused == refused && !s.ch.IsClosed()
-	s.arrival.raise()
+	s.arrival.Raise()
 	return nil
 }

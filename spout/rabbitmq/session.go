@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/galestream/gale/integration/rabbitmq"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // writeLimit cuts a connection whose broker has stopped reading.
@@ -34,7 +35,7 @@ type session struct {
 	witness  *consumer // nil unless it is beside consumer
 	// The deliveries of these two have the tags above after.
 	after     uint64
-	witnessed signal
+	witnessed beat.Signal
 	receivers sync.WaitGroup
 	resumeAt  time.Time // no consumer starts earlier
 	// storeRetryAt is set while the store fails.
@@ -75,7 +76,7 @@ func (s *spout) serve() error {
 	if err != nil {
 		return err
 	}
-	session := &session{spout: s, conn: conn, witnessed: make(signal, 1), turn: sync.Cond{L: &s.mu}}
+	session := &session{spout: s, conn: conn, witnessed: make(beat.Signal, 1), turn: sync.Cond{L: &s.mu}}
 	session.standing.quorum = s.config.Declare != nil && s.config.Declare.Type == amqp.QueueTypeQuorum
 	defer session.receivers.Wait()
 	defer conn.Hangup()

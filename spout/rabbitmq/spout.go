@@ -10,6 +10,7 @@ import (
 
 	"github.com/galestream/gale/integration/rabbitmq"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/beat"
 )
 
 // closeLimit is how long Close waits for the broker and the store.
@@ -27,7 +28,7 @@ type spout struct {
 	beginClose, abandon context.CancelFunc
 	sessions            sync.WaitGroup
 	// arrival wakes Next, and attention wakes the session.
-	arrival, attention signal
+	arrival, attention beat.Signal
 
 	leftoverRead bool // Next's alone
 
@@ -42,20 +43,10 @@ type spout struct {
 	failure    error    // why the last session ended, until that is reported
 }
 
-// signal wakes one waiter, now or when it next waits.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 func newSpout(config Config, broker *rabbitmq.Broker, task *topology.Task) *spout {
 	s := &spout{
 		config: config, broker: broker, task: task,
-		arrival: make(signal, 1), attention: make(signal, 1),
+		arrival: make(beat.Signal, 1), attention: make(beat.Signal, 1),
 		ledger: newLedger(), window: window{maxPending: task.MaxPending, budget: taskBytes},
 		catchingUp: task.UntilCaughtUp || task.TellCaughtUp,
 	}
@@ -92,7 +83,7 @@ func (s *spout) take(ctx context.Context, buf []topology.Message) (int, error) {
 	defer s.mu.Unlock()
 	if draining := ctx.Err() != nil; draining != s.draining {
 		s.draining = draining
-		s.attention.raise()
+		s.attention.Raise()
 	}
 	switch n := s.ledger.handOver(buf, s.draining); {
 	case n > 0:
@@ -107,7 +98,7 @@ func (s *spout) take(ctx context.Context, buf []topology.Message) (int, error) {
 		return 0, io.EOF
 	case s.session != nil && s.session.caughtUp:
 		s.catchingUp, s.session.caughtUp = false, false
-		s.attention.raise()
+		s.attention.Raise()
 		return 0, topology.ErrCaughtUp
 	case !s.connected:
 		s.connected = true
@@ -126,7 +117,7 @@ func (s *spout) runSession() {
 	if err != nil {
 		s.failure = fmt.Errorf("queue %q: %w", s.config.Queue, rabbitmq.Explain(err))
 	}
-	s.arrival.raise()
+	s.arrival.Raise()
 }
 
 // Ack implements [topology.Spout]. A lost connection is not its error: there is
@@ -138,7 +129,7 @@ func (s *spout) Ack(ctx context.Context, refs []uint64) error {
 	}
 	session := s.session
 	if session != nil && session.misfits() {
-		s.attention.raise()
+		s.attention.Raise()
 	}
 	s.mu.Unlock()
 	if session != nil {

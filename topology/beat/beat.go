@@ -1,5 +1,5 @@
 // Package beat times the looks that a process takes now and then. Waking costs an idle
-// process far more than looking does, so all fall on the same moments.
+// process far more than looking does, so all fall on the same moments. A [Signal] asks for a look in between.
 package beat
 
 import (
