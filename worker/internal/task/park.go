@@ -98,10 +98,11 @@ func (t *Task) abandon() {
 		}
 		t.c.Log.Warn("a bolt did not stop when told to; its tuples may be repeated", t.c.Field())
 		x.abandoned, t.stuck = true, true
-		for i := range x.turn.Entries {
-			x.turn.Entries[i].MayHaveActed = true
+		taken := backlog.Turn{Entries: slices.Clone(x.turn.Entries)} // the executor may still be reading its own
+		for i := range taken.Entries {
+			taken.Entries[i].MayHaveActed = true
 		}
-		t.backlog.Return(&x.turn, false)
+		t.backlog.Return(&taken, false)
 		t.retire()
 	}
 }
