@@ -30,7 +30,7 @@ fuzz:
 
 # Faults from a seed, and then a gale with a planted fault; see docs/faults.md.
 chaos:
-	scripts/services rabbitmq kafka
+	scripts/services rabbitmq kafka kcat postgres
 	GALE_E2E_FULL=1 GALE_REQUIRE_SERVICES=1 go test ./e2e -v -count=1 -timeout 0 -run '^TestChaos' \
 		-chaos.seed $(or $(SEED),1) -chaos.faults $(or $(FAULTS),200)
 
@@ -50,7 +50,7 @@ lint:
 
 # BENTO names a binary to compare with. ONLY=kafka runs one workload, and FLAGS='-rounds 1' goes to it.
 bench:
-	scripts/services rabbitmq kafka multilang
+	scripts/services rabbitmq kafka multilang postgres mysql
 ifneq ($(ONLY),wide)
 	-scripts/services storm
 	-scripts/services flink
@@ -58,7 +58,6 @@ ifneq ($(ONLY),wide)
 		go test ./bench -run '^$$' -bench '/$(ONLY)' -benchtime 1x -timeout 3h $(FLAGS)
 endif
 ifeq ($(or $(ONLY),wide),wide)
-	scripts/services postgres mysql
 	go test ./bench/wide -run '^$$' -bench . -benchtime 1x -timeout 1h $(if $(ONLY),$(FLAGS))
 endif
 

@@ -28,7 +28,7 @@ var workloads = []struct {
 	{"words", countWords}, {"multilang", splitInPython}, {"jsonl", jsonLines},
 	{"fleet", routeInFleet}, {"latency", latency}, {"http", acceptHTTP},
 	{"filters", tenFilters}, {"tenfold", tenTimes}, {"idle", idle}, {"state", countInState}, {"recovery", recovery},
-	{"operators", operators}, {"handovers", handovers}, {"large", largeState}, {"nexmark", nexmarkBesideFlink},
+	{"once", exactlyOnce}, {"operators", operators}, {"handovers", handovers}, {"large", largeState}, {"nexmark", nexmarkBesideFlink},
 }
 
 // Benchmark repeats its runs by itself, so give it -benchtime 1x.

@@ -15,19 +15,25 @@ import (
 
 const partitions = 4
 
-func routeKafka(t testing.TB) {
-	s, broker, messages := newSite(t), testservice.Kafka(t, "log.segment.delete.delay.ms=0"), size(t, 2_000_000)
+// kafkaWithLines starts a broker whose topic lines has that many messages.
+func (s *site) kafkaWithLines(messages int) (*testservice.Broker, *kadm.Client) {
+	broker := testservice.Kafka(s.t, "log.segment.delete.delay.ms=0")
 	s.setenv("KAFKA", broker.Addr)
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker.Addr), kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
-	check(t, err)
-	defer client.Close()
-	admin := kadm.NewClient(client)
-	broker.CreateTopic(t, "lines", partitions)
+	check(s.t, err)
+	s.t.Cleanup(client.Close)
+	broker.CreateTopic(s.t, "lines", partitions)
 	promises := kgo.AbortingFirstErrPromise(client)
 	for id := range messages {
-		client.Produce(t.Context(), &kgo.Record{Topic: "lines", Value: appendLine(nil, id)}, promises.Promise())
+		client.Produce(s.t.Context(), &kgo.Record{Topic: "lines", Value: appendLine(nil, id)}, promises.Promise())
 	}
-	check(t, promises.Err())
+	check(s.t, promises.Err())
+	return broker, kadm.NewClient(client)
+}
+
+func routeKafka(t testing.TB) {
+	s, messages := newSite(t), size(t, 2_000_000)
+	broker, admin := s.kafkaWithLines(messages)
 
 	// Each run has a group and two topics of its own. A copy writes all to the first.
 	watch := func(routed bool) func(start func() *process) measure {
@@ -82,5 +88,5 @@ func verifyTopics(t testing.TB, broker *testservice.Broker, topics []string, mes
 			fetches.EachRecord(func(r *kgo.Record) { y.add(kind[r.Topic], r.Value) })
 		}
 		return nil
-	}, kgo.ConsumeTopics(topics...))
+	}, kgo.ConsumeTopics(topics...), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 }

@@ -131,7 +131,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"One topology:", []*cobra.Command{a.initCommand(), a.runCommand(), a.validateCommand(), a.testCommand(), a.graphCommand(), a.callCommand(), a.stateCommand(), a.tapCommand(), a.deadCommand(), a.consoleCommand()}},
+		{"One topology:", []*cobra.Command{a.initCommand(), a.runCommand(), a.validateCommand(), a.testCommand(), a.graphCommand(), a.callCommand(), a.stateCommand(), a.tapCommand(), a.traceCommand(), a.deadCommand(), a.consoleCommand()}},
 		{"A fleet:", []*cobra.Command{
 			a.serverCommand(), a.workerCommand(), a.submitCommand(), a.listCommand(), a.statusCommand(), a.workersCommand(), a.historyCommand(),
 			a.pauseCommand(true), a.pauseCommand(false), a.triggerCommand(), a.rewindCommand(), a.scaleCommand(), a.rollbackCommand(), a.killCommand(),

@@ -207,8 +207,8 @@ func (a *app) deadListCommand() *cobra.Command {
 func (a *app) deadShowCommand() *cobra.Command {
 	return a.printCommand(&cobra.Command{Use: "show", Short: "Show dead letters with their tuples"}, "",
 		func(l deadletter.Letter) string {
-			return fmt.Sprintf("id\t%s\ntime\t%s\ncomponent\t%s\nfrom\t%s\nreason\t%s\n%stuple\t%s\n",
-				l.ID, l.Time.Format(time.RFC3339), l.Component, l.Parent, printable(l.Reason),
+			return fmt.Sprintf("id\t%s\ntime\t%s\ncomponent\t%s\nfrom\t%s\n%sreason\t%s\n%stuple\t%s\n",
+				l.ID, l.Time.Format(time.RFC3339), l.Component, l.Parent, when(l.Origin.Place() != "", "source\t"+printable(l.Origin.Place())+"\n"), printable(l.Reason),
 				when(l.FirstReason() != "", "first reason\t"+printable(l.FirstReason())+"\n"), printable(l.Fields.JSON()))
 		})
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/stored/deadletter"
 	"github.com/galestream/gale/topology/beat"
+	"github.com/galestream/gale/topology/expr"
+	"github.com/galestream/gale/topology/value"
 	"github.com/galestream/gale/worker"
 )
 
@@ -25,7 +27,9 @@ type replay struct {
 	file string
 	wait time.Duration
 	to   string
+	edit string
 
+	mend  expr.Selector      // edit, compiled
 	begun *deadletter.Replay // nil until the letters are queued
 }
 
@@ -48,6 +52,7 @@ func (a *app) deadReplayCommand() *cobra.Command {
 		command.Flags().StringVar(&r.file, "file", "", "the topology `file`, if it has moved since the last run")
 	}
 	command.Flags().StringVar(&r.to, "to", "", "hand them to the component with this `reference` instead, as after a rename")
+	command.Flags().StringVar(&r.edit, "edit", "", "a jq `query` that mends each tuple first, such as '.body.total |= tonumber'")
 	command.Flags().DurationVar(&r.wait, "wait", time.Minute, "how long to wait for a running topology, or for a destination that is down")
 	a.addDrainFlag(command.Flags())
 	return command
@@ -56,6 +61,9 @@ func (a *app) deadReplayCommand() *cobra.Command {
 func (r *replay) run(ctx context.Context) error {
 	if r.to != "" && r.component == "" && len(r.ids) == 0 {
 		return usagef("--to needs --component or IDs, to say whose letters go there")
+	}
+	if err := r.mend.DecodeSetting(value.String(r.edit), nil); r.edit != "" && err != nil {
+		return usagef("--edit: %v", err)
 	}
 	n, err := r.count(ctx)
 	unfinished, unfinishedErr := r.box.Replaying(ctx)
@@ -92,7 +100,11 @@ func (r *replay) run(ctx context.Context) error {
 }
 
 func (r *replay) enqueue(ctx context.Context, targets deadletter.Targets) (err error) {
-	r.begun, err = r.box.Begin(ctx, deadletter.Request{Match: r.match, Targets: targets, To: r.to})
+	request := deadletter.Request{Match: r.match, Targets: targets, To: r.to}
+	if r.edit != "" {
+		request.Edit = func(l deadletter.Letter) (value.Value, error) { return r.mend.One(ctx, l.Scope()) }
+	}
+	r.begun, err = r.box.Begin(ctx, request)
 	return err
 }
 

@@ -30,15 +30,12 @@ func (a *app) tapCommand() *cobra.Command {
 		Args: takes("NAME", "COMPONENT"), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {
 			filter.Component, filter.Stream, _ = strings.Cut(args[1], ".")
-			if printer.limit < 0 {
-				return usagef("--limit is negative")
+			if err := checkTapFlags(filter.Where, printer.limit); err != nil {
+				return err
 			}
-			if err := new(expr.Selector).DecodeSetting(value.String(filter.Where), nil); filter.Where != "" && err != nil {
-				return usagef("--where: %v", err)
-			}
-			printer.what = args[1]
+			printer.notes = tapNotes{what: args[1], noun: "tuple"}
 			err := a.withStore(command.Context(), func(s *store.Store) error { return tap.Watch(command.Context(), s, args[0], filter, printer.hear) })
-			printer.note()
+			printer.notes.flush()
 			if errors.Is(err, errEnough) {
 				return nil
 			}
@@ -53,28 +50,26 @@ func (a *app) tapCommand() *cobra.Command {
 	return command
 }
 
+func checkTapFlags(where string, limit int) error {
+	if limit < 0 {
+		return usagef("--limit is negative")
+	}
+	if err := new(expr.Selector).DecodeSetting(value.String(where), nil); where != "" && err != nil {
+		return usagef("--where: %v", err)
+	}
+	return nil
+}
+
 type tapPrinter struct {
-	what     string
 	limit    int
 	envelope bool
 
-	begun   bool
+	notes   tapNotes
 	printed int
-	missed  tap.News // since the last note
-	noted   time.Time
 }
 
 func (p *tapPrinter) hear(news tap.News) error {
-	if news.Absent != nil {
-		p.begun = false
-		fmt.Fprintf(os.Stderr, "%v; waiting\n", news.Absent)
-	} else if !p.begun {
-		p.begun = true
-		fmt.Fprintf(os.Stderr, "watching %s\n", p.what)
-	}
-	m := &p.missed
-	m.Skipped, m.TooLarge, m.Failed = m.Skipped+news.Skipped, m.TooLarge+news.TooLarge, m.Failed+news.Failed
-	m.Failure = cmp.Or(news.Failure, m.Failure)
+	p.notes.hear(news)
 	encoder := newEncoder(os.Stdout)
 	for _, t := range news.Tuples {
 		var line any = t.Fields
@@ -89,25 +84,47 @@ func (p *tapPrinter) hear(news tap.News) error {
 			return errEnough
 		}
 	}
-	if time.Since(p.noted) > 2*time.Second {
-		p.note()
-	}
 	return nil
 }
 
-// note says what was left out since it last did.
-func (p *tapPrinter) note() {
-	m := p.missed
+// tapNotes says on standard error whether a tap is on, and what it leaves out.
+type tapNotes struct {
+	what, noun string
+
+	begun  bool
+	missed tap.News // since the last flush
+	noted  time.Time
+}
+
+func (n *tapNotes) hear(news tap.News) {
+	if news.Absent != nil {
+		n.begun = false
+		fmt.Fprintf(os.Stderr, "%v; waiting\n", news.Absent)
+	} else if !n.begun {
+		n.begun = true
+		fmt.Fprintf(os.Stderr, "watching %s\n", n.what)
+	}
+	m := &n.missed
+	m.Skipped, m.TooLarge, m.Failed = m.Skipped+news.Skipped, m.TooLarge+news.TooLarge, m.Failed+news.Failed
+	m.Failure = cmp.Or(news.Failure, m.Failure)
+	if time.Since(n.noted) > 2*time.Second {
+		n.flush()
+	}
+}
+
+// flush says what was left out since it last did.
+func (n *tapNotes) flush() {
+	m := n.missed
 	if m.Skipped > 0 {
-		fmt.Fprintf(os.Stderr, "sampling: skipped %s, so as not to slow the topology\n", count(m.Skipped, "tuple"))
+		fmt.Fprintf(os.Stderr, "sampling: skipped %s, so as not to slow the topology\n", count(m.Skipped, n.noun))
 	}
 	if m.TooLarge > 0 {
-		fmt.Fprintf(os.Stderr, "left out %s too large to show\n", count(m.TooLarge, "tuple"))
+		fmt.Fprintf(os.Stderr, "left out %s too large to show\n", count(m.TooLarge, n.noun))
 	}
 	if m.Failed > 0 {
-		fmt.Fprintf(os.Stderr, "--where failed on %s: %s\n", count(m.Failed, "tuple"), printable(m.Failure))
+		fmt.Fprintf(os.Stderr, "--where failed on %s: %s\n", count(m.Failed, n.noun), printable(m.Failure))
 	}
 	if m.Skipped+m.TooLarge+m.Failed > 0 {
-		p.missed, p.noted = tap.News{}, time.Now()
+		n.missed, n.noted = tap.News{}, time.Now()
 	}
 }

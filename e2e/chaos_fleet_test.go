@@ -33,16 +33,19 @@ type chaos struct {
 	js       jetstream.JetStream
 	kafka    *testservice.Broker
 	rabbit   *testservice.Rabbit
+	db       *testservice.Database
 	endpoint *chaosEndpoint
 	ledger   *chaosLedger
 
 	toBroker map[chaosSource]*chaosProxy
+	toDB     *chaosProxy
 	toNATS   map[string][]*chaosProxy // by worker
 	everyone []*process               // that was ever a worker
 	revision int
 
 	feeding  map[chaosSource]bool
 	watched  time.Time
+	crashes  int // in all rounds
 	poisoned int // how often a worker has logged the dead letter of a tuple that ends workers
 	onDisk   int // the most bytes of state that a worker had there
 	peak     int // the largest resident memory of a worker
@@ -70,6 +73,7 @@ func newChaos(t *testing.T, binary string) *chaos {
 	c.kafka.CreateTopic(t, "copies", 1)
 	c.rabbit.Declare(t, "events", amqp.Table{"x-queue-type": "quorum"})
 	c.followCopies()
+	c.prepareOnce()
 	c.toBroker = map[chaosSource]*chaosProxy{
 		fromRabbit: newChaosProxy(t, c.rabbit.Addr, nil),
 		fromKafka: newChaosProxy(t, c.kafka.Addr, func(p *chaosProxy) (old, replacement []byte) {

@@ -121,6 +121,7 @@ const (
 	wholeValues
 	boundedIntake
 	exactState
+	onceAtSinks
 )
 
 // upsets are the events of a round after which the guarantees allow repeats.

@@ -44,6 +44,14 @@ func TestChaos(t *testing.T) {
 	if dead := c.dead("t"); len(dead) > 0 {
 		t.Errorf("%d dead letters, such as %.2000s", len(dead), dead[0])
 	}
+	for _, twin := range []string{sinkAddedPlainly, sinkCopy} {
+		_, repeats := c.ledger.checkOnce(twin, c.tallyAt(twin))
+		t.Logf("without exactly_once, %s has %d repeats", twin, repeats)
+		if repeats == 0 && total.crashes >= 10 {
+			t.Errorf("%d crashes repeated nothing at %s, so exactly_once was not put to the test", total.crashes, twin)
+		}
+	}
+	t.Logf("gale_receipts has %s rows", c.db.Column(t, "SELECT COUNT(*) FROM gale_receipts")[0])
 	if c.onDisk == 0 {
 		t.Error("no worker had state on disk")
 	}
@@ -111,6 +119,9 @@ func (c *chaos) play(round chaosRound) chaosReport {
 	if round.long {
 		lasts = chaosLong
 	}
+	if c.harsh {
+		c.toDB.cut()
+	}
 	c.pass(lasts)
 	slices.SortFunc(mendings, func(a, b mending) int { return cmp.Compare(a.target, b.target) })
 	for _, m := range mendings {
@@ -127,6 +138,8 @@ func (c *chaos) play(round chaosRound) chaosReport {
 		c.afterwards()
 	}
 	breaches, repeats := c.ledger.close(u)
+	c.crashes += u.crashes
+	breaches = append(breaches, c.judgeOnce(c.crashes)...)
 	c.t.Logf("  mended after %v and settled in %v; crashes: %d; lost connections: %d; repeats: %v",
 		mended.Sub(began).Round(100*time.Millisecond), time.Since(mended).Round(100*time.Millisecond), u.crashes, u.lost[fromKafka]+u.lost[fromRabbit], repeats)
 	return chaosReport{breaches, u.crashes, u.lost[fromKafka] + u.lost[fromRabbit], repeats[sinkDirect] + repeats[sinkCounted] + repeats[sinkCopy]}

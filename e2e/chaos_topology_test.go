@@ -26,6 +26,7 @@ integrations:
   kafka: {type: kafka, brokers: ["${KAFKA_BROKER}"]}
   rabbit: {type: rabbitmq, url: "${AMQP_URL}"}
   sinks: {type: http, url: "${SINKS_URL}"}
+  db: {type: sql, url: "${DB_URL}"}
 spouts:
   log: {type: kafka, integration: kafka, topics: [events], group: events, parallelism: %[2]d, max_pending: %[3]d}
   queue: {type: rabbitmq, integration: rabbit, queue: events, id: "[.body.key, .body.n]", max_pending: %[3]d}
@@ -76,11 +77,24 @@ bolts:
   seconds:
     {type: window, parallelism: 2, inputs: [route.kept], key: .key, size: 1s, lag: 100ms, idle: 300ms, aggregate: {ns: {collect: .n}}}
   rows: {type: http, integration: sinks, inputs: [seconds, seconds.late], path: /windows, body: {jq: "{key, ns: (.ns // [.n])}"}}
-  copy: {type: kafka, integration: kafka, parallelism: 2, inputs: [{from: route, stream: kept, fields: [key]}], topic: copies, value: {jq: del(.pad)}}
+  copy:
+    {type: kafka, integration: kafka, parallelism: 2, inputs: [{from: route, stream: kept, fields: [key]}], topic: copies,
+     key: "{{ .key }} {{ .n }} 1", value: {jq: del(.pad)}}
+  add: &add
+    type: sql
+    integration: db
+    exactly_once: true
+    parallelism: 2
+    inputs: [route.kept]
+    args: {sink: add}
+    query: |
+      INSERT INTO hits VALUES (:sink, :key, :n, 1) ON CONFLICT (sink, key, n) DO UPDATE SET times = hits.times + 1 RETURNING key, n, times
+  add_plainly: {<<: *add, exactly_once: false, args: {sink: add_plainly}}
+  once: {type: kafka, integration: kafka, exactly_once: true, parallelism: 2, inputs: [add], topic: once, key: "{{ .key }} {{ .n }} {{ .times }}"}
 `, revision, chaosKafkaTasks, chaosPending, 30+revision)
 }
 
-var chaosBolts = []string{"unwrap", "route", "tariff", "price", "pair", "count", "direct", "counted", "seconds", "copy"}
+var chaosBolts = []string{"unwrap", "route", "tariff", "price", "pair", "count", "direct", "counted", "seconds", "copy", "add", "once"}
 
 // publish sends a source so many further messages of each key.
 func (c *chaos) publish(source chaosSource, each int) []chaosMessage {

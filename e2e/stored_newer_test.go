@@ -54,7 +54,7 @@ func TestNewerFormatIsRefusedByNameAndLeftAlone(t *testing.T) {
 			f.rewrite(subject, c.newer)
 			before := f.storedUnder(subject)
 			f.join("older --drain 1s")
-			refusal := regexp.MustCompile(c.names + `.* format 9, and this gale reads format 1; use a newer gale`)
+			refusal := regexp.MustCompile(c.names + `.* format 9, and this gale reads format [12]; use a newer gale`)
 			var said string
 			defer func() {
 				if t.Failed() {

@@ -120,7 +120,9 @@ func (b *Batch) Call(ctx context.Context, i int, call Call) *Response {
 		b.calls = map[ID]uint64{}
 	}
 	call.ID, call.Join = id.Child(ID{}, b.calls[id]), !b.ledger.Called
-	call.Executors, call.Repeated = b.tuples[i].Origin.Lineage.Get().Executors, b.tuples[i].MayHaveActed
+	lineage := turn.LineageOf(&b.tuples[i].Origin.Marks)
+	call.Executors, call.Repeated = lineage.Executors, b.tuples[i].MayHaveActed
+	call.Traceparent, call.Watch = lineage.Trace.Parent, lineage.Trace.Watch
 	b.calls[id]++
 	b.Alive()
 	if b.ledger.Waiting != nil {

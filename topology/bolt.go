@@ -81,6 +81,8 @@ type BoltInfo struct {
 	Async bool
 	// Caches marks a type that looks things up through its task's [Cache], if the topology gives it one.
 	Caches bool
+	// Transacts marks a type that writes each tuple once if its [Task] has Receipts, so that it takes the setting exactly_once.
+	Transacts bool
 	// Directs marks a type that may name a tuple's task, so that a file may subscribe to it with the direct grouping.
 	Directs bool
 	// StartsPrograms marks a type that runs other programs. A fleet's worker and the console do so only if they are told to allow it.

@@ -50,6 +50,9 @@ type Call struct {
 	// BatchSize has its default if it is zero.
 	RowLimit  int `json:"rowLimit,omitempty"`
 	BatchSize int `json:"batchSize,omitempty"`
+	// Traceparent continues a trace, as a [TraceHeader] does. [Batch.Call] sets it, and Watch with it.
+	Traceparent string `json:"traceparent,omitempty"`
+	Watch       ID     `json:"watch,omitzero"`
 
 	// Executors are the bolts whose executed rows the caller's tuple descends from. [Batch.Call] sets it.
 	Executors string `json:"executors,omitempty"`

@@ -46,6 +46,7 @@ type boltSettings struct {
 	Concurrency *int           `gale:"concurrency" min:"1" max:"10000" doc:"How many tries one task runs at once. Only for types that do I/O, each of which has its own default."`
 	RateLimit   float64        `gale:"rate_limit" min:"0" doc:"The most tuples a second, for all tasks together. Only for types that do I/O. Without it there is no limit."`
 	Cache       *CacheSetting  `gale:"cache" doc:"Uses an answer again for an equal request. Only for an sql or http bolt that reads."`
+	ExactlyOnce bool           `gale:"exactly_once" doc:"Writes each tuple once, whatever crashes. Only for an sql bolt that writes and a kafka bolt."`
 
 	Checks     []expr.Selector      `gale:"checks" doc:"Conditions on each row that it emits. A row that fails one becomes a dead letter."`
 	Script     string               `gale:"script,code" doc:"JavaScript that transforms the rows that the bolt produces."`
@@ -158,6 +159,7 @@ func BoltRules(info BoltInfo, config BoltConfig) []SettingRule {
 		{Setting: "concurrency", when: !waits && !info.Async, Refused: true, why: "cannot have concurrency" + noService, Note: "`concurrency` and `rate_limit` do not apply."},
 		{Setting: "rate_limit", when: !waits && !info.Async, Refused: true, why: "cannot have rate_limit" + noService},
 		{Setting: "cache", when: !info.Caches, Refused: true, why: "cannot have a cache, because a bolt of type %s looks nothing up"},
+		{Setting: "exactly_once", when: !info.Transacts, Refused: true, why: "cannot have exactly_once, because a bolt of type %s has no transaction to put its tuples' ids in"},
 		{Setting: "timeout", when: info.Timeout > 0, Default: info.Timeout, Note: fmt.Sprintf("`timeout` defaults to %v.", info.Timeout)},
 		{Setting: "checks", when: sink, Refused: true, why: "cannot have checks, because a bolt of type %s emits nothing; put them on the bolt before it"},
 		{Setting: "script", when: sink, Refused: true, why: noRows},

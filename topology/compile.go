@@ -80,6 +80,7 @@ func (c *compiler) compile() (*Plan, error) {
 	if len(c.errs) == 0 { // another mistake may be why an input is missing
 		c.checkMessagesAreRead()
 		c.checkPreloads(plan)
+		c.checkExactlyOnce(plan)
 	}
 	if err := c.errs.Err(); err != nil {
 		return nil, err

@@ -116,6 +116,12 @@ func (d *BoltDeclarer) RateLimit(perSecond float64) *BoltDeclarer {
 	return d
 }
 
+// ExactlyOnce has the bolt write each tuple once, whatever crashes.
+func (d *BoltDeclarer) ExactlyOnce() *BoltDeclarer {
+	d.common.ExactlyOnce = true
+	return d
+}
+
 // Checks adds conditions on each row that the bolt emits.
 func (d *BoltDeclarer) Checks(checks ...expr.Selector) *BoltDeclarer {
 	d.common.Checks = append(d.common.Checks, checks...)

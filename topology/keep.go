@@ -15,6 +15,7 @@ func (n *node) keep(written *stateSetting, r resolved[BoltConfig], script script
 	stateful, always := r.config.(Stateful)
 	var at []string
 	var keeps string // how a message begins
+	state := new(StatePlan)
 	switch {
 	case always && !r.valid:
 		return
@@ -24,6 +25,9 @@ func (n *node) keep(written *stateSetting, r resolved[BoltConfig], script script
 		at, keeps = []string{"state"}, "keeps state"
 	case script.state != "":
 		at, keeps = script.at, "uses "+script.state
+	case n.component.Bolt.ExactlyOnce:
+		at, keeps = []string{"exactly_once"}, "remembers its tuples' ids for exactly_once"
+		state.OnlyIDs, state.Keeping = true, Keeping{Keyless: AnyKey, Private: true}
 	default:
 		return
 	}
@@ -34,7 +38,6 @@ func (n *node) keep(written *stateSetting, r resolved[BoltConfig], script script
 		n.failf(at, "%s, which a bolt of type %s cannot; put a script bolt or a window after it", keeps, n.component.Type)
 		return
 	}
-	state := new(StatePlan)
 	if always {
 		n.component.keeping = new(stateful.Keeps())
 		state.Keeping = *n.component.keeping

@@ -108,6 +108,10 @@ func (n *node) bolt() {
 	if common.Cache != nil && info.Caches && valid != nil && Writes(valid) && !common.ReadOnly {
 		n.failf([]string{"cache"}, "cannot have a cache, because it writes, and a write must not be left out; if it only reads, say read_only: true")
 	}
+	common.ExactlyOnce = common.ExactlyOnce && info.Transacts
+	if writer, knows := valid.(Writer); common.ExactlyOnce && (common.ReadOnly || knows && !writer.Writes()) {
+		n.failf([]string{"exactly_once"}, "cannot have exactly_once, because it only reads")
+	}
 	script, needs := n.script(common.boltSettings, info)
 	common.Retry = n.retry(common.Retry)
 	n.checkParameters(common.Parameters)

@@ -151,6 +151,9 @@ type BoltPlan struct {
 	Join  *JoinPlan
 }
 
+// HasValues reports whether the bolt has state that can be read.
+func (b *BoltPlan) HasValues() bool { return b.State != nil && !b.State.OnlyIDs }
+
 // StatePlan is the keyed state of a bolt. Unless it has its own key, its inputs all
 // have the fields grouping, with as many fields each, or all the global one. With a
 // join, only the first input counts.
@@ -161,6 +164,8 @@ type StatePlan struct {
 	Expires bool
 	// Spread says that its tuples have [AnyKey].
 	Spread bool
+	// OnlyIDs says that it has no values, and only serves exactly_once, by remembering the tuples' ids.
+	OnlyIDs bool
 	// Afresh says that its spouts read their input again in a fresh run, which then
 	// begins without state.
 	Afresh bool

@@ -70,6 +70,9 @@ type SpoutInfo struct {
 	// CommitsLater marks a spout whose source may give a message again after Ack,
 	// until the spout has counted it in [Task.Committed]. It should be [Tracked].
 	CommitsLater bool
+	// StableIDs marks a spout whose message has the same ID whenever it comes again. Without it or
+	// the setting id, no bolt that gets its messages can have exactly_once.
+	StableIDs bool
 	// Timed marks a spout whose messages have a Time.
 	Timed bool
 }
@@ -101,6 +104,14 @@ type Volatile interface {
 	Volatile() bool
 }
 
+// Place is a part of a source, such as a file or a partition. Its messages share one Place.
+type Place struct {
+	// Name is as in "topic shop, partition 3".
+	Name string
+	// Unit is what a message's Number counts, such as "line" or "offset". Without it, messages have no number.
+	Unit string
+}
+
 // Message is one item of a source.
 type Message struct {
 	// ID is the message's identity in its source, the same each time it is
@@ -112,6 +123,11 @@ type Message struct {
 	Track, Position uint64
 	// Time is when it happened, in Unix milliseconds, if the source knows.
 	Time int64
+	// Place, which may be nil, and Number say where it is in its source, for its dead letters.
+	Place  *Place
+	Number uint64
+	// Traceparent is the value of its [TraceHeader], if it has one.
+	Traceparent string
 	// Stream is a declared stream. Empty means the default stream.
 	Stream string
 	// Fields is a JSON object.

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/galestream/gale/internal/turn"
+	"github.com/galestream/gale/topology/receipt"
 )
 
 // Task is what a component is given when it is opened: which of its instances
@@ -46,6 +47,8 @@ type Task struct {
 	Unread []string
 	// Cache is nil unless the bolt has the setting cache.
 	Cache *Cache
+	// Receipts is nil unless the bolt has the setting exactly_once.
+	Receipts *receipt.Book
 	// Inbox is for the engine.
 	Inbox *turn.Inbox
 

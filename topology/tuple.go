@@ -44,6 +44,9 @@ type Port struct{ Component, Stream string }
 
 func (p Port) String() string { return p.Component + "." + p.Stream }
 
+// TraceHeader is the name of the header that carries a trace from one service to the next.
+const TraceHeader = "traceparent"
+
 // Origin names the source message that a tuple descends from.
 type Origin struct {
 	// ID is the same for every tuple derived from that message.
@@ -89,6 +92,15 @@ type Tuple struct {
 // Get returns a field or a part of one: t.Get("body", "customer"). What is
 // missing is null.
 func (t *Tuple) Get(path ...string) value.Value { return t.Fields.Get(path...) }
+
+// Traceparent returns the value for a traceparent header on what the bolt sends for this tuple.
+// It is empty unless the tuple's trace goes to OpenTelemetry.
+func (t *Tuple) Traceparent() string {
+	if !t.Origin.Traced() || !t.Origin.Trace().Sampled() {
+		return ""
+	}
+	return t.Origin.Trace().Parent
+}
 
 // Scope returns what an expression sees of the tuple.
 func (t *Tuple) Scope() expr.Scope {

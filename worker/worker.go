@@ -23,6 +23,7 @@ import (
 	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/worker/internal/member"
 	"github.com/galestream/gale/worker/internal/run"
+	"github.com/galestream/gale/worker/internal/tracer"
 )
 
 // Defaults of [Options].
@@ -92,7 +93,7 @@ type Worker struct {
 }
 
 // Open connects to NATS. Without a URL that is the data folder's server, which it
-// starts if nobody has.
+// starts if nobody has. The worker exports traces if the process's OTEL_* variables say so.
 func Open(ctx context.Context, opts Options) (*Worker, error) {
 	opts = opts.withDefaults()
 	if opts.StateMemory < 0 {
@@ -103,6 +104,9 @@ func Open(ctx context.Context, opts Options) (*Worker, error) {
 		return nil, err
 	}
 	host := &run.Host{Session: session, Log: opts.Log, Clock: opts.Clock, Env: opts.Env, Stdin: opts.Stdin, Stdout: opts.Stdout, Drain: opts.Drain, OnOverrun: opts.OnOverrun}
+	if host.Tracer, err = tracer.New(session.Store, opts.Log); err != nil {
+		return nil, errors.Join(err, session.Close())
+	}
 	host.Cache = cache.New(cache.Options{Memory: opts.StateMemory, Folder: opts.Cache, Log: opts.Log})
 	return &Worker{host: host, agent: &member.Agent{Host: host, Lease: opts.Lease}, store: session.Store}, nil
 }
@@ -110,6 +114,7 @@ func Open(ctx context.Context, opts Options) (*Worker, error) {
 // Close disconnects. Call it after Serve and every Run have returned.
 func (w *Worker) Close() error {
 	w.host.Cache.Close()
+	w.host.Tracer.Close()
 	return w.host.Session.Close()
 }
 

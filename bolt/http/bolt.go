@@ -111,6 +111,9 @@ func (b *bolt) request(ctx context.Context, t *topology.Tuple) (r service.Reques
 	if !namesKey && b.client.Header("Idempotency-Key") == "" {
 		r.Header.Set("Idempotency-Key", t.ID.String())
 	}
+	if parent := t.Traceparent(); parent != "" {
+		r.Header.Set(topology.TraceHeader, parent)
+	}
 
 	if c.Body.IsSet() && settings.Err == nil {
 		settings.Check("body", b.body.fill(ctx, t.Scope(), &r, cmp.Or(r.Header.Get("Content-Type"), b.client.Header("Content-Type"))))

@@ -46,6 +46,6 @@ func (b *bolt) cachedFetch(ctx context.Context, out output, request service.Requ
 func keyOf(r service.Request) string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %q %q %q\n", r.Path, r.Query, fmt.Sprint(r.URL), r.Body)
-	_ = r.Header.WriteSubset(hash, map[string]bool{"Idempotency-Key": true}) // a hash takes all
+	_ = r.Header.WriteSubset(hash, map[string]bool{"Idempotency-Key": true, "Traceparent": true}) // a hash takes all
 	return string(hash.Sum(nil))
 }

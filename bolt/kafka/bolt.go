@@ -49,8 +49,7 @@ func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
 	for _, m := range round {
 		switch {
 		case m.waiting.Load():
-			id := batch.Tuple(m.index).ID
-			b.stranded[id] = append(b.stranded[id], m)
+			b.stranded[m.tuple] = append(b.stranded[m.tuple], m)
 			unanswered := topology.Classify(err)
 			unanswered.MayHaveActed = true
 			batch.Fail(m.index, &unanswered)
@@ -116,6 +115,9 @@ func (b *bolt) writtenEarlier(id topology.ID) *message {
 
 // Close implements io.Closer.
 func (b *bolt) Close() error {
+	if b.producer.receipts != nil {
+		b.producer.tidy()
+	}
 	b.producer.discardClients()
 	b.producer.admin.Close()
 	b.codecs.Close()

@@ -35,7 +35,7 @@ type Config struct {
 func (Config) BoltInfo() topology.BoltInfo {
 	return topology.BoltInfo{
 		Type: "kafka", Doc: doc, Integration: kafka.Type,
-		Concurrency: 1, MaxBatch: maxBatch, Timeout: 30 * time.Second,
+		Transacts: true, Concurrency: 1, MaxBatch: maxBatch, Timeout: 30 * time.Second,
 	}
 }
 
@@ -70,8 +70,12 @@ func (c Config) Open(_ context.Context, task *topology.Task) (topology.Bolt, err
 		codecs.Close()
 		return nil, err
 	}
-	return &bolt{
+	b := &bolt{
 		config: c, codecs: codecs, turn: make(chan struct{}, 1), stranded: map[topology.ID][]*message{},
 		producer: producer{cluster: cluster, task: task, admin: admin, compression: c.Compression, topics: map[string]topic{}},
-	}, nil
+	}
+	if task.Receipts != nil {
+		b.producer.receipts = newReceiptTopic(cluster, task, admin)
+	}
+	return b, nil
 }

@@ -23,6 +23,7 @@ type message struct {
 	key, value value.Value
 	partition  int32 // as the settings ask; the client overwrites the record's
 	index      int   // in its batch
+	tuple      topology.ID
 
 	// While waiting is set, the client owns record and err.
 	waiting atomic.Bool
@@ -38,11 +39,14 @@ func (m *message) size() int {
 }
 
 func (c *Config) message(ctx context.Context, codecs *kafka.Codecs, t *topology.Tuple) (m *message, err error) {
-	m = &message{}
+	m = &message{tuple: t.ID}
 	r, settings := &m.record, computed.For(ctx, t)
 	r.Topic = computed.Read(settings, "topic", c.Topic, topicOf)
 	m.partition = computed.Read(settings, "partition", c.Partition, partitionOf)
 	r.Headers = codecs.WithoutSchemaHeaders(computed.Read(settings, "headers", c.Headers, kafka.Headers))
+	if parent := t.Traceparent(); parent != "" {
+		kafka.SetTraceparent(r, parent)
+	}
 	m.key = settings.Eval("key", c.Key)
 	if c.Key.IsSet() && settings.Err == nil {
 		r.Key, err = codecs.EncodeKey(ctx, r.Topic, m.key, origin(t, m.key))

@@ -31,6 +31,8 @@ type producer struct {
 	task        *topology.Task
 	admin       *kgo.Client
 	compression string
+	// receipts is nil without exactly_once.
+	receipts *receiptTopic
 
 	// client keeps its batches within their topics' limits before compression, but a broker
 	// counts after it. So a record that may be over its limit is sent by itself through
@@ -66,7 +68,7 @@ func (p *producer) clientFor(m *message) (_ *kgo.Client, err error) {
 		p.discardClients()
 	}
 	client, batchBytes := &p.client, kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
-		if limit, ok := p.limits.Load(topic); ok {
+		if limit, ok := p.limits.Load(topic); ok && limit != 0 { // the topic of receipts has none
 			return int32(min(max(limit.(int), 512), mostBytes))
 		}
 		return defaultLimit
@@ -74,13 +76,22 @@ func (p *producer) clientFor(m *message) (_ *kgo.Client, err error) {
 	if p.mayBeTooLarge(m) {
 		client, batchBytes = &p.roomy, kgo.ProducerBatchMaxBytes(mostBytes)
 	}
-	if *client == nil {
-		*client, err = p.cluster.Client(p.task, batchBytes,
-			kgo.RequiredAcks(kgo.AllISRAcks()), kgo.RecordPartitioner(partitioner{}), kgo.ProducerBatchCompression(compressions[p.compression]),
-			// A refused batch fails all that is buffered behind it. Nothing leaves
-			// before the whole round is buffered, so no record passes a failed one.
-			kgo.ManualFlushing())
+	if *client != nil {
+		return *client, nil
 	}
+	options := []kgo.Opt{
+		batchBytes, kgo.RequiredAcks(kgo.AllISRAcks()), kgo.RecordPartitioner(partitioner{}), kgo.ProducerBatchCompression(compressions[p.compression]),
+		// A refused batch fails all that is buffered behind it. Nothing leaves
+		// before the whole round is buffered, so no record passes a failed one.
+		kgo.ManualFlushing(),
+	}
+	if p.receipts != nil {
+		// Only one client can have the transactional id. Taking it undoes a fence, so the receipts are loaded again.
+		p.discardClients()
+		p.task.Receipts.Doubt()
+		options = append(options, p.receipts.transactional()...)
+	}
+	*client, err = p.cluster.Client(p.task, options...)
 	return *client, err
 }
 
@@ -105,6 +116,18 @@ func (p *producer) send(ctx context.Context, round []*message) error {
 		}
 		return p.cluster.Unavailable(err)
 	}
+	write := p.produce
+	if p.receipts != nil {
+		write = p.transact
+	}
+	if err := write(ctx, client, round); err != nil || len(round) == 1 {
+		return err
+	}
+	return p.sendInHalves(ctx, slices.DeleteFunc(slices.Clone(round), func(m *message) bool { return !refused(m.err) }))
+}
+
+// produce gives the client a round, and waits for each message's outcome.
+func (p *producer) produce(ctx context.Context, client *kgo.Client, round []*message) error {
 	// What has not left when this ends is never sent.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -121,10 +144,7 @@ func (p *producer) send(ctx context.Context, round []*message) error {
 			p.promises.Done()
 		})
 	}
-	if err := p.flush(ctx); err != nil || len(round) == 1 {
-		return err
-	}
-	return p.sendInHalves(ctx, slices.DeleteFunc(slices.Clone(round), func(m *message) bool { return !refused(m.err) }))
+	return p.flush(ctx)
 }
 
 // sendInHalves sets apart the records that a batch was refused for, or would be.

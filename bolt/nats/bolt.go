@@ -54,6 +54,10 @@ func (b *bolt) send(ctx context.Context, batch *topology.Batch, f func(*client.M
 		if err == nil {
 			// The names keep a stream from taking two bolts' messages for one tuple as a repeat.
 			m.Header.Set(jetstream.MsgIDHeader, t.ID.String()+"/"+b.task.Topology+"/"+b.task.Component)
+			if parent := t.Traceparent(); parent != "" {
+				m.Header.Del("Traceparent")
+				m.Header.Set(topology.TraceHeader, parent)
+			}
 			size += len(m.Data)
 			err = b.explain(m.Subject, f(m))
 		}

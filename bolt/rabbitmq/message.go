@@ -69,6 +69,12 @@ func (c Config) message(ctx context.Context, t *topology.Tuple) (m *message, err
 	settings.Check("properties", err)
 	m.Headers, err = c.headers(settings.Eval("headers", c.Headers), m.properties.Get("headerTypes"))
 	settings.Check("headers", err)
+	if parent := t.Traceparent(); parent != "" {
+		if m.Headers == nil {
+			m.Headers = amqp.Table{}
+		}
+		m.Headers[topology.TraceHeader] = parent
+	}
 	m.Body, err = c.body(settings.Payload(c.Value), m.content())
 	settings.Check("value", err)
 

@@ -3,6 +3,7 @@ package sql
 import (
 	"context"
 	"fmt"
+	"time"
 
 	database "github.com/galestream/gale/integration/sql"
 	"github.com/galestream/gale/integration/sql/query"
@@ -15,6 +16,8 @@ type bolt struct {
 	task   *topology.Task
 	db     *database.DB
 	query  *query.Query
+	// receipts is nil without exactly_once.
+	receipts *database.Receipts
 	// outside takes the place of db in a rehearsal.
 	outside topology.Outside
 }
@@ -29,8 +32,7 @@ func (b *bolt) MaxBatch() int {
 
 func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
 	if b.query.Writes {
-		b.write(ctx, batch)
-		return nil
+		return b.write(ctx, batch)
 	}
 	if b.config.Into != "" {
 		b.lookUp(ctx, batch)
@@ -139,33 +141,58 @@ func (b *bolt) firstRows(ctx context.Context, first *topology.Tuple, all [][]val
 	return append(rows, value.Null)[:1], err
 }
 
-func (b *bolt) write(ctx context.Context, batch *topology.Batch) {
+func (b *bolt) write(ctx context.Context, batch *topology.Batch) error {
+	if b.receipts != nil {
+		leave, err := b.receipts.Enter(ctx)
+		if err != nil {
+			return err
+		}
+		defer leave()
+	}
 	var writes []database.Write
 	for i, t := range batch.All() {
-		args, err := b.args(ctx, t)
-		if err != nil {
-			batch.Fail(i, err)
-			continue
-		}
-		done := func(rows []value.Value, err error) {
-			switch {
-			case err != nil:
-				batch.Fail(i, err)
-			case b.config.Into != "":
-				batch.Emit(i, topology.DefaultStream, t.Fields.With(b.config.Into, append(rows, value.Null)[0]))
-			default:
-				for _, row := range rows {
-					batch.Emit(i, topology.DefaultStream, row)
-				}
+		done := func(rows []value.Value, err error) { b.finish(batch, i, rows, err) }
+		if b.receipts != nil {
+			if rows, written := b.receipts.Find(t.ID); written {
+				done(rows, nil)
+				continue
 			}
 		}
-		if b.outside != nil {
+		switch args, err := b.args(ctx, t); {
+		case err != nil:
+			batch.Fail(i, err)
+		case b.outside != nil:
 			done(b.rehearse(ctx, t, args))
-			continue
+		default:
+			writes = append(writes, database.Write{ID: t.ID, Args: args, Key: t.Key, Done: done})
 		}
-		writes = append(writes, database.Write{Args: args, Key: t.Key, Done: done})
 	}
 	if len(writes) > 0 {
-		b.db.Write(ctx, b.query, writes)
+		b.db.Write(ctx, b.query, writes, b.receipts)
 	}
+	return nil
+}
+
+// finish emits the rows that the write of tuple i has given, or fails the tuple.
+func (b *bolt) finish(batch *topology.Batch, i int, rows []value.Value, err error) {
+	switch {
+	case err != nil:
+		batch.Fail(i, err)
+	case b.config.Into != "":
+		batch.Emit(i, topology.DefaultStream, batch.Tuple(i).Fields.With(b.config.Into, append(rows, value.Null)[0]))
+	default:
+		for _, row := range rows {
+			batch.Emit(i, topology.DefaultStream, row)
+		}
+	}
+}
+
+// Close implements io.Closer.
+func (b *bolt) Close() error {
+	if b.receipts != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		b.receipts.Tidy(ctx)
+	}
+	return nil
 }

@@ -60,7 +60,7 @@ func (Code) SettingType() string { return "SQL" }
 
 // BoltInfo implements [topology.BoltConfig].
 func (Config) BoltInfo() topology.BoltInfo {
-	return topology.BoltInfo{Type: "sql", Doc: doc, Integration: "sql", Rows: true, Caches: true, Concurrency: 4, MaxBatch: maxShared, Timeout: time.Minute}
+	return topology.BoltInfo{Type: "sql", Doc: doc, Integration: "sql", Rows: true, Caches: true, Transacts: true, Concurrency: 4, MaxBatch: maxShared, Timeout: time.Minute}
 }
 
 // Streams implements [topology.BoltConfig].
@@ -149,5 +149,9 @@ func (c Config) Open(_ context.Context, task *topology.Task) (topology.Bolt, err
 	if problems := c.fit(q); len(problems) > 0 {
 		return nil, problems
 	}
-	return &bolt{config: c, task: task, db: db, query: q}, nil
+	b := &bolt{config: c, task: task, db: db, query: q}
+	if task.Receipts != nil {
+		b.receipts = db.Receipts(task)
+	}
+	return b, nil
 }

@@ -101,33 +101,38 @@ func TestMaxConnectionsIsKept(t *testing.T) {
 	}, postgres, mysql)
 }
 
-// relay passes one connection on to a server, and cuts off the client before it
-// passes on a COMMIT.
-func relay(t *testing.T, server string) string {
+// relay passes connections on to a server. Once, after it has passed on a text, it cuts
+// off the client before it passes on that one's COMMIT.
+func relay(t *testing.T, server, after string) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	var running sync.WaitGroup
+	var cut sync.Once
 	t.Cleanup(func() { listener.Close(); running.Wait() })
-	running.Go(func() {
-		client, err := listener.Accept()
-		if listener.Close(); err != nil {
-			return
-		}
+	pass := func(client net.Conn) {
 		defer client.Close()
 		upstream, err := net.Dial("tcp", server)
 		if err != nil {
 			t.Error(err)
 			return
 		}
+		defer upstream.(*net.TCPConn).CloseWrite() //nolint:errcheck // it may be closed already
 		running.Go(func() { _, _ = io.Copy(client, upstream); upstream.Close() })
-		for buffer := make([]byte, 1<<16); err == nil; {
+		for buffer, armed := make([]byte, 1<<16), false; err == nil; {
 			var n int
-			if n, err = client.Read(buffer); bytes.Contains(buffer[:n], []byte("COMMIT")) {
-				client.Close()
+			n, err = client.Read(buffer)
+			if armed = armed || bytes.Contains(buffer[:n], []byte(after)); armed && bytes.Contains(buffer[:n], []byte("COMMIT")) {
+				cut.Do(func() { client.Close() })
 			}
 			_, _ = upstream.Write(buffer[:n])
+		}
+	}
+	running.Go(func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			conn := client
+			running.Go(func() { pass(conn) })
 		}
 	})
 	return listener.Addr().String()
@@ -140,7 +145,7 @@ func TestCommitWithoutAnAnswerIsRetry(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		u.Host = relay(t, u.Host)
+		u.Host = relay(t, u.Host, "INSERT")
 		for _, o := range r.run(r.with(database.Config{URL: u.String()}).bolt("INSERT INTO t VALUES (:n)"), numbered(1, 2)...) {
 			fails(t, o.Err, topology.KindRetry, "may have happened")
 		}

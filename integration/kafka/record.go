@@ -3,6 +3,7 @@ package kafka
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -17,6 +18,21 @@ import (
 func Streams() []topology.Stream {
 	return []topology.Stream{{Name: topology.DefaultStream, Fields: []string{"record"}}}
 }
+
+// Traceparent returns a record's header of that name, or "".
+func Traceparent(r *kgo.Record) string {
+	if i := slices.IndexFunc(r.Headers, isTraceHeader); i >= 0 {
+		return string(r.Headers[i].Value)
+	}
+	return ""
+}
+
+// SetTraceparent gives a record that header, in place of any that it has.
+func SetTraceparent(r *kgo.Record, traceparent string) {
+	r.Headers = append(slices.DeleteFunc(slices.Clone(r.Headers), isTraceHeader), kgo.RecordHeader{Key: topology.TraceHeader, Value: []byte(traceparent)})
+}
+
+func isTraceHeader(h kgo.RecordHeader) bool { return h.Key == topology.TraceHeader }
 
 const beforeKey, beforeValue = `{"record":{"key":`, `,"value":`
 

@@ -28,6 +28,8 @@ const (
 
 // Write is one run of a query that writes.
 type Write struct {
+	// ID is the tuple's, for its receipt.
+	ID topology.ID
 	// Args has a value for each of the query's names.
 	Args []value.Value
 	// Key, unless it is zero, keeps a write from overtaking an earlier one of that
@@ -38,15 +40,16 @@ type Write struct {
 }
 
 // Write runs the writes in order, as a rule in one transaction. One that the
-// database refuses fails alone, and none is committed twice.
-func (db *DB) Write(ctx context.Context, q *query.Query, writes []Write) {
+// database refuses fails alone, and none is committed twice. If receipts is not nil, each
+// transaction also stores its receipt.
+func (db *DB) Write(ctx context.Context, q *query.Query, writes []Write, receipts *Receipts) {
 	writes = slices.Clone(writes)
 	for size := len(writes); len(writes) > 0; {
 		size = min(size, len(writes))
 		if !q.Groups {
 			size = 1
 		}
-		o := db.transact(ctx, q, writes[:size])
+		o := db.transact(ctx, q, writes[:size], receipts)
 		for i, rows := range o.committed {
 			writes[i].Done(rows, nil)
 		}
@@ -95,21 +98,34 @@ type outcome struct {
 	suspects int
 }
 
-func (db *DB) transact(ctx context.Context, q *query.Query, writes []Write) outcome {
+// beginWrite is [DB.begin] for a query that writes. The caller ends it with releaseWriter.
+func (db *DB) beginWrite(ctx context.Context, q *query.Query, a session.Access) (connection, error) {
 	if err := db.writers.Acquire(ctx, 1); err != nil {
-		return outcome{err: interrupted(ctx, err), general: true}
-	}
-	defer db.writers.Release(1)
-	a := session.Writing
-	if !q.Plain && len(q.Statements) == 1 && db.dialect != query.MySQL { // where half a CALL would stay
-		a = session.Standalone
+		return connection{}, interrupted(ctx, err)
 	}
 	c, err := db.begin(ctx, q, a)
+	if err != nil {
+		db.writers.Release(1)
+	}
+	return c, err
+}
+
+func (db *DB) releaseWriter(c connection, reusable bool) {
+	db.release(c, reusable)
+	db.writers.Release(1)
+}
+
+func (db *DB) transact(ctx context.Context, q *query.Query, writes []Write, receipts *Receipts) outcome {
+	a := session.Writing
+	if !q.Plain && len(q.Statements) == 1 && db.dialect != query.MySQL && receipts == nil { // in MySQL, half a CALL would stay
+		a = session.Standalone
+	}
+	c, err := db.beginWrite(ctx, q, a)
 	if err != nil {
 		return outcome{err: err, general: true}
 	}
 	reusable := false
-	defer func() { db.release(c, reusable && !q.Taints) }()
+	defer func() { db.releaseWriter(c, reusable && !q.Taints) }()
 
 	rows, failure := executeTurn(ctx, c, q, writes)
 	if _, intact := errors.AsType[session.Undone](failure); failure != nil && !intact {
@@ -119,7 +135,14 @@ func (db *DB) transact(ctx context.Context, q *query.Query, writes []Write) outc
 		}
 		return outcome{err: interrupted(ctx, failure), general: ctx.Err() != nil || isOutage(failure), suspects: len(rows)}
 	}
-	switch err := commit(ctx, c); {
+	if receipts != nil && len(rows) > 0 {
+		err = receipts.commit(ctx, c, writes, rows)
+	} else {
+		err = commit(ctx, c)
+	}
+	switch {
+	case errors.Is(err, session.ErrLost) && receipts != nil: // the tuples wait until their receipt can be looked for
+		return outcome{err: &topology.Failure{Kind: topology.KindUnavailable, Doubtful: true, MayHaveActed: true, Err: err}, general: true}
 	case errors.Is(err, session.ErrLost):
 		return unanswered(err)
 	case err != nil: // such as a deferred constraint, which does not say whose it is

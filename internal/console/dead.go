@@ -16,6 +16,7 @@ import (
 	"github.com/galestream/gale/internal/fleet"
 	"github.com/galestream/gale/internal/stored/deadletter"
 	"github.com/galestream/gale/internal/stored/runstate"
+	"github.com/galestream/gale/topology/value"
 )
 
 const (
@@ -122,6 +123,8 @@ type replaying struct {
 	IDs []string
 	// To is empty for the components that failed them.
 	To string
+	// Tuple, unless it is empty, is the JSON to replay in place of the one letter's tuple.
+	Tuple string
 }
 
 func (c *Console) replay(r *http.Request, asked replaying) (outcome, error) {
@@ -137,10 +140,20 @@ func (c *Console) replay(r *http.Request, asked replaying) (outcome, error) {
 	for _, id := range asked.IDs {
 		ids[id] = true
 	}
-	replay, err := w.box.Begin(ctx, deadletter.Request{Targets: targets, To: asked.To, Match: func(l deadletter.Letter) bool {
+	request := deadletter.Request{Targets: targets, To: asked.To, Match: func(l deadletter.Letter) bool {
 		return (asked.Component == "" || asked.Component == l.Component) && (asked.IDs == nil || ids[l.ID.String()])
-	}})
-	if errors.Is(err, deadletter.ErrTarget) {
+	}}
+	if asked.Tuple != "" {
+		edited, err := value.Parse([]byte(asked.Tuple))
+		if err != nil {
+			return outcome{}, refusef(http.StatusBadRequest, "the edited tuple: %w", err)
+		} else if len(asked.IDs) != 1 {
+			return outcome{}, refusef(http.StatusBadRequest, "an edited tuple is for one letter")
+		}
+		request.Edit = func(deadletter.Letter) (value.Value, error) { return edited, nil }
+	}
+	replay, err := w.box.Begin(ctx, request)
+	if errors.Is(err, deadletter.ErrRefused) {
 		return outcome{}, refusal{http.StatusBadRequest, err}
 	} else if err != nil {
 		return outcome{}, err

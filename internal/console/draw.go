@@ -51,7 +51,7 @@ func draw(plan *topology.Plan, t inspect.Topology) (shapes []shape, edges []edge
 				edges = append(edges, edge{after.Component, stream, c.Ref, "after", []string{}, false})
 			}
 		} else {
-			s.Join, s.State = c.Bolt.Join != nil, c.Bolt.State != nil
+			s.Join, s.State = c.Bolt.Join != nil, c.Bolt.HasValues()
 			for _, in := range c.Bolt.Inputs {
 				kind := cmp.Or(in.Grouping.Kind, grouping.Shuffle)
 				edges = append(edges, edge{in.From.Component, in.From.Stream, c.Ref, string(kind), list(in.Grouping.Fields), in.Durable})

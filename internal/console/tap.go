@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/galestream/gale/internal/tap"
+	"github.com/galestream/gale/internal/trace"
 	"github.com/galestream/gale/topology/expr"
 	"github.com/galestream/gale/topology/value"
 )
@@ -20,6 +21,7 @@ type tappedTuple struct {
 
 type tapped struct {
 	Tuples   []tappedTuple `json:"tuples"`
+	Trees    []trace.Tree  `json:"trees"`
 	Skipped  int64         `json:"skipped"`
 	TooLarge int64         `json:"tooLarge"`
 	Failed   int64         `json:"failed"`
@@ -45,23 +47,28 @@ func (c *Console) tap(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	ctx, stop := c.whileConnected(r.Context())
 	defer stop()
-	err = tap.Watch(ctx, watched.store, watched.name, filter, func(news tap.News) error {
+	hear := func(news trace.News) error {
 		if news.Absent != nil { // the page asks again
 			return news.Absent
 		}
 		begun = true
-		line := tapped{[]tappedTuple{}, news.Skipped, news.TooLarge, news.Failed, news.Failure, ""}
+		line := tapped{[]tappedTuple{}, list(news.Trees), news.Skipped, news.TooLarge, news.Failed, news.Failure, ""}
 		for _, t := range news.Tuples {
 			line.Tuples = append(line.Tuples, tappedTuple{t.Time, t.Stream, t.Worker, t.Fields.JSON()})
 		}
 		return errors.Join(encoder.Encode(line), http.NewResponseController(w).Flush())
-	})
+	}
+	if query.Get("show") == "traces" {
+		err = trace.Watch(ctx, watched.store, watched.name, filter, trace.DefaultWait, hear)
+	} else {
+		err = tap.Watch(ctx, watched.store, watched.name, filter, func(news tap.News) error { return hear(trace.News{News: news}) })
+	}
 	if err == nil { // the server was lost, unless the page has gone
 		err = tap.ErrCutOff
 	}
 	switch {
 	case begun: // as when a new revision lacks the component
-		_ = encoder.Encode(tapped{Tuples: []tappedTuple{}, Ended: err.Error()})
+		_ = encoder.Encode(tapped{Tuples: []tappedTuple{}, Trees: []trace.Tree{}, Ended: err.Error()})
 	case errors.Is(err, tap.ErrNobody), errors.Is(err, tap.ErrCutOff):
 		fail(w, refusal{http.StatusServiceUnavailable, err})
 	default:

@@ -30,7 +30,7 @@ func Stored(ctx context.Context, s *store.Store, plan *topology.Plan, bolt strin
 	c := plan.Callee(bolt)
 	if c == nil {
 		return fmt.Errorf("%s has no bolt of that name; it has %q", plan.Name, plan.BoltRefs())
-	} else if c.Bolt.State == nil {
+	} else if !c.Bolt.HasValues() {
 		return ErrNoState
 	}
 	var keys []value.Value

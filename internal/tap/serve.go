@@ -59,6 +59,7 @@ type seen struct {
 type tap struct {
 	points  []*Point
 	where   expr.Selector
+	picker  *picker // nil unless it picks messages, and then it shows none
 	queue   chan seen
 	bytes   atomic.Int64
 	full    atomic.Bool // until the next round; it spares senders the queue's lock
@@ -152,7 +153,12 @@ func (s *Server) begin(inbox string, filter Filter) (err error) {
 	if len(s.taps) >= mostTaps {
 		return fmt.Errorf("%s has %d taps already", s.Topology, mostTaps)
 	}
-	t := &tap{queue: make(chan seen, queueTuples)}
+	t := &tap{}
+	if filter.Watcher != 0 {
+		t.picker = newPicker(filter)
+	} else {
+		t.queue = make(chan seen, queueTuples)
+	}
 	if t.points, err = s.Find(filter); err != nil {
 		return err
 	}
@@ -203,6 +209,9 @@ func (s *Server) run(ctx context.Context, inbox string, t *tap) {
 
 // look takes what is queued. What it has no time or room for counts as skipped.
 func (s *Server) look(t *tap, until time.Time) *News {
+	if t.picker != nil {
+		return t.picker.endRound()
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), slowest)
 	defer cancel()
 	// Few tuples are all looked at, even if the machine is busy.

@@ -24,6 +24,10 @@ type Filter struct {
 	Stream    string `json:"stream,omitempty"`
 	// Where is a jq condition, or empty.
 	Where string `json:"where,omitempty"`
+	// Watcher, unless it is zero, has messages picked for package trace instead. They are those of
+	// the spouts that feed the component, or of all. Limit, unless it is zero, is the most that a worker picks.
+	Watcher uint64 `json:"watcher,omitempty"`
+	Limit   int    `json:"limit,omitempty"`
 }
 
 // Tuple is one that was seen.

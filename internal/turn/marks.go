@@ -2,6 +2,7 @@ package turn
 
 import (
 	"encoding/binary"
+	"strconv"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -19,15 +20,65 @@ type Marks struct {
 	// committed offset of its partition may go around that store.
 	Recovered bool
 	Lineage   Rare[Lineage]
+	// Number is the message's number in its [Lineage.Place] plus one, or zero if it has none.
+	Number uint64
 }
 
-// Lineage is what few tuples need to know of their ancestors. A trace belongs here too, since
-// a tuple without one then pays nothing for it.
+// Lineage is what a tuple knows of its ancestors, and shares with most of its neighbours.
 type Lineage struct {
+	// Place says where the message is in its source, as in "orders: topic shop, partition 3, offset".
+	Place string
+	Trace Trace
 	// Executors are the bolts whose executed rows the tuple descends from, separated by spaces.
 	Executors string
 	// Rows tells which row it descends from at each [Fork].
 	Rows string
+}
+
+// Trace is zero unless a tuple is traced.
+type Trace struct {
+	// Parent names the span that the tuple came from, as a traceparent header does.
+	Parent string
+	// Watch is zero unless a watcher has picked the message. It has the watcher's number, and one for the message.
+	Watch tupleid.ID
+}
+
+// TraceparentBytes is the length of a [Trace.Parent].
+const TraceparentBytes = 55
+
+// Sampled reports whether the trace goes to OpenTelemetry.
+func (t Trace) Sampled() bool { return strings.HasSuffix(t.Parent, "-01") }
+
+var noLineage Lineage
+
+// LineageOf is Get without the copy. The result must not be changed.
+func LineageOf(m *Marks) *Lineage {
+	if m.Lineage.value == nil {
+		return &noLineage
+	}
+	return m.Lineage.value
+}
+
+// Traced reports whether the message is being traced.
+func (m *Marks) Traced() bool { return m.Lineage.value != nil && m.Lineage.value.Trace.Parent != "" }
+
+// Trace is for the engine.
+func (m *Marks) Trace() Trace { return LineageOf(m).Trace }
+
+// SetTrace is for the engine.
+func (m *Marks) SetTrace(t Trace) {
+	l := m.Lineage.Get()
+	l.Trace = t
+	m.Lineage = RareOf(l)
+}
+
+// Place says where the message is in its source, as in "orders: topic shop, partition 3, offset 17".
+// It is empty for a tuple that derives from no single message, such as a window's row.
+func (m *Marks) Place() string {
+	if m.Number == 0 {
+		return LineageOf(m).Place
+	}
+	return LineageOf(m).Place + " " + strconv.FormatUint(m.Number-1, 10)
 }
 
 // Fork names a stream on which one message may become several rows, which a join further

@@ -6,13 +6,15 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
 )
 
 // ErrDamaged says that data is not in its format.
 var ErrDamaged = errors.New("the data is cut short or damaged")
 
-func appendText(dst []byte, text string) []byte {
+// AppendText appends a length, and the text.
+func AppendText(dst []byte, text string) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
 }
 
@@ -26,12 +28,16 @@ func AppendID(dst []byte, id topology.ID) []byte {
 type Reader struct {
 	Rest string
 	Err  error
+	// These are of the last tuple that was read, which the next mostly shares.
+	place   string
+	lineage turn.Rare[turn.Lineage]
 }
 
-func newReader(data []byte, what string, version byte) *Reader { //nolint:unparam // each format has a version of its own
+// newReader reads data whose format is from oldest to newest.
+func newReader(data []byte, what string, oldest, newest byte) *Reader {
 	r := &Reader{Rest: string(data)}
-	if got := r.byte(); r.Err == nil && got != version {
-		r.Fail(fmt.Errorf("%s have format %d, and this gale reads format %d; use a newer gale", what, got, version))
+	if got := r.byte(); r.Err == nil && (got < oldest || got > newest) {
+		r.Fail(fmt.Errorf("%s have format %d, and this gale reads format %d; use a newer gale", what, got, newest))
 	}
 	return r
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"github.com/galestream/gale/internal/turn"
@@ -28,6 +29,8 @@ const (
 	rareWritten   = 8
 	rareActed     = 16
 	rareReplayed  = 32
+	rarePlace     = 64
+	rareTrace     = 128
 )
 
 func flagIf(set bool, flag byte) byte {
@@ -38,7 +41,7 @@ func flagIf(set bool, flag byte) byte {
 }
 
 func tupleFlags(t *topology.Tuple) byte {
-	o, lineage := &t.Origin, t.Origin.Lineage.Get()
+	o, lineage := &t.Origin, turn.LineageOf(&t.Origin.Marks)
 	return flagIf(t.Past.Get().Row, flagRow) | flagIf(!t.Source.IsNull(), flagSource) | flagIf(lineage.Executors != "", flagExecutors) |
 		flagIf(o.Track != 0, flagTrack) | flagIf(o.Time != 0, flagTime) | flagIf(lineage.Rows != "", flagRows) | flagIf(rareFlags(t) != 0, flagRare)
 }
@@ -46,15 +49,19 @@ func tupleFlags(t *topology.Tuple) byte {
 func rareFlags(t *topology.Tuple) byte {
 	o, past := &t.Origin, t.Past.Get()
 	return flagIf(o.Named, rareNamed) | flagIf(o.Parked, rareParked) | flagIf(o.Recovered, rareRecovered) |
-		flagIf(past.Written != nil, rareWritten) | flagIf(t.MayHaveActed, rareActed) | flagIf(past.FirstReason != "", rareReplayed)
+		flagIf(past.Written != nil, rareWritten) | flagIf(t.MayHaveActed, rareActed) | flagIf(past.FirstReason != "", rareReplayed) |
+		flagIf(turn.LineageOf(&o.Marks).Place != "", rarePlace) | flagIf(o.Traced(), rareTrace)
 }
+
+// Encoder encodes the tuples of one record or batch. It writes a place that the tuple before had too as an empty text.
+type Encoder struct{ place string }
 
 // appendOptional appends a text unless it is empty, which a flag then says.
 func appendOptional(dst []byte, text string) []byte {
 	if text == "" {
 		return dst
 	}
-	return appendText(dst, text)
+	return AppendText(dst, text)
 }
 
 func (r *Reader) optional(flag byte) string {
@@ -64,12 +71,12 @@ func (r *Reader) optional(flag byte) string {
 	return r.Text()
 }
 
-func appendContent(dst []byte, t *topology.Tuple) []byte {
-	dst = appendText(dst, t.Fields.JSON())
+func (enc *Encoder) appendContent(dst []byte, t *topology.Tuple) []byte {
+	dst = AppendText(dst, t.Fields.JSON())
 	if !t.Source.IsNull() {
-		dst = appendText(dst, t.Source.JSON())
+		dst = AppendText(dst, t.Source.JSON())
 	}
-	lineage, past := t.Origin.Lineage.Get(), t.Past.Get()
+	lineage, past := turn.LineageOf(&t.Origin.Marks), t.Past.Get()
 	dst = appendOptional(appendOptional(dst, lineage.Executors), lineage.Rows)
 	if t.Origin.Track != 0 {
 		dst = binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, t.Origin.Track), t.Origin.Position)
@@ -83,7 +90,19 @@ func appendContent(dst []byte, t *topology.Tuple) []byte {
 	if past.Written != nil {
 		dst = appendWritten(dst, past.Written)
 	}
-	return appendOptional(dst, past.FirstReason)
+	dst = appendOptional(dst, past.FirstReason)
+	if lineage.Place != "" {
+		if lineage.Place == enc.place {
+			dst = append(dst, 0)
+		} else {
+			dst, enc.place = AppendText(dst, lineage.Place), lineage.Place
+		}
+		dst = binary.AppendUvarint(dst, t.Origin.Number)
+	}
+	if lineage.Trace.Parent != "" {
+		dst = AppendID(append(dst, lineage.Trace.Parent...), lineage.Trace.Watch)
+	}
+	return dst
 }
 
 func (r *Reader) content(flags byte, t *topology.Tuple) {
@@ -91,7 +110,7 @@ func (r *Reader) content(flags byte, t *topology.Tuple) {
 	if flags&flagSource != 0 {
 		t.Source = r.value()
 	}
-	t.Origin.Lineage = turn.RareOf(turn.Lineage{Executors: r.optional(flags & flagExecutors), Rows: r.optional(flags & flagRows)})
+	lineage := turn.Lineage{Executors: r.optional(flags & flagExecutors), Rows: r.optional(flags & flagRows)}
 	if flags&flagTrack != 0 {
 		t.Origin.Track, t.Origin.Position = r.Uint64(), r.Uvarint()
 		if t.Origin.Track == 0 {
@@ -110,8 +129,18 @@ func (r *Reader) content(flags byte, t *topology.Tuple) {
 			past.Written = r.written()
 		}
 		past.FirstReason = r.optional(rare & rareReplayed)
+		if rare&rarePlace != 0 {
+			r.place = cmp.Or(r.Text(), r.place)
+			lineage.Place, t.Origin.Number = r.place, r.Uvarint()
+		}
+		if rare&rareTrace != 0 {
+			lineage.Trace = turn.Trace{Parent: r.Take(turn.TraceparentBytes), Watch: r.ID()}
+		}
 	}
-	t.Past = turn.RareOf(past)
+	if lineage != r.lineage.Get() {
+		r.lineage = turn.RareOf(lineage)
+	}
+	t.Origin.Lineage, t.Past = r.lineage, turn.RareOf(past)
 }
 
 func (r *Reader) value() value.Value { return value.Trusted(r.Text()) }

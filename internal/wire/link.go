@@ -49,7 +49,7 @@ func AppendPacket(dst []byte, p *Packet) []byte {
 // DecodePacket decodes a packet, whose payload is then a part of data.
 func DecodePacket(data []byte) (p Packet, err error) {
 	head := data[:min(len(data), 2+6*binary.MaxVarintLen64)]
-	r := newReader(head, "the other worker's packets", LinkFormat)
+	r := newReader(head, "the other worker's packets", LinkFormat, LinkFormat)
 	p.From, p.Channel = r.uint32(), r.uint32()
 	switch kind := r.byte(); kind {
 	case packetConfirm:
@@ -71,24 +71,25 @@ func EncodeTuples(entries []backlog.Entry) []byte {
 	}
 	data := append(make([]byte, 0, size), LinkFormat)
 	var parent *topology.Port
+	var enc Encoder
 	for i := range entries {
 		e := &entries[i]
 		if e.Parent == parent {
 			data = append(data, tupleFlags(&e.Tuple))
 		} else {
 			parent = e.Parent
-			data = appendText(appendText(append(data, tupleFlags(&e.Tuple)|flagNewParent), parent.Component), parent.Stream)
+			data = AppendText(AppendText(append(data, tupleFlags(&e.Tuple)|flagNewParent), parent.Component), parent.Stream)
 		}
 		data = binary.LittleEndian.AppendUint64(AppendID(AppendID(data, e.ID), e.Origin.ID), e.Key)
 		data = appendNumbers(appendShare(data, e.Share), uint64(e.Born))
-		data = appendContent(data, &e.Tuple)
+		data = enc.appendContent(data, &e.Tuple)
 	}
 	return data
 }
 
 // DecodeTuples appends a batch's entries to dst.
 func DecodeTuples(dst []backlog.Entry, data []byte) ([]backlog.Entry, error) {
-	r := newReader(data, "the other worker's tuples", LinkFormat)
+	r := newReader(data, "the other worker's tuples", LinkFormat, LinkFormat)
 	var parent *topology.Port
 	for r.more() {
 		flags := r.byte()

@@ -8,7 +8,8 @@ import (
 	"github.com/galestream/gale/topology"
 )
 
-const storedFormat = 1
+// Format 2 is format 1 with two more flags, for a message's place and its trace.
+const firstStoredFormat, storedFormat = 1, 2
 
 // Stored is a tuple at rest: queued, parked or dead. It is also the layout of the kinds in kinds.go.
 type Stored struct {
@@ -55,18 +56,19 @@ func EncodeStored(tuples []Stored) []byte {
 	for i := range tuples {
 		size += usual + tuples[i].Size()
 	}
-	data := BeginStored(make([]byte, 0, size))
+	var enc Encoder
+	data := enc.Begin(make([]byte, 0, size))
 	for i := range tuples {
-		data = tuples[i].Append(data)
+		data = enc.Append(data, &tuples[i])
 	}
 	return data
 }
 
-// BeginStored appends what a record has before its tuples.
-func BeginStored(dst []byte) []byte { return append(dst, storedFormat) }
+// Begin appends what a record has before its tuples.
+func (*Encoder) Begin(dst []byte) []byte { return append(dst, storedFormat) }
 
-// Append appends the tuple to a record.
-func (s *Stored) Append(dst []byte) []byte {
+// Append appends a tuple to a record.
+func (enc *Encoder) Append(dst []byte, s *Stored) []byte {
 	var millis uint64
 	if !s.Time.IsZero() {
 		millis = uint64(s.Time.UnixMilli())
@@ -74,13 +76,13 @@ func (s *Stored) Append(dst []byte) []byte {
 	dst = append(dst, tupleFlags(&s.Tuple)|flagIf(s.Undecoded, flagUndecoded))
 	dst = binary.LittleEndian.AppendUint64(AppendID(AppendID(dst, s.ID), s.Origin.ID), s.Key)
 	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(s.Task)), millis)
-	dst = appendText(appendText(dst, s.Parent.Component), s.Parent.Stream)
-	return appendContent(appendText(dst, s.Reason), &s.Tuple)
+	dst = AppendText(AppendText(dst, s.Parent.Component), s.Parent.Stream)
+	return enc.appendContent(AppendText(dst, s.Reason), &s.Tuple)
 }
 
 // DecodeStored decodes one record.
 func DecodeStored(data []byte) ([]Stored, error) {
-	r := newReader(data, "the stored tuples", storedFormat)
+	r := newReader(data, "the stored tuples", firstStoredFormat, storedFormat)
 	var tuples []Stored
 	parent := &topology.Port{}
 	for r.more() {

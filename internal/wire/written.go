@@ -14,11 +14,11 @@ func appendWritten(dst []byte, w *turn.Written) []byte {
 		if e.Err != nil {
 			reason = e.Err.Error()
 		}
-		dst = appendText(appendText(appendNumbers(dst, uint64(e.Task+1)), e.Component), e.Stream)
-		dst = appendText(appendText(dst, e.Fields.JSON()), reason)
+		dst = AppendText(AppendText(appendNumbers(dst, uint64(e.Task+1)), e.Component), e.Stream)
+		dst = AppendText(AppendText(dst, e.Fields.JSON()), reason)
 	}
 	for _, c := range w.Changes {
-		dst = appendNumbers(appendText(appendText(dst, c.Key.Value.JSON()), c.Value.JSON()+c.Key.Kind.Mark()), c.Part, uint64(c.Due))
+		dst = appendNumbers(AppendText(AppendText(dst, c.Key.Value.JSON()), c.Value.JSON()+c.Key.Kind.Mark()), c.Part, uint64(c.Due))
 	}
 	return dst
 }

@@ -27,7 +27,7 @@ type Config struct {
 
 // SpoutInfo implements [topology.SpoutConfig].
 func (Config) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "cron", Doc: doc, Single: true, Positional: true, Triggers: true, TellsCaughtUp: true}
+	return topology.SpoutInfo{Type: "cron", Doc: doc, Single: true, Positional: true, Triggers: true, TellsCaughtUp: true, StableIDs: true}
 }
 
 // Streams implements [topology.SpoutConfig].

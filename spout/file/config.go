@@ -60,7 +60,7 @@ type Config struct {
 
 // SpoutInfo implements topology.SpoutConfig.
 func (Config) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "file", OnHost: true, Doc: doc, Positional: true, Single: true, MaxPending: 16384, CatchesUp: true, TellsCaughtUp: true, Rewinds: true}
+	return topology.SpoutInfo{Type: "file", OnHost: true, Doc: doc, Positional: true, Single: true, MaxPending: 16384, CatchesUp: true, TellsCaughtUp: true, Rewinds: true, StableIDs: true}
 }
 
 // Bookmark implements topology.Bookmarked. A place in a file is stored under the spout's name.

@@ -163,7 +163,7 @@ func (m *member) gather(b *batch, most int, field []byte) error {
 			b.text = append(b.text[:len(b.text)-1], field...)
 		}
 		m.at = at
-		b.add(topology.Message{ID: m.reader.at.ID, Position: at.Records, Err: err}, at)
+		b.add(topology.Message{ID: m.reader.at.ID, Position: at.Records, Place: m.lines, Number: uint64(rec.line), Err: err}, at)
 	}
 	return nil
 }

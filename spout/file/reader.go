@@ -81,7 +81,9 @@ type place struct {
 
 // reader makes numbered and identified records of a source.
 type reader struct {
-	name   string
+	name string
+	// lines names the input in dead letters.
+	lines  *topology.Place
 	source source
 	in     buffer
 	format recordFormat
@@ -97,7 +99,7 @@ type reader struct {
 func newReader(c Config, name string, src source, start place) (*reader, error) {
 	charset, err := c.charset()
 	r := &reader{
-		name: name, source: src, at: start, chain: start.ID,
+		name: name, lines: &topology.Place{Name: name, Unit: "line"}, source: src, at: start, chain: start.ID,
 		in:     buffer{verbatim: c.Format == topology.FormatBytes, charset: charset, line: 1, endingsFrom: 1},
 		format: &lines{format: c.Format, wholeArrays: c.WholeArrays, namedTable: tableName.MatchString(c.Path)},
 	}

@@ -112,7 +112,7 @@ func (s *spout) gather(buf []topology.Message, last bool) int {
 		}
 		var err error
 		s.text, err = s.appendFields(s.text, &rec)
-		buf[len(s.batch)] = topology.Message{ID: s.at.ID, Ref: s.at.Ref, Err: err}
+		buf[len(s.batch)] = topology.Message{ID: s.at.ID, Ref: s.at.Ref, Place: s.lines, Number: uint64(rec.line), Err: err}
 		s.batch = append(s.batch, emitted{s.at, int64(float64(s.in.taken) * scale), len(s.text)})
 	}
 	text, start := string(s.text), 0

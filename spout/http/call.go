@@ -28,7 +28,7 @@ func makeCall(r *http.Request, body []byte, lease *lease) (call topology.Call, n
 	if no != nil {
 		return call, no
 	}
-	call = topology.Call{Mode: topology.CallExecute, TextParameters: map[string]string{}}
+	call = topology.Call{Mode: topology.CallExecute, TextParameters: map[string]string{}, Traceparent: r.Header.Get(traceHeader)}
 	if reads(r) {
 		call.Mode = topology.CallRead
 	}

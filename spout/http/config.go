@@ -44,7 +44,7 @@ type TLS struct {
 
 // SpoutInfo implements topology.SpoutConfig.
 func (Config) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "http", Doc: doc, Consumes: true, Single: true, Listens: true, CatchesUp: true, TellsCaughtUp: true}
+	return topology.SpoutInfo{Type: "http", Doc: doc, Consumes: true, Single: true, Listens: true, CatchesUp: true, TellsCaughtUp: true, StableIDs: true}
 }
 
 // Streams implements topology.SpoutConfig.

@@ -22,6 +22,8 @@ const (
 	messageOverhead = 192
 )
 
+var traceHeader = http.CanonicalHeaderKey(topology.TraceHeader)
+
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
 // makeMessages returns all of a request's messages, or none. It measures them
@@ -67,7 +69,7 @@ func makeMessages(r *http.Request, config *Config, body []byte, lease *lease) ([
 	messages := make([]topology.Message, 0, count)
 	var text strings.Builder
 	text.Grow(int(size))
-	decoded := make([]byte, 0, 1024)
+	decoded, traceparent := make([]byte, 0, 1024), r.Header.Get(traceHeader)
 	for line, part := range parts {
 		var err error
 		if decoded, err = format.Append(decoded[:0], part); err != nil {
@@ -80,7 +82,7 @@ func makeMessages(r *http.Request, config *Config, body []byte, lease *lease) ([
 		text.WriteString(opening)
 		text.Write(decoded)
 		text.WriteString(closing)
-		messages = append(messages, topology.Message{Fields: value.Trusted(text.String()[start:])})
+		messages = append(messages, topology.Message{Fields: value.Trusted(text.String()[start:]), Traceparent: traceparent})
 	}
 	return messages, nil
 }

@@ -34,7 +34,7 @@ type Config struct {
 func (Config) SpoutInfo() topology.SpoutInfo {
 	return topology.SpoutInfo{
 		Type: "kafka", Doc: doc, Integration: kafka.Type, QuickPending: 16384,
-		Consumes: true, CatchesUp: true, TellsCaughtUp: true, Rewinds: true, CommitsLater: true, Timed: true,
+		Consumes: true, CatchesUp: true, TellsCaughtUp: true, Rewinds: true, CommitsLater: true, Timed: true, StableIDs: true,
 	}
 }
 

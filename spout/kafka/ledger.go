@@ -32,6 +32,7 @@ type partition struct {
 	// changes when the group's offset is reset, so that records which are read again count as new.
 	lineage uint64
 	id      topology.ID
+	named   *topology.Place // nil until a record is given
 	// owned says that the group has given it to this task, and taken says that it is taking it back.
 	owned, taken bool
 
@@ -62,6 +63,14 @@ func (p *partition) finished() position {
 		return p.open.Front().from
 	}
 	return p.next
+}
+
+// offsets names the partition in dead letters.
+func (p *partition) offsets() *topology.Place {
+	if p.named == nil {
+		p.named = &topology.Place{Name: fmt.Sprintf("topic %s, partition %d", p.topic, p.partition), Unit: "offset"}
+	}
+	return p.named
 }
 
 func (p *partition) dirty() bool { return !p.saved || p.finished().Offset != p.committed }

@@ -171,7 +171,7 @@ func (s *spout) deliver(ctx context.Context, o offer, buf []topology.Message) (n
 				err = failure
 				break
 			}
-			buf[n] = topology.Message{Fields: fields, Err: failure, Time: max(r.Timestamp.UnixMilli(), 0)}
+			buf[n] = topology.Message{Fields: fields, Err: failure, Time: max(r.Timestamp.UnixMilli(), 0), Traceparent: kafka.Traceparent(r)}
 			n, bytes = n+1, bytes+fields.Size()
 		}
 		decoded++
@@ -206,6 +206,7 @@ func (s *session) take(o offer, count int, buf []topology.Message) (n int) {
 		default:
 			buf[n].Ref, buf[n].ID = p.give(r), p.id.Child(topology.ID{}, uint64(r.Offset))
 			buf[n].Track, buf[n].Position = p.track(), uint64(r.Offset)+1
+			buf[n].Place, buf[n].Number = p.offsets(), uint64(r.Offset)
 			n++
 		}
 		s.backlog = s.backlog[1:]

@@ -33,7 +33,7 @@ type Config struct {
 func (Config) SpoutInfo() topology.SpoutInfo {
 	return topology.SpoutInfo{
 		Type: "nats", Doc: doc, Integration: nats.Type,
-		Single: true, Consumes: true, CatchesUp: true, TellsCaughtUp: true, Rewinds: true, Timed: true,
+		Single: true, Consumes: true, CatchesUp: true, TellsCaughtUp: true, Rewinds: true, Timed: true, StableIDs: true,
 	}
 }
 

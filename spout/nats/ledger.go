@@ -16,7 +16,9 @@ const sequenceBits = 52
 
 // ledger is what the spout knows of one consumer's messages. It recognises those that the server gives a second time.
 type ledger struct {
-	track topology.Track
+	// sequences names the stream in dead letters.
+	sequences *topology.Place
+	track     topology.Track
 	// base is what the messages' ids derive from. Only a rewind changes it.
 	base topology.ID
 	// epoch is the upper part of each ref.
@@ -61,6 +63,7 @@ func (l *ledger) follow(info *jetstream.ConsumerInfo, backlogEnd uint64) {
 		*l = ledger{
 			track: topology.Track{ID: track}, base: topology.ID{}.Named("nats").Named(info.Stream).Named(metadata[rewindKey]),
 			epoch: l.epoch + 1<<sequenceBits, held: map[uint64]string{}, finished: map[uint64]finish{}, backlogEnd: backlogEnd,
+			sequences: &topology.Place{Name: "stream " + info.Stream, Unit: "sequence"},
 		}
 	}
 	l.gathering = l.gathering || info.NumAckPending > 0
@@ -82,6 +85,7 @@ func (l *ledger) message(d delivery) topology.Message {
 	return topology.Message{
 		ID: l.base.Child(topology.ID{Lo: uint64(d.stored.UnixNano())}, d.sequence), Ref: l.epoch | d.sequence,
 		Track: l.track.ID, Position: d.sequence, Time: d.stored.UnixMilli(),
+		Place: l.sequences, Number: d.sequence, Traceparent: traceparent(d.Headers()),
 	}
 }
 

@@ -1,6 +1,7 @@
 package nats
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,7 +94,12 @@ func (s *subscriber) take(ctx context.Context, buf []topology.Message) (n int) {
 func (s *subscriber) message(m *client.Msg) topology.Message {
 	s.refs++
 	fields, err := s.config.decode(m.Subject, m.Header, m.Data)
-	return topology.Message{Ref: s.refs, Time: s.task.Clock.Now().UnixMilli(), Fields: fields, Err: err}
+	return topology.Message{Ref: s.refs, Time: s.task.Clock.Now().UnixMilli(), Traceparent: traceparent(m.Header), Fields: fields, Err: err}
+}
+
+// traceparent finds that header, which clients for NATS spell in either of two ways.
+func traceparent(header client.Header) string {
+	return cmp.Or(header.Get(topology.TraceHeader), header.Get("Traceparent"))
 }
 
 // Ack implements [topology.Spout].

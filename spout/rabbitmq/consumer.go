@@ -5,6 +5,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/galestream/gale/topology"
 )
 
 // role is what a consumer is for. place.go explains the last two.
@@ -83,9 +85,11 @@ func (s *session) giveBack(list *[]uint64) error {
 // without limit behind it.
 func (s *session) receive(c *consumer, deliveries <-chan amqp.Delivery) {
 	dec := decoder{format: s.config.Format}
-	parkAtCount := s.config.parkAtCount()
+	parkAtCount, queue := s.config.parkAtCount(), &topology.Place{Name: "queue " + s.config.Queue}
 	for d := range deliveries {
 		e := &entry{arrived: s.task.Clock.Now(), tag: d.DeliveryTag}
+		e.Place = queue
+		e.Traceparent, _ = d.Headers[topology.TraceHeader].(string)
 		if e.Err = s.conn.CheckHeaders(&d); e.Err != nil {
 			e.Fields = undecoded(&d)
 		} else {

@@ -27,7 +27,7 @@ type Config struct{}
 
 // SpoutInfo implements [topology.SpoutConfig].
 func (Config) SpoutInfo() topology.SpoutInfo {
-	return topology.SpoutInfo{Type: "start", Doc: doc, Single: true, Positional: true, Triggers: true, CatchesUp: true, TellsCaughtUp: true, Rewinds: true}
+	return topology.SpoutInfo{Type: "start", Doc: doc, Single: true, Positional: true, Triggers: true, CatchesUp: true, TellsCaughtUp: true, Rewinds: true, StableIDs: true}
 }
 
 // Streams implements [topology.SpoutConfig].

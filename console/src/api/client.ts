@@ -101,12 +101,12 @@ export const api = {
   /** Oldest first. An empty component means all. */
   letters: (name: string, component: string, offset: number, limit: number) => get<T.Letters>(of(name, '/dead'), { component, offset, limit }),
   letter: (name: string, id: string) => get<T.Letter>(of(name, `/dead/${encodeURIComponent(id)}`)),
-  /** Those ids, or with null all of the component's. They go to `to`, or if that is empty, back to where they failed. */
-  replay: (name: string, component: string, ids: string[] | null, to: string) => post<Outcome>(of(name, '/replay'), { component, ids, to }),
+  /** Those ids, or with null all of the component's. They go to `to`, or if that is empty, back to where they failed. `tuple` takes the place of a single letter's. */
+  replay: (name: string, component: string, ids: string[] | null, to: string, tuple = '') => post<Outcome>(of(name, '/replay'), { component, ids, to, tuple }),
 
   /** Calls hear until the signal is aborted. The first news, which may be empty, says that the tap is on. */
-  async tap(name: string, filter: { component: string; stream: string; where: string }, signal: AbortSignal, hear: (news: T.Tapped) => void) {
-    const response = await send('GET', of(name, '/tap'), filter, undefined, signal)
+  async tap(name: string, filter: T.TapFilter, signal: AbortSignal, hear: (news: T.Tapped) => void) {
+    const response = await send('GET', of(name, '/tap'), { ...filter }, undefined, signal)
     const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader()
     for (let rest = '', part = await reader?.read(); part?.value !== undefined; part = await reader?.read()) {
       const lines = (rest + part.value).split('\n')

@@ -267,6 +267,8 @@ export interface Letter {
   time: string
   component: string
   from: string
+  /** Where the message that it derives from is in its source. */
+  source?: string
   reason: string
   /** Why it first failed, if this is the failure of a replay. */
   firstReason?: string
@@ -286,8 +288,41 @@ export interface Letters {
   command: string
 }
 
+/** All tries of one tuple at one component. */
+export interface Step {
+  depth: number
+  kind: 'receive' | 'process' | 'call' | 'queue' | 'join'
+  component: string
+  worker: string
+  stream: string
+  waitNanos: number
+  durationNanos: number
+  retries: number
+  outcome: 'done' | 'dropped' | 'repeat' | 'failed' | 'retry' | 'unavailable' | 'parked' | 'waiting'
+  summary: string
+}
+
+/** What became of one message. Each step comes before its children. */
+export interface Tree {
+  trace: string
+  time: string
+  source: string
+  message: string
+  steps: Step[]
+  complete: boolean
+}
+
+export interface TapFilter {
+  component: string
+  stream: string
+  where: string
+  /** Traces are of the messages of the spouts that feed the component. */
+  show: 'tuples' | 'traces'
+}
+
 export interface Tapped {
   tuples: { time: string; stream: string; worker: string; tuple: string }[]
+  trees: Tree[]
   skipped: number
   tooLarge: number
   failed: number

@@ -36,10 +36,10 @@ export function DeadLetters({ name, component, steer }: { name: string; componen
   if (list.data && offset > 0 && offset >= total) setOffset(Math.max(0, Math.ceil(total / PAGE) - 1) * PAGE) // this page was replayed
   // Only what is in view can be replayed as selected.
   const selected = letters.map((letter) => letter.id).filter((id) => ticked.includes(id))
-  const replay = (ids: string[] | null) =>
+  const replay = (ids: string[] | null, edited?: string) =>
     run(async () => {
       setConfirming(false)
-      if (await steer(() => api.replay(name, component, ids, to))) {
+      if (await steer(() => api.replay(name, component, ids, to, edited))) {
         setOpen((letter) => (letter && ids?.includes(letter.id) === false ? letter : undefined))
       }
       list.reload()
@@ -69,7 +69,7 @@ export function DeadLetters({ name, component, steer }: { name: string; componen
         {list.data && total === 0 && <Empty title={component ? `${component} has no dead letters` : 'No dead letters'}>A tuple that fails for good is kept here with the reason, until you replay it.</Empty>}
         {letters.length > 0 && <Letters key={`${page?.component ?? ''} ${first}`} letters={letters} selected={selected} open={open?.id} onSelect={setTicked} onOpen={setOpen} />}
       </div>
-      {open && <LetterPanel name={name} letter={open} disabled={!ready} onReplay={() => replay([open.id])} onClose={() => setOpen(undefined)} />}
+      {open && <LetterPanel key={open.id} name={name} letter={open} disabled={!ready} onReplay={(edited) => replay([open.id], edited)} onClose={() => setOpen(undefined)} />}
       {confirming && (
         <Dialog
           title="Replay all dead letters?"

@@ -1,15 +1,19 @@
-import { RotateCcw } from 'lucide-react'
-import { useCallback } from 'react'
+import { Pencil, RotateCcw } from 'lucide-react'
+import { useCallback, useState } from 'react'
 import { api } from '../api/client'
 import { useLoad } from '../api/hooks'
 import type { Letter } from '../api/types'
+import { Code } from '../ui/Code'
 import { Notice, Panel } from '../ui/parts'
 import { moment } from './format'
 import { Tuple } from './parts'
+import { pretty } from './pretty'
 
-export function LetterPanel({ name, letter, disabled, onReplay, onClose }: { name: string; letter: Letter; disabled: boolean; onReplay: () => void; onClose: () => void }) {
+/** `onReplay` gets the text of the tuple if that was edited. */
+export function LetterPanel({ name, letter, disabled, onReplay, onClose }: { name: string; letter: Letter; disabled: boolean; onReplay: (edited?: string) => void; onClose: () => void }) {
   const load = useCallback(() => (letter.cut ? api.letter(name, letter.id) : Promise.resolve(letter)), [name, letter])
   const { data: entire, error } = useLoad(load)
+  const [edited, setEdited] = useState<string>()
   const [parent = '', stream = ''] = letter.from.split('.')
   return (
     <Panel label="Dead letter" header={<h2 className="clip">Dead letter of {letter.component}</h2>} onClose={onClose}>
@@ -20,6 +24,12 @@ export function LetterPanel({ name, letter, disabled, onReplay, onClose }: { nam
           <>
             <dt>From</dt>
             <dd>{letter.from}</dd>
+          </>
+        )}
+        {letter.source && (
+          <>
+            <dt>Source</dt>
+            <dd>{letter.source}</dd>
           </>
         )}
         <dt>Id</dt>
@@ -35,10 +45,18 @@ export function LetterPanel({ name, letter, disabled, onReplay, onClose }: { nam
       )}
       <h3>{letter.undecoded ? 'Message, which could not be decoded' : 'Tuple'}</h3>
       {error !== undefined && <Notice tone="bad">{error}</Notice>}
-      {entire && <Tuple tuple={entire.tuple} source={letter.undecoded ? undefined : { topology: name, component: parent, stream }} />}
-      <button type="button" className="primary" disabled={disabled} onClick={onReplay}>
-        <RotateCcw /> Replay this letter
-      </button>
+      {entire && edited === undefined && <Tuple tuple={entire.tuple} source={letter.undecoded ? undefined : { topology: name, component: parent, stream }} />}
+      {edited !== undefined && <Code label="Edited tuple" language="json" value={edited} onChange={setEdited} />}
+      <div className="row">
+        <button type="button" className="primary" disabled={disabled || edited?.trim() === ''} onClick={() => onReplay(edited)}>
+          <RotateCcw /> {edited === undefined ? 'Replay this letter' : 'Replay the edited tuple'}
+        </button>
+        {entire && (
+          <button type="button" onClick={() => setEdited(edited === undefined ? pretty(entire.tuple) : undefined)}>
+            <Pencil /> {edited === undefined ? 'Edit' : 'Discard the edit'}
+          </button>
+        )}
+      </div>
     </Panel>
   )
 }

@@ -1,27 +1,28 @@
 import { useEffect, useState } from 'react'
 import { api, ApiError } from '../api/client'
-import type { Tapped } from '../api/types'
+import type { TapFilter, Tapped, Tree } from '../api/types'
 
 export const MOST_TUPLES = 200
 const DRAW_EVERY = 250
 const RETRY_AFTER = 2000
 const BAD_REQUEST = 400
 
-export type Seen = Tapped['tuples'][number] & { id: number }
+export type Seen = (Tapped['tuples'][number] | Tree) & { id: number }
 
-interface Heard extends Omit<Tapped, 'tuples'> {
-  /** The last ones, newest first. */
-  tuples: Seen[]
+interface Heard extends Omit<Tapped, 'tuples' | 'trees'> {
+  /** The last tuples or trees, newest first. */
+  seen: Seen[]
   total: number
 }
 
-const nothing: Heard = { tuples: [], total: 0, skipped: 0, tooLarge: 0, failed: 0, failure: '' }
+const nothing: Heard = { seen: [], total: 0, skipped: 0, tooLarge: 0, failed: 0, failure: '' }
 
 function add(heard: Heard, news: Tapped): Heard {
-  const total = heard.total + news.tuples.length
-  const fresh = news.tuples.slice(-MOST_TUPLES).toReversed()
+  const all = [...news.tuples, ...news.trees]
+  const total = heard.total + all.length
+  const fresh = all.slice(-MOST_TUPLES).toReversed()
   return {
-    tuples: [...fresh.map((tuple, age) => ({ ...tuple, id: total - age })), ...heard.tuples].slice(0, MOST_TUPLES),
+    seen: [...fresh.map((one, age) => ({ ...one, id: total - age })), ...heard.seen].slice(0, MOST_TUPLES),
     total,
     skipped: heard.skipped + news.skipped,
     tooLarge: heard.tooLarge + news.tooLarge,
@@ -31,7 +32,7 @@ function add(heard: Heard, news: Tapped): Heard {
 }
 
 /** Taps a stream while `on`, and again after an outage. A tap that is off costs the workers nothing. */
-export function useTap(name: string, component: string, stream: string, where: string, on: boolean) {
+export function useTap(name: string, { component, stream, where, show }: TapFilter, on: boolean) {
   const [heard, setHeard] = useState(nothing)
   const [link, setLink] = useState<{ listening?: boolean; refusal?: string; outage?: string }>({})
   useEffect(() => {
@@ -61,7 +62,7 @@ export function useTap(name: string, component: string, stream: string, where: s
       // A tab in the background runs its timers once a minute, and a minute of tuples must not pile up.
       if (waiting.push(news) > MOST_TUPLES) draw()
     }
-    const connect = () => void api.tap(name, { component, stream, where }, ending.signal, hear).then(ended, ended)
+    const connect = () => void api.tap(name, { component, stream, where, show }, ending.signal, hear).then(ended, ended)
     connect()
     return () => {
       ending.abort()
@@ -69,6 +70,6 @@ export function useTap(name: string, component: string, stream: string, where: s
       clearTimeout(retry)
       setLink({})
     }
-  }, [name, component, stream, where, on])
+  }, [name, component, stream, where, show, on])
   return { ...heard, ...link, clear: () => setHeard(nothing) }
 }

@@ -21,9 +21,11 @@ var (
 	postgresReset = append([]string{
 		"SET SESSION AUTHORIZATION DEFAULT", "RESET ROLE", "RESET ALL", "CLOSE ALL", "UNLISTEN *", "DISCARD TEMP", postgresFormats,
 	}, postgresRelease...)
-	postgresLockTimeout = fmt.Sprintf("SELECT set_config('lock_timeout', '%d', true) WHERE current_setting('lock_timeout') = '0'", session.LockTimeout.Milliseconds())
+	// postgresTimeouts limits the wait for a lock, and how long a frozen worker keeps its own, unless the server has limits.
+	postgresTimeouts = fmt.Sprintf(`SELECT set_config(name, '%d', true) FROM (VALUES ('lock_timeout'), ('idle_in_transaction_session_timeout')) AS s (name)
+		WHERE current_setting(name) = '0'`, session.LockTimeout.Milliseconds())
 	// postgresBetween separates two runs that share a transaction.
-	postgresBetween = append(slices.Clip(postgresReset), postgresLockTimeout)
+	postgresBetween = append(slices.Clip(postgresReset), postgresTimeouts)
 )
 
 // postgresStateful gives a row if the query in $1 can reach a function that may change the
@@ -70,7 +72,7 @@ type finding struct {
 
 var postgresBegin = map[session.Access]string{
 	session.Reading:    "BEGIN READ ONLY",
-	session.Writing:    "BEGIN; " + postgresLockTimeout,
+	session.Writing:    "BEGIN; " + postgresTimeouts,
 	session.Standalone: "SELECT 1",
 }
 

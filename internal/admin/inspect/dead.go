@@ -27,7 +27,9 @@ type Letter struct {
 	Time      time.Time `json:"time"`
 	Component string    `json:"component"`
 	From      string    `json:"from"`
-	Reason    string    `json:"reason"`
+	// Source says where the message that it derives from is in its source, if that is known.
+	Source string `json:"source,omitempty"`
+	Reason string `json:"reason"`
 	// FirstReason is set for a letter whose replay failed.
 	FirstReason string `json:"firstReason,omitempty"`
 	Undecoded   bool   `json:"undecoded"`
@@ -35,7 +37,7 @@ type Letter struct {
 
 // LetterOf describes a stored letter.
 func LetterOf(l deadletter.Letter) Letter {
-	return Letter{l.ID.String(), l.Time, l.Component, l.Parent.String(), l.Reason, l.FirstReason(), l.Undecoded}
+	return Letter{l.ID.String(), l.Time, l.Component, l.Parent.String(), l.Origin.Place(), l.Reason, l.FirstReason(), l.Undecoded}
 }
 
 // Runs reports whether a topology is running or is about to, in the fleet or under `gale run`.

@@ -19,25 +19,29 @@ import (
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/beat"
+	"github.com/galestream/gale/topology/value"
 )
 
 // Replay queues the letters that match for the components that failed them, and
 // returns how many. [Box.Begin] also checks and follows them.
 func (b *Box) Replay(ctx context.Context, match func(Letter) bool) (int, error) {
-	return b.requeue(ctx, match, "")
+	return b.requeue(ctx, Request{Match: match})
 }
 
-// requeue addresses the letters to the component to, or without one to their own.
+// requeue edits the letters that match, and addresses them to the request's To, or without one to their own components.
 //
 // A letter that may have had its effect keeps its id, so that its destination can tell
 // a repeat. Any other gets a fresh one, since a destination may remember the old id
 // with its refusal.
-func (b *Box) requeue(ctx context.Context, match func(Letter) bool, to string) (int, error) {
-	return b.remove(ctx, match, func(ctx context.Context, letters []Letter) error {
-		target := cmp.Or(to, letters[0].Component)
+func (b *Box) requeue(ctx context.Context, request Request) (int, error) {
+	return b.remove(ctx, request.Match, func(ctx context.Context, letters []Letter) error {
+		target := cmp.Or(request.To, letters[0].Component)
 		tuples := make([]wire.Stored, len(letters))
 		for i, letter := range letters {
 			t := &tuples[i]
+			if err := request.edit(&letter); err != nil {
+				return err
+			}
 			*t = letter.Stored
 			past := letter.Past.Get()
 			past.FirstReason = cmp.Or(past.FirstReason, letter.Reason)
@@ -75,28 +79,58 @@ type Request struct {
 	Targets Targets
 	// To takes every letter in place of the component that failed it, unless it is empty.
 	To string
+	// Edit, unless it is nil, returns the tuple that is to be replayed in place of a letter's.
+	Edit func(Letter) (value.Value, error)
 }
 
-// ErrTarget says that [Request.To] cannot take the letters.
-var ErrTarget = errors.New("nothing was replayed")
+// ErrRefused says that a request does not fit its letters.
+var ErrRefused = errors.New("nothing was replayed")
 
-// check refuses a To that the topology lacks, or that is of the wrong kind for a letter.
+// edit gives a letter the tuple that Edit makes of it.
+func (r Request) edit(l *Letter) error {
+	if r.Edit == nil {
+		return nil
+	}
+	fields, err := r.Edit(*l)
+	switch {
+	case err != nil:
+	case fields.Kind() != value.KindObject:
+		err = fmt.Errorf("it gives %.60s, and a tuple is an object", fields)
+	case fields.Size() > topology.MaxTupleBytes:
+		err = fmt.Errorf("it gives a tuple of %d bytes; the limit is %d", fields.Size(), topology.MaxTupleBytes)
+	}
+	if err != nil {
+		return fmt.Errorf("the edit of %.12s: %w", l.ID, err)
+	}
+	if l.Source.JSON() == l.Fields.JSON() { // it was joined
+		l.Source = fields
+	}
+	l.Fields = fields
+	return nil
+}
+
+// check refuses an Edit that fails for a letter, and a To that the topology lacks or that is of the wrong kind for one.
 // A spout would hand a bolt's tuple to all of its children, and a bolt cannot decode.
 func (r Request) check(ctx context.Context, b *Box) error {
-	if r.To == "" {
+	if r.To == "" && r.Edit == nil {
 		return nil
 	}
 	toSpout, found := r.Targets[r.To]
-	if !found {
-		return fmt.Errorf("%w: %s has no component %q; it has %q", ErrTarget, b.name, r.To, slices.Sorted(maps.Keys(r.Targets)))
+	if !found && r.To != "" {
+		return fmt.Errorf("%w: %s has no component %q; it has %q", ErrRefused, b.name, r.To, slices.Sorted(maps.Keys(r.Targets)))
 	}
 	return b.Each(ctx, func(l Letter) error {
-		switch {
-		case !r.Match(l):
+		if !r.Match(l) {
+			return nil
+		}
+		switch err := r.edit(&l); {
+		case err != nil:
+			return fmt.Errorf("%w: %w", ErrRefused, err)
+		case r.To == "":
 		case toSpout && (l.Parent.Component != l.Component || l.Past.Get().Row):
-			return fmt.Errorf("%w: %q is a spout, and the letters of %q need a bolt", ErrTarget, r.To, l.Component)
+			return fmt.Errorf("%w: %q is a spout, and the letters of %q need a bolt", ErrRefused, r.To, l.Component)
 		case !toSpout && l.Undecoded:
-			return fmt.Errorf("%w: the letters of %q need a running spout to decode them, which %q is not", ErrTarget, l.Component, r.To)
+			return fmt.Errorf("%w: the letters of %q need a running spout to decode them, which %q is not", ErrRefused, l.Component, r.To)
 		}
 		return nil
 	})
@@ -121,8 +155,9 @@ func (b *Box) Begin(ctx context.Context, request Request) (*Replay, error) {
 		return nil, err
 	}
 	gone := map[string]int{}
-	queued, err := b.requeue(ctx, func(l Letter) bool {
-		if !request.Match(l) {
+	chosen := request.Match
+	request.Match = func(l Letter) bool {
+		if !chosen(l) {
 			return false
 		}
 		_, found := request.Targets[cmp.Or(request.To, l.Component)]
@@ -130,7 +165,8 @@ func (b *Box) Begin(ctx context.Context, request Request) (*Replay, error) {
 			gone[l.Component]++
 		}
 		return found
-	}, request.To)
+	}
+	queued, err := b.requeue(ctx, request)
 	return &Replay{b, end, earlier + queued, gone}, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/galestream/gale/internal/store"
+	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 )
@@ -78,7 +79,7 @@ func (q *Spout) fill(ctx context.Context, buf []topology.Message, wait bool) (in
 		return 0, topology.Unavailable(err)
 	}
 	for i, item := range items {
-		buf[i] = topology.Message{ID: item.ID, Ref: item.Ref, Stream: item.Parent.Stream, Fields: item.Fields}
+		buf[i] = topology.Message{ID: item.ID, Ref: item.Ref, Stream: item.Parent.Stream, Fields: item.Fields, Traceparent: item.Origin.Trace().Parent}
 		if item.Undecoded {
 			buf[i].Err = errors.New(item.Reason)
 		}
@@ -97,6 +98,9 @@ func toStored(messages []topology.Message) []wire.Stored {
 		t.ID, t.Parent, t.Fields = m.ID, port, m.Fields
 		if t.ID.IsZero() {
 			t.ID = fresh.Child(topology.ID{}, uint64(i))
+		}
+		if len(m.Traceparent) >= turn.TraceparentBytes { // a later version of the header has more parts, which Gale does not read
+			t.Origin.SetTrace(turn.Trace{Parent: m.Traceparent[:turn.TraceparentBytes]})
 		}
 		if m.Err != nil {
 			t.Undecoded, t.Reason = true, m.Err.Error()

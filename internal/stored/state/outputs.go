@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/internal/wire"
 )
 
@@ -104,7 +105,7 @@ func (t *Table) addOutput(l label, tuple *wire.Stored) (bytes int64) {
 
 func (t *Table) countOutput(group int, s *wire.Stored, sign int) (bytes int64) {
 	const fixed = 64 + labelBytes
-	size := fixed + s.Size() + len(s.Origin.Lineage.Get().Executors) + len(s.Parent.Component) + len(s.Parent.Stream)
+	size := fixed + s.Size() + len(turn.LineageOf(&s.Origin.Marks).Executors) + len(s.Parent.Component) + len(s.Parent.Stream)
 	bytes = int64(sign * size)
 	t.stats.Outputs += sign
 	t.stats.OutputBytes += bytes

@@ -153,9 +153,10 @@ func appendOutputs(data []byte, list []output, of span) []byte {
 		data = appendLabel(data, out.label)
 	}
 	start := len(data)
-	data = wire.BeginStored(data)
+	var enc wire.Encoder
+	data = enc.Begin(data)
 	for out := range unfinished(list, of) {
-		data = out.Append(data)
+		data = enc.Append(data, &out.Stored)
 	}
 	return slices.Insert(data, start, appendInt(nil, len(data)-start)...)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/galestream/gale/worker/internal/graph"
 	"github.com/galestream/gale/worker/internal/observe"
 	"github.com/galestream/gale/worker/internal/observe/meter"
+	"github.com/galestream/gale/worker/internal/tracer"
 )
 
 // Services are what all components of one start of a topology use.
@@ -33,8 +34,11 @@ type Services struct {
 	Secrets      *observe.Secrets
 	// Observer is nil outside a simulation.
 	Observer observe.Observer
-	Stdin    io.Reader
-	Stdout   io.Writer
+	// Tracer is nil in a simulation. Worker is this one's name in a fleet.
+	Tracer *tracer.Tracer
+	Worker string
+	Stdin  io.Reader
+	Stdout io.Writer
 	// OnRunaway is told of each run of jq or JavaScript that cannot be stopped.
 	OnRunaway func()
 }
@@ -54,6 +58,8 @@ type Component struct {
 	Emitted   []*meter.Counter
 	Taps      []tap.Point
 	Delivered tap.Point
+	// Picks is where watchers pick a spout's messages to trace.
+	Picks tap.Point
 	// Answering has the calls that the bolt is running.
 	Answering observe.UnderWay
 	// Parked counts the tuples that this start has parked.

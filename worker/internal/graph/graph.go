@@ -145,6 +145,22 @@ func (g *Graph) Node(ref string) *Node {
 	return nil
 }
 
+// Receivers returns how many tasks, joins and queues at least get a tuple that is emitted on a port.
+func (g *Graph) Receivers(port topology.Port) (count int) {
+	for _, n := range g.Nodes {
+		for i := range n.Parents {
+			switch in := n.Bolt.Inputs[i]; {
+			case in.From != port || in.Grouping.Kind == grouping.Direct || in.Grouping.Kind == grouping.Custom:
+			case in.Grouping.Kind == grouping.All && !in.Durable && n.Join == nil:
+				count += n.Parallelism
+			default:
+				count++
+			}
+		}
+	}
+	return count
+}
+
 // MaxPending returns the most messages that all spouts together can have in flight.
 func (g *Graph) MaxPending() (pending int) {
 	for _, n := range g.Nodes {

@@ -20,14 +20,19 @@ type event struct {
 // A stored event is ["HEAD",FIELDS], so that its fields are neither escaped nor
 // scanned. HEAD is the base64 of its id, its origin's id, its key and its time, and
 // then of its parent, its stream, its executors and its rows, with a zero byte between them.
-const fixedBytes = 48
+// An event that has a place or a trace has them before its parent, behind the byte noted.
+const fixedBytes, noted = 48, "\x01"
 
 func encode(t *topology.Tuple) value.Value {
 	head := wire.AppendID(wire.AppendID(make([]byte, 0, 128), t.ID), t.Origin.ID)
 	head = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(head, t.Key), uint64(t.Origin.Time))
+	lineage := turn.LineageOf(&t.Origin.Marks)
+	if lineage.Place != "" || t.Origin.Traced() {
+		head = wire.AppendText(wire.AppendText(append(head, noted...), lineage.Place), lineage.Trace.Parent)
+		head = wire.AppendID(binary.AppendUvarint(head, t.Origin.Number), lineage.Trace.Watch)
+	}
 	head = append(append(head, t.Parent.Component...), 0)
 	head = append(append(head, t.Parent.Stream...), 0)
-	lineage := t.Origin.Lineage.Get()
 	head = append(append(append(head, lineage.Executors...), 0), lineage.Rows...)
 	return value.Trusted(`["` + base64.RawStdEncoding.EncodeToString(head) + `",` + t.Fields.JSON() + "]")
 }
@@ -37,10 +42,18 @@ func decode(stored value.Value) topology.Tuple {
 	text, fields, _ := strings.Cut(stored.JSON()[len(`["`):], `",`)
 	head, _ := base64.RawStdEncoding.DecodeString(text)
 	word := func(i int) uint64 { return binary.LittleEndian.Uint64(head[8*i:]) }
-	parent, rest, _ := strings.Cut(string(head[fixedBytes:]), "\x00")
+	var marks turn.Marks
+	var lineage turn.Lineage
+	rest, hasNotes := strings.CutPrefix(string(head[fixedBytes:]), noted)
+	if hasNotes {
+		r := wire.Reader{Rest: rest}
+		lineage.Place, lineage.Trace.Parent, marks.Number, lineage.Trace.Watch = r.Text(), r.Text(), r.Uvarint(), r.ID()
+		rest = r.Rest
+	}
+	parent, rest, _ := strings.Cut(rest, "\x00")
 	stream, rest, _ := strings.Cut(rest, "\x00")
-	executors, rows, _ := strings.Cut(rest, "\x00")
-	marks := turn.Marks{Lineage: turn.RareOf(turn.Lineage{Executors: executors, Rows: rows})}
+	lineage.Executors, lineage.Rows, _ = strings.Cut(rest, "\x00")
+	marks.Lineage = turn.RareOf(lineage)
 	return topology.Tuple{
 		ID:     topology.ID{Hi: word(0), Lo: word(1)},
 		Origin: topology.Origin{ID: topology.ID{Hi: word(2), Lo: word(3)}, Time: int64(word(5)), Marks: marks},

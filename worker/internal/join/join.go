@@ -130,8 +130,14 @@ func (j *Join) combine(key *turn.Key, last *topology.Tuple) topology.Tuple {
 		ID: id, Parent: first.Parent, Key: first.Key, Fields: fields, Source: fields,
 		Origin: topology.Origin{
 			ID: first.Origin.ID, Track: last.Origin.Track, Position: last.Origin.Position, Time: last.Origin.Time,
-			Marks: turn.Marks{Lineage: first.Origin.Lineage, Parked: last.Origin.Parked, Recovered: last.Origin.Recovered},
+			Marks: turn.Marks{Lineage: first.Origin.Lineage, Number: first.Origin.Number, Parked: last.Origin.Parked, Recovered: last.Origin.Recovered},
 		},
+	}
+	// A tuple has one trace. That of the last event comes first, since its watcher is the likeliest to be waiting.
+	if last.Origin.Traced() {
+		joined.Origin.SetTrace(last.Origin.Trace())
+	} else if i := slices.IndexFunc(j.events, func(e event) bool { return e.Origin.Traced() }); i >= 0 {
+		joined.Origin.SetTrace(j.events[i].Origin.Trace())
 	}
 	if j.plan.Key.IsSet() {
 		joined.Key = key.Hash

@@ -83,6 +83,7 @@ func (tx *Transaction) stage(done *TurnResult, router *route.Router, e *turn.Emi
 	case stream == nil || s.plan == nil || e.Stream == topology.ErrorStream:
 	case s.plan.Defers:
 		o.Origin = topology.Origin{ID: o.ID}
+		o.Origin.SetTrace(input.Origin.Trace())
 	case s.Watermarker != nil && !stream.Passes:
 		// A result is a message of its own, which follows this bolt's watermark.
 		o.Origin.ID, o.Origin.Track, o.Origin.Time = o.ID, 0, cmp.Or(e.Time, o.Origin.Time)
@@ -160,14 +161,17 @@ func (tx *Transaction) consume(i int, e *backlog.Entry, result turn.Result) {
 		return
 	}
 	s.shares = append(s.shares, e.Share)
+	// A tuple that failed can come again with its id: as a message that was mended and sent
+	// under its name, or as the replay of one that may have had its effect.
+	mayReturn := result.Err != nil && (e.Origin.Named || e.MayHaveActed)
+	if s.Receipts != nil && !mayReturn {
+		s.receipted = append(s.receipted, e.ID)
+	}
 	if tx.inputs[i].repeat {
 		s.c.Repeats.Add(1)
 		return
 	}
 	s.table.Seal(false)
-	// A tuple that failed can come again with its id: as a message that was mended and sent
-	// under its name, or as the replay of one that may have had its effect.
-	mayReturn := result.Err != nil && (e.Origin.Named || e.MayHaveActed)
 	if hash := tx.changes.Keys[i].Hash; hash != 0 && !mayReturn {
 		s.table.Consume(grouping.Group(hash), &e.Tuple)
 	}

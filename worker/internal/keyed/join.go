@@ -9,6 +9,7 @@ import (
 
 	"github.com/galestream/gale/grouping"
 	"github.com/galestream/gale/internal/backlog"
+	"github.com/galestream/gale/internal/trace"
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
@@ -73,14 +74,18 @@ func (j *Join) Put(entries []backlog.Entry) {
 		}
 		switch {
 		case errs[i] != nil:
+			j.c.TraceStep(trace.Join, &e.Tuple, j.Index, trace.Failed, 0)
 			reason := "join: " + j.c.Secrets.Scrub(errs[i]).Error()
 			j.table.Emit(j.table.FirstGroup(), new(wire.JoinOutput(wire.JoinFailed, e.Tuple, reason, time.UnixMilli(e.Born))))
 		case j.table.Seen(group, &e.Tuple):
 			j.c.Repeats.Add(1)
+			j.c.TraceStep(trace.Join, &e.Tuple, j.Index, trace.Repeat, 0)
 		default:
 			j.table.Consume(group, &e.Tuple)
+			j.c.TraceStep(trace.Join, &e.Tuple, j.Index, trace.Waiting, 0)
 			if joined, fired := j.join.Add(now, &keys[i], &e.Tuple); fired {
 				joined.Source = value.Null // it is the same as Fields
+				j.c.TraceStep(trace.Join, &joined, j.Index, trace.Done, 1)
 				j.table.Emit(group, new(wire.JoinOutput(wire.Joined, joined, "", time.UnixMilli(e.Born))))
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/galestream/gale/internal/stored/state"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/receipt"
 	"github.com/galestream/gale/worker/internal/observe"
 	"github.com/galestream/gale/worker/internal/tracking"
 )
@@ -49,6 +50,10 @@ func NewState(opts Options, wake func()) *State {
 	}
 	s.store, s.over = newStore(opts, r), bolt.Timed() && opts.Time == Over
 	s.salt = s.run.Epoch.Named(s.c.Qualified())
+	if bolt.Bolt.ExactlyOnce {
+		s.Receipts = receipt.NewBook(receipt.Writer{Run: s.run.Epoch, Round: s.run.Round, Task: opts.Index}, s.run.Clock)
+		s.Receipts.OnRepeat = func() { s.c.Repeats.Add(1) }
+	}
 	return s
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/galestream/gale/internal/stored/state"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
+	"github.com/galestream/gale/topology/receipt"
 	"github.com/galestream/gale/worker/internal/component"
 	"github.com/galestream/gale/worker/internal/control"
 	"github.com/galestream/gale/worker/internal/graph"
@@ -79,6 +80,8 @@ type store struct {
 	broken  chan struct{} // closed if the state cannot be read
 	wake    chan struct{} // for Keep
 	written beacon.Beacon // a record is durable
+	// Receipts is set for a bolt with exactly_once, which must hear when its tuples' ids are durable.
+	Receipts *receipt.Book
 	// repairing says that mu is held for long.
 	repairing atomic.Bool
 
@@ -86,6 +89,7 @@ type store struct {
 	table         *state.Table  // nil until it is loaded
 	recovered     uint64        // the table's last output at that time
 	shares        []ack.Share   // of the inputs in the next record
+	receipted     []topology.ID // of those inputs, if there are Receipts
 	cuts, durable uint64        // how many records have been begun, and written
 	unsaved       time.Duration // live time that no record has
 	partial       time.Duration // live time that the table has not had
@@ -124,6 +128,7 @@ func (s *store) Keep() {
 		return
 	}
 	defer s.leave(log)
+	var receipted []topology.ID
 	for s.run.Life.Going() {
 		var record *state.Record
 		began := time.Now()
@@ -140,6 +145,7 @@ func (s *store) Keep() {
 		}
 		busy := len(s.shares) >= route.BatchTuples && !s.run.Limits.Lockstep
 		s.shares = s.shares[:0]
+		receipted, s.receipted = s.receipted, receipted[:0]
 		s.cuts++
 		s.mu.Unlock()
 
@@ -156,6 +162,9 @@ func (s *store) Keep() {
 		}
 		news, hurry := s.passage.Release(s.table.Finished()), s.hurry
 		s.mu.Unlock()
+		if len(receipted) > 0 {
+			s.Receipts.Release(receipted)
+		}
 		acks.Flush()
 		s.Tracker.Pass(s.pump.Source, news)
 		s.written.Notify()
@@ -306,7 +315,7 @@ func (s *store) NextDue(clock state.Clock) (due, live int64, found bool) {
 
 // addTo adds the table's sizes to a status, and returns them.
 func (s *store) addTo(status *observe.ComponentStatus) (stats state.Stats) {
-	status.Stateful = status.Stateful || s.Domain.Kind == graph.Join || s.c.Bolt.State != nil
+	status.Stateful = status.Stateful || s.Domain.Kind == graph.Join || s.c.Bolt.HasValues()
 	if !s.lockUnlessRepairing() {
 		return stats
 	}

@@ -209,6 +209,19 @@ func (tx *Transaction) refuse(change *turn.Change) error {
 	return nil
 }
 
+// IsRepeat reports whether the state had counted the turn's tuple i already.
+func (tx *Transaction) IsRepeat(i int) bool { return tx.inputs[i].repeat }
+
+// ChangedKey returns the JSON of a key whose state the turn's tuple i has changed, or "".
+func (tx *Transaction) ChangedKey(i int) string {
+	if slices.Contains(tx.changes.Deferred, i) {
+		return tx.changes.Keys[i].Value.JSON()
+	} else if at := slices.IndexFunc(tx.changes.List, func(c turn.Change) bool { return c.Input == i }); at >= 0 {
+		return tx.changes.List[at].Key.Value.JSON()
+	}
+	return ""
+}
+
 // counts reports whether the changes and the emits of the turn's tuple i are to be stored.
 func (tx *Transaction) counts(results []turn.Result, i int) bool {
 	return results[i].Reached && results[i].Err == nil && !tx.inputs[i].repeat

@@ -95,7 +95,7 @@ func (k *Keyer) of(event value.Value, paths [][]string) (turn.Key, error) {
 	k.values = k.values[:0]
 	for _, path := range paths {
 		field, found := event.Find(path...)
-		if !found && k.bolt.Bolt.State != nil {
+		if !found && k.bolt.Bolt.HasValues() {
 			return turn.Key{}, fmt.Errorf("its key %s is missing; check the spelling in the input's fields, or filter such tuples out", strings.Join(path, "."))
 		}
 		k.values = append(k.values, field)

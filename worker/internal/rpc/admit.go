@@ -37,6 +37,8 @@ func (ce *callee) admit(request *call.Request, mode topology.CallMode) error {
 		return bad("the row limit must be a whole number from 1 to %d", topology.MaxRowLimit)
 	case request.BatchSize < 0 || request.BatchSize > topology.MaxRowLimit:
 		return bad("the batch size must be a whole number from 1 to %d", topology.MaxRowLimit)
+	case c.Bolt.ExactlyOnce && !c.Bolt.HasValues():
+		return bad("it has exactly_once, so only its inputs can run it; send it a tuple, or call a bolt without that setting")
 	case ce.state != nil: // a read runs nothing, so it can neither write nor close a cycle
 		return ce.state.admit(request)
 	case request.Browse != nil:

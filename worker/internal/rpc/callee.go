@@ -13,6 +13,7 @@ import (
 
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/call"
+	"github.com/galestream/gale/internal/trace"
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker/internal/control"
@@ -20,6 +21,7 @@ import (
 	"github.com/galestream/gale/worker/internal/operator"
 	"github.com/galestream/gale/worker/internal/route"
 	"github.com/galestream/gale/worker/internal/task"
+	"github.com/galestream/gale/worker/internal/tracer"
 )
 
 // callee answers the calls to one bolt on this worker.
@@ -67,7 +69,19 @@ var errMoving = topology.Unavailable(errors.New("its worker is handing it over")
 
 func (ce *callee) handle(ctx context.Context, request *call.Request) call.Answer {
 	c, start := ce.bolt, time.Now()
-	answer, err := ce.answer(ctx, request)
+	origin := ce.originOf(request)
+	var span tracer.Span
+	if origin.Traced() {
+		span = tracer.Begin(&origin)
+	}
+	answer, err := ce.answer(ctx, request, origin)
+	if origin.Traced() {
+		described := c.NewSpan(trace.Call, &topology.Tuple{ID: origin.ID}, ce.task.Index, start)
+		if err != nil {
+			c.FailSpan(described, trace.Failed, err)
+		}
+		c.Tracer.Record(span, described)
+	}
 	if request.Browse != nil { // someone who looks at the bolt must not change its figures
 		return respond(c, request, answer, err)
 	}
@@ -102,7 +116,7 @@ func respond(c *operator.Operator, request *call.Request, answer call.Answer, er
 	return call.Answer{Response: *failed, Moving: moving, Acted: answer.Acted}
 }
 
-func (ce *callee) answer(ctx context.Context, request *call.Request) (answer call.Answer, err error) {
+func (ce *callee) answer(ctx context.Context, request *call.Request, origin topology.Origin) (answer call.Answer, err error) {
 	executes := request.Mode == topology.CallExecute
 	mode := cmp.Or(request.Mode, topology.CallRead)
 	if executes || mode == topology.CallRead {
@@ -129,8 +143,8 @@ func (ce *callee) answer(ctx context.Context, request *call.Request) (answer cal
 		return ce.state.answer(ctx, request, mode == topology.CallMono)
 	}
 
-	tuple, err := ce.tupleOf(request)
-	if err != nil {
+	tuple := topology.Tuple{ID: origin.ID, Origin: origin, Parent: &topology.Port{Stream: "call"}, MayHaveActed: request.Repeated}
+	if tuple.Fields, err = parameters(ce.bolt.Bolt.Parameters, &request.Call); err != nil {
 		return answer, err
 	}
 	rows := collected{callee: ce, limit: cmp.Or(request.RowLimit, topology.DefaultRowLimit)}
@@ -147,15 +161,20 @@ func (ce *callee) answer(ctx context.Context, request *call.Request) (answer cal
 	return answer, nil
 }
 
-// tupleOf returns the tuple that the bolt gets for a call.
-func (ce *callee) tupleOf(request *call.Request) (topology.Tuple, error) {
-	fields, err := parameters(ce.bolt.Bolt.Parameters, &request.Call)
-	tuple := topology.Tuple{ID: topology.NewID(), Parent: &topology.Port{Stream: "call"}, Fields: fields, MayHaveActed: request.Repeated}
+// originOf returns the id and the trace of the tuple that a call stands for. A bolt's call is traced if its
+// tuple is, and a call from outside may begin a trace.
+func (ce *callee) originOf(request *call.Request) (origin topology.Origin) {
+	origin.ID = topology.NewID()
 	if request.Key != "" {
-		tuple.ID = topology.ID{}.Named(ce.bolt.Qualified()).Named(request.Key)
+		origin.ID = topology.ID{}.Named(ce.bolt.Qualified()).Named(request.Key)
 	}
-	tuple.Origin.ID = tuple.ID
-	return tuple, err
+	switch fromBolt := len(request.Chain) > 0; {
+	case fromBolt && len(request.Traceparent) == turn.TraceparentBytes:
+		origin.SetTrace(turn.Trace{Parent: request.Traceparent, Watch: request.Watch})
+	case !fromBolt && request.Browse == nil && ce.bolt.Tracer.Exports():
+		origin.SetTrace(ce.bolt.Tracer.Admit(request.Traceparent, topology.ID{}, time.Now().UnixMilli()))
+	}
+	return origin
 }
 
 // serve runs a call once it has a place, the lease, and the rate limit's leave.

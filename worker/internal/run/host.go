@@ -18,6 +18,7 @@ import (
 	"github.com/galestream/gale/topology/setting"
 	"github.com/galestream/gale/worker/internal/keyed"
 	"github.com/galestream/gale/worker/internal/observe"
+	"github.com/galestream/gale/worker/internal/tracer"
 )
 
 // Host is what a process gives all of its instances. It is safe for concurrent use.
@@ -28,6 +29,8 @@ type Host struct {
 	Env     setting.Env
 	Stdin   io.Reader
 	Stdout  io.Writer
+	// Tracer may be nil.
+	Tracer *tracer.Tracer
 	// Drain is the longest that a stop may take.
 	Drain time.Duration
 	// OnOverrun, which may be nil, is as in the worker's options.

@@ -156,6 +156,7 @@ func (h *Host) New(opts Options) *Instance {
 
 func (h *Host) services(opts Options) component.Services {
 	s := component.Services{FullPlan: opts.Plan, Secrets: new(observe.Secrets), Observer: opts.Observer, Stdin: h.Stdin, Stdout: h.Stdout, OnRunaway: h.onRunaway}
+	s.Tracer, s.Worker = h.Tracer, opts.Worker
 	s.Run = control.NewRun(control.Options{
 		Topology: opts.Plan.Name, Epoch: opts.Epoch, Round: opts.Round, Store: h.Session.Store, Clock: h.Clock,
 		Scheduler: opts.Scheduler, Limits: opts.Limits, Lease: opts.Lease,

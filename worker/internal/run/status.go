@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/galestream/gale/internal/tap"
@@ -39,13 +40,24 @@ func (in *Instance) Status() observe.Status {
 }
 
 func (in *Instance) serveTaps() (err error) {
-	in.taps, err = tap.Serve(tap.Host{Conn: in.Conn, Store: in.Run.Store, Topology: in.Plan.Name, Worker: in.Worker, Find: in.findPoints})
+	in.taps, err = tap.Serve(tap.Host{Conn: in.Conn, Store: in.Run.Store, Topology: in.Plan.Name, Worker: in.Options.Worker, Find: in.findPoints})
 	return err
 }
 
 // findPoints returns the places at which a tap sees the tuples that it asks for.
 func (in *Instance) findPoints(filter tap.Filter) (points []*tap.Point, err error) {
 	c := in.Routes.Component(filter.Component)
+	if filter.Watcher != 0 && (c != nil || filter.Component == "") {
+		for _, spout := range in.Routes.Components {
+			if spout.Spout != nil && (c == nil || c.DescendsFrom(spout.Node)) {
+				points = append(points, &spout.Picks)
+			}
+		}
+		if len(points) == 0 {
+			return nil, fmt.Errorf("no spout sends messages to %s, so there are none to trace", cmp.Or(filter.Component, in.Plan.Name))
+		}
+		return points, nil
+	}
 	if c == nil {
 		var refs []string
 		for _, n := range in.graph.Nodes {

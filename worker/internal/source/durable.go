@@ -14,6 +14,7 @@ import (
 	"github.com/galestream/gale/internal/progress"
 	"github.com/galestream/gale/internal/stored/durable"
 	"github.com/galestream/gale/internal/stored/queue"
+	"github.com/galestream/gale/internal/trace"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker/internal/component"
@@ -136,6 +137,7 @@ func (d *DurableInput) Keep() {
 func (d *DurableInput) store(q *durable.Queue, entries []backlog.Entry, acks *route.Acks) bool {
 	tuples := make([]wire.Stored, len(entries))
 	for i := range entries {
+		d.c.TraceStep(trace.Queue, &entries[i].Tuple, 0, trace.Done, 1)
 		tuples[i] = wire.Stored{Tuple: entries[i].Tuple, Time: time.UnixMilli(entries[i].Born)}
 	}
 	for len(tuples) > 0 {

@@ -8,9 +8,11 @@ import (
 	"github.com/galestream/gale/internal/ack"
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/stored/queue"
+	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker/internal/component"
+	"github.com/galestream/gale/worker/internal/graph"
 	"github.com/galestream/gale/worker/internal/route"
 )
 
@@ -18,6 +20,7 @@ import (
 type roots struct {
 	c      *component.Component
 	task   int
+	graph  *graph.Graph
 	router *route.Router
 	// replayed has the dead letters that the messages were, if they were. Their fresh ids must stay.
 	replayed []queue.Item
@@ -27,11 +30,14 @@ type roots struct {
 	salt, fresh topology.ID
 	count       uint64
 	canonical   []byte
+	// place is that of the last message, and lineage names it.
+	place   *topology.Place
+	lineage turn.Rare[turn.Lineage]
 }
 
 func newRoots(routes *route.Table, c *component.Component, task int) *roots {
 	return &roots{
-		c: c, task: task, router: routes.NewRouter(c, task), mayReturn: c.Spout.ID.IsSet(),
+		c: c, task: task, graph: routes.Graph, router: routes.NewRouter(c, task), mayReturn: c.Spout.ID.IsSet(),
 		salt: c.Run.Epoch.Named(c.Run.Topology).Named(c.Ref), fresh: topology.NewID(),
 	}
 }
@@ -42,6 +48,7 @@ func (r *roots) emit(messages []topology.Message, shares []ack.Share) {
 	var letters []wire.Stored
 	root := backlog.Entry{Born: r.c.Run.Clock.Now().UnixMilli()}
 	root.Origin.Named = r.mayReturn
+	mayTrace := r.c.Tracer.Exports() || r.c.Picks.Watched()
 	for i := range messages {
 		m := &messages[i]
 		stream := cmp.Or(m.Stream, topology.DefaultStream)
@@ -52,6 +59,12 @@ func (r *roots) emit(messages []topology.Message, shares []ack.Share) {
 		}
 		root.ID, err = r.identify(m, &root.Tuple, err)
 		root.Origin.ID, root.Origin.Track, root.Origin.Position, root.Origin.Time = root.ID, m.Track, m.Position, m.Time
+		if r.locate(&root, m); r.replayed != nil {
+			root.Origin.Lineage, root.Origin.Number = r.replayed[i].Origin.Lineage, r.replayed[i].Origin.Number
+		}
+		if mayTrace {
+			r.trace(&root, m, stream, err)
+		}
 		if err == nil {
 			r.router.Emit(&root, r.router.Stream(stream), m.Fields, m.To.Task(), 0)
 			r.router.Done(&root)

@@ -12,6 +12,7 @@ import (
 	"github.com/galestream/gale/worker/internal/control"
 	"github.com/galestream/gale/worker/internal/keyed"
 	"github.com/galestream/gale/worker/internal/operator"
+	"github.com/galestream/gale/worker/internal/tracer"
 )
 
 // executor runs a task's turns, one at a time.
@@ -29,6 +30,7 @@ type executor struct {
 	tuples []topology.Tuple
 	ledger turn.Ledger
 	rows   storedRows
+	traced []tracedTry
 	start  time.Time // of the try under way
 	// conclude is what follows the Execute call under way.
 	conclude func(*executor, operator.Outcome) (ok bool)
@@ -182,8 +184,12 @@ func (x *executor) concludeTurn(outcome operator.Outcome) (ok bool) {
 func (x *executor) execute(entries []backlog.Entry) operator.Outcome {
 	plan := x.c.Bolt
 	x.tuples = slices.Grow(x.tuples[:0], len(entries))[:len(entries)]
+	x.traced = x.traced[:0]
 	for i := range entries {
 		x.tuples[i] = entries[i].Tuple
+		if origin := &x.tuples[i].Origin; origin.Traced() {
+			x.traced = append(x.traced, tracedTry{input: i, span: tracer.Begin(origin)})
+		}
 	}
 	ledger := x.ledger.Reset(len(entries), turn.Host{Halt: x.run.HaltFlag(), SpillAt: storeRowsFrom, Sleep: x.run.Sleep, Inbox: x.inbox})
 	if x.rows.whole { // the bolt has been run, and only its rows are left to send
@@ -196,7 +202,8 @@ func (x *executor) execute(entries []backlog.Entry) operator.Outcome {
 		x.tx.Guard(ledger)
 	case x.c.Spools():
 		call.Spill = x.storeRows
-	case plan.Script == nil && len(plan.Checks) == 0:
+	}
+	if plan.Script == nil && len(plan.Checks) == 0 && !x.c.Spools() {
 		ledger.Unheard = x.router.Unheard
 	}
 	if plan.Script != nil && !x.tuples[0].IsTick() { // a tick is in no turn of the backlog

@@ -8,6 +8,7 @@ import (
 	"github.com/galestream/gale/internal/backlog"
 	"github.com/galestream/gale/internal/stored/queue"
 	"github.com/galestream/gale/internal/stored/resume"
+	"github.com/galestream/gale/internal/trace"
 	"github.com/galestream/gale/internal/turn"
 	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/worker/internal/keyed"
@@ -63,6 +64,7 @@ func (t *Task) store(entries []backlog.Entry, acks *route.Acks) bool {
 			acks.Add(e.Share)
 		} else {
 			tuples, shares = append(tuples, t.parked(&e)), append(shares, e.Share)
+			t.c.TraceStep(trace.Process, &e.Tuple, t.Index, trace.Parked, 0)
 		}
 	}
 	log, topic := resume.Log(t.run.Store, t.run.Topology), t.Parking.Topic(t.c.Ref, t.run.Round)

@@ -28,9 +28,13 @@ func (x *executor) finish(outcome operator.Outcome, took time.Duration) (ok bool
 	if x.c.Spools() {
 		done.Emissions = x.settleStoredRows(&done.Results[0], done.Emissions)
 	}
+	for i := range x.traced {
+		x.traced[i].result = done.Results[x.traced[i].input]
+	}
 	if !x.scheduleRetries(done.Results, outcome.TimedOut) {
 		return false
 	}
+	x.recordTries(&done)
 	for i, r := range done.Results {
 		if r.Err != nil {
 			done.Letters = append(done.Letters, x.c.Fail(done.Entries[i].Tuple, x.Index, r.Err))

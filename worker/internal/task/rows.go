@@ -136,7 +136,7 @@ func (f rowFeed) Send(rows []queue.Item, shares []ack.Share) {
 	defer f.emitting.Unlock()
 	for i := range rows {
 		parent, e := f.turn.Entries[0], rows[i].Emission()
-		parent.Share = shares[i]
+		parent.Share, parent.Origin.Lineage = shares[i], f.tuples[0].Origin.Lineage // which names the span of this try
 		parent.Share.Root += f.rootOffset
 		f.router.Pass(&parent, &e, rows[i].ID.Lo)
 		f.router.Done(&parent)

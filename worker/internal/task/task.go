@@ -121,6 +121,9 @@ func (t *Task) Open(rows *spool.Spool) error {
 	}
 	services := c.NewTask(t.Index)
 	services.Concurrency = t.concurrency
+	if t.State != nil {
+		services.Receipts = t.State.Receipts
+	}
 	if c.Bolt.Info.Async && !t.run.Limits.Lockstep { // a simulation's clock stands still only within a turn
 		t.inbox = turn.NewInbox(t.Wake)
 		services.Inbox, services.Hurry = t.inbox, t.run.Intake.Done()
