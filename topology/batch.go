@@ -74,11 +74,16 @@ func (b *Batch) EmitDirect(i, task int, stream string, fields value.Value) {
 // EmitIfHeard is [Batch.Emit] for fields that take work to make, and are seldom read,
 // such as a sink's receipts. If nothing would see them, the tuple is only counted.
 func (b *Batch) EmitIfHeard(i int, stream string, fields func() value.Value) {
-	if b.ledger.Unheard != nil && b.ledger.Unheard(stream) {
-		b.ledger.Add(turn.Emission{Input: i, Stream: stream, Task: -1, Unheard: true})
-	} else {
+	if b.Heard(stream) {
 		b.Emit(i, stream, fields())
+	} else {
+		b.ledger.Add(turn.Emission{Input: i, Stream: stream, Task: -1, Unheard: true})
 	}
+}
+
+// Heard reports whether anything would see the fields of a tuple on a stream.
+func (b *Batch) Heard(stream string) bool {
+	return b.ledger.Unheard == nil || !b.ledger.Unheard(stream)
 }
 
 // Forward emits tuple i as it is.

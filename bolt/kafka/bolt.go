@@ -45,6 +45,7 @@ func (b *bolt) Execute(ctx context.Context, batch *topology.Batch) error {
 		p.outdated = true
 	}
 	round := b.prepare(ctx, batch)
+	b.producer.heard = batch.Heard(topology.DefaultStream)
 	err := b.producer.send(ctx, round)
 	for _, m := range round {
 		switch {

@@ -33,6 +33,8 @@ type producer struct {
 	compression string
 	// receipts is nil without exactly_once.
 	receipts *receiptTopic
+	// heard says that something reads what is emitted for the batch under way.
+	heard bool
 
 	// client keeps its batches within their topics' limits before compression, but a broker
 	// counts after it. So a record that may be over its limit is sent by itself through

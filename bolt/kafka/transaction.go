@@ -37,23 +37,34 @@ func (p *producer) transact(ctx context.Context, client *kgo.Client, round []*me
 	if err := client.BeginTransaction(); err != nil {
 		return p.giveUp(round, err)
 	}
-	if err := p.writeAll(ctx, client, round); refused(err) {
+	// A receipt that has the records' offsets must wait for them. Any other goes with its records.
+	proof, unsent := book.Begin(), round
+	if p.heard {
+		err, unsent = p.writeAll(ctx, client, round), nil
+	}
+	if err == nil {
+		var result []byte
+		for _, m := range round {
+			if p.heard {
+				result = m.appendResult(result[:0])
+			}
+			proof.Add(m.tuple, result)
+		}
+		err = p.writeAll(ctx, client, append(unsent, p.messagesOf(proof)...))
+	}
+	if err == nil {
+		err = client.EndTransaction(ctx, kgo.TryCommit)
+	}
+	if err == nil {
+		proof.Committed()
+		return nil
+	}
+	if proof.Failed(); slices.ContainsFunc(round, func(m *message) bool { return refused(m.err) }) {
 		return p.abort(ctx, client, round, err)
-	} else if err != nil {
-		return p.giveUp(round, err)
 	}
-	proof := book.Begin()
-	var result []byte
-	for _, m := range round {
-		result = m.appendResult(result[:0])
-		proof.Add(m.tuple, result)
-	}
-	if err := p.commit(ctx, client, proof); err != nil {
-		unanswered := topology.Classify(p.giveUp(round, err))
-		unanswered.MayHaveActed = true
-		return &unanswered
-	}
-	return nil
+	unanswered := topology.Classify(p.giveUp(round, err))
+	unanswered.MayHaveActed = true
+	return &unanswered
 }
 
 // writeAll is [producer.produce] that returns the first failure of any message, and a refusal before any other.
@@ -70,25 +81,15 @@ func (p *producer) writeAll(ctx context.Context, client *kgo.Client, round []*me
 	return err
 }
 
-// commit adds a receipt and the deletion of the obsolete ones to the open transaction, and commits that.
-func (p *producer) commit(ctx context.Context, client *kgo.Client, proof *receipt.Receipt) error {
-	var own []*message
+// messagesOf returns those that store a receipt, and delete the obsolete ones.
+func (p *producer) messagesOf(proof *receipt.Receipt) (own []*message) {
 	for _, key := range proof.Obsolete {
 		own = append(own, &message{record: kgo.Record{Topic: p.receipts.name, Key: []byte(key)}})
 	}
 	if !proof.Empty() {
 		own = append(own, &message{record: kgo.Record{Topic: p.receipts.name, Key: []byte(proof.Key), Value: proof.Data}})
 	}
-	err := p.writeAll(ctx, client, own)
-	if err == nil {
-		err = client.EndTransaction(ctx, kgo.TryCommit)
-	}
-	if err != nil {
-		proof.Failed()
-	} else {
-		proof.Committed()
-	}
-	return err
+	return own
 }
 
 // abort takes back a round in which the broker has refused some record. All of its messages are
@@ -124,7 +125,7 @@ func (p *producer) tidy() {
 	defer cancel()
 	client, proof := cmp.Or(p.client, p.roomy), p.task.Receipts.Begin()
 	if client != nil && len(proof.Obsolete) > 0 && client.BeginTransaction() == nil {
-		_ = p.commit(ctx, client, proof)
+		_ = client.EndTransaction(ctx, p.writeAll(ctx, client, p.messagesOf(proof)) == nil)
 	}
 }
 
@@ -136,11 +137,15 @@ func (m *message) appendResult(dst []byte) []byte {
 	return dst
 }
 
-// restore is the inverse of appendResult, and marks the message as written.
+// restore is the inverse of appendResult, and marks the message as written. If nothing was reading
+// the bolt when the message was written, the result is empty, and each number is -1.
 func (m *message) restore(result []byte) {
 	next := func() int64 {
 		n, size := binary.Varint(result)
-		result = result[max(size, 0):]
+		if size <= 0 {
+			return -1
+		}
+		result = result[size:]
 		return n
 	}
 	m.record.Partition, m.record.Offset, m.record.Timestamp, m.err = int32(next()), next(), time.UnixMilli(next()), nil
