@@ -217,9 +217,8 @@ func (c *call) emitRow(window *pane, final bool, at int64) {
 	}
 }
 
-func (c *call) row(window *pane, final bool) (_ value.Value, err error) {
-	c.text, err = c.layout.appendRow(c.text[:0], window, final, c.key.store)
-	return value.Trusted(string(c.text)), err
+func (c *call) row(window *pane, final bool) (value.Value, error) {
+	return c.layout.row(&c.text, window, final, c.key.store)
 }
 
 // ReadState implements [topology.StateReader]. It lists the rows of the key's open windows.

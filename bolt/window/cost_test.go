@@ -46,13 +46,13 @@ func (s *table) Load(key *turn.Key, part uint64) value.Value {
 	return s.of(key).values[part]
 }
 
-func (s *table) Next(key *turn.Key, from uint64) (part uint64, found bool) {
-	s.reads++
+func (s *table) Next(key *turn.Key, from uint64) (part uint64, v value.Value, found bool) {
 	parts := s.of(key).parts
 	if i, _ := slices.BinarySearch(parts, from); i < len(parts) {
-		return parts[i], true
+		return parts[i], s.Load(key, parts[i]), true
 	}
-	return 0, false
+	s.reads++
+	return 0, value.Null, false
 }
 
 func (s *table) set(c turn.Change) {

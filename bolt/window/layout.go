@@ -114,17 +114,25 @@ func (l *layout) try(inputs []aggregate.Input, key value.Value, panes ...*pane) 
 // fits reports whether a pane that was merged from others can be stored.
 func (l *layout) fits(p *pane) bool { return l.try(l.noInputs, value.Null, p) == nil }
 
-// appendRow appends a window's row. With an error, the row has null for each aggregate that it lacks.
-func (l *layout) appendRow(dst []byte, window *pane, final bool, store *aggregate.Store) (_ []byte, failure error) {
-	dst = append(append(dst, `{"key":`...), store.State.Key().JSON()...)
-	dst = appendTime(append(dst, `,"start":"`...), window.start, l.zone)
-	dst = append(appendTime(append(dst, `","end":"`...), window.end, l.zone), '"')
+// row returns a window's row, which it writes in scratch. With an error, the row has null for each aggregate that it lacks.
+func (l *layout) row(scratch *[]byte, window *pane, final bool, store *aggregate.Store) (_ value.Value, failure error) {
+	dst, starts := (*scratch)[:0], make([]int, 0, 24)
+	member := func(prefix string) {
+		dst, starts = append(dst, prefix...), append(starts, len(dst)+1)
+	}
+	member(`{"key":`)
+	dst = append(dst, store.State.Key().JSON()...)
+	member(`,"start":"`)
+	dst = append(appendTime(dst, window.start, l.zone), '"')
+	member(`,"end":"`)
+	dst = append(appendTime(dst, window.end, l.zone), '"')
 	if l.marksFinal {
-		dst = strconv.AppendBool(append(dst, `,"final":`...), final)
+		member(`,"final":`)
+		dst = strconv.AppendBool(dst, final)
 	}
 	for i := range l.columns {
 		col, err := &l.columns[i], window.err
-		dst = append(dst, col.prefix...)
+		member(col.prefix)
 		from := len(dst)
 		switch {
 		case err != nil:
@@ -140,7 +148,8 @@ func (l *layout) appendRow(dst []byte, window *pane, final bool, store *aggregat
 			dst, failure = append(dst[:from], "null"...), cmp.Or(failure, col.failed(err))
 		}
 	}
-	return append(dst, '}'), failure
+	*scratch = append(dst, '}')
+	return value.BuiltObject(*scratch, starts), failure
 }
 
 // appendTime writes RFC 3339, which has no way to give the seconds of an offset. Those of the distant past have some.

@@ -85,7 +85,7 @@ func TestAPercentileIsRoundAndRefusesExtremes(t *testing.T) {
 // know its values when they come again.
 func TestStoredAggregatesKeepTheirMeaning(t *testing.T) {
 	const settings = `{"size":"4s","aggregate":{"many":{"approx_distinct":".v"},"few":{"approx_distinct":".v % 20"},` +
-		`"p":{"percentile":".v % 100 - 20","at":90},"exact":{"distinct":".v % 10"},"top":{"top":".v","by":"-.v","n":2}}}`
+		`"p":{"percentile":".v % 100 - 20","at":90},"exact":{"distinct":".v % 10 / 2"},"top":{"top":".v","by":"-.v","n":2}}}`
 	stored, err := os.ReadFile("testdata/sketches-1.json")
 	if err != nil {
 		t.Fatal(err)
@@ -96,4 +96,17 @@ func TestStoredAggregatesKeepTheirMeaning(t *testing.T) {
 		feed(t, k, again, strconv.Itoa)
 		expect(t, k.Expire(t.Context(), 4000), `"many":1997,"few":20,"p":69,"exact":10,"top":`+top)
 	}
+}
+
+func TestDistinctKnowsANumberHoweverItIsSpelt(t *testing.T) {
+	ctx, k := t.Context(), topologytest.NewKeeper(open(t, `{"size":"1s","aggregate":{"n":{"distinct":".v"}}}`))
+	for _, same := range [][]string{
+		{"1", "1.0", "10e-1"}, {"0", "-0", "0.0"}, {"-1"}, {"11"}, {`"1"`}, {"1.00000000000000000001"},
+		{"9007199254740991", "9007199254740991.0"}, {"9007199254740992", "9.007199254740992e15"}, {"9007199254740993", "9007199254740993.0"},
+	} {
+		for _, v := range same {
+			expect(t, k.Execute(ctx, at(1, v)))
+		}
+	}
+	expect(t, k.Expire(ctx, topology.Forever), `"n":9}`)
 }

@@ -156,11 +156,11 @@ func (cells keyCells) Load(key *turn.Key, part uint64) value.Value {
 	return value.Null
 }
 
-func (cells keyCells) Next(key *turn.Key, from uint64) (part uint64, found bool) {
+func (cells keyCells) Next(key *turn.Key, from uint64) (part uint64, v value.Value, found bool) {
 	if i := cells.search(key.Kind, from); i < len(cells) && cells[i].Key.Kind == key.Kind {
-		return cells[i].Part, true
+		return cells[i].Part, cells[i].Value, true
 	}
-	return 0, false
+	return 0, value.Null, false
 }
 
 // A reader has no batch, and so no way to other keys.

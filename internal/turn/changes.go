@@ -13,8 +13,8 @@ import (
 type StoredState interface {
 	// Load returns a value, or null.
 	Load(key *Key, part uint64) value.Value
-	// Next returns the key's lowest part that is at least from, and may have a value.
-	Next(key *Key, from uint64) (part uint64, found bool)
+	// Next returns the key's lowest part that is at least from, with its value, which may be null.
+	Next(key *Key, from uint64) (part uint64, v value.Value, found bool)
 	// Locate returns the zero key for one that is not this task's.
 	Locate(key value.Value) Key
 	// Keys gives those that have a part 0.
@@ -114,14 +114,14 @@ func (c *Changes) Parts(key *Key, from uint64) iter.Seq2[uint64, value.Value] {
 	return func(yield func(uint64, value.Value) bool) {
 		c.written.catchUp(c.List)
 		for at := from; ; at++ {
-			part, found := c.Stored.Next(key, at)
-			if own, has := c.written.next(key.ID, at); has && (!found || own < part) {
-				part, found = own, true
+			part, v, found := c.Stored.Next(key, at)
+			if own, has := c.written.next(key.ID, at); has && (!found || own <= part) {
+				part, v, found = own, c.Get(key, own), true
 			}
 			if !found {
 				return
 			}
-			if v := c.Get(key, part); !v.IsNull() && !yield(part, v) || part == math.MaxUint64 {
+			if !v.IsNull() && !yield(part, v) || part == math.MaxUint64 {
 				return
 			}
 			at = part

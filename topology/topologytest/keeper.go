@@ -156,13 +156,13 @@ type cells map[topology.ID]turn.Cell
 
 func (s cells) Load(key *turn.Key, part uint64) value.Value { return s[key.Cell(part)].Value }
 
-func (s cells) Next(key *turn.Key, from uint64) (part uint64, found bool) {
+func (s cells) Next(key *turn.Key, from uint64) (part uint64, v value.Value, found bool) {
 	for _, c := range s {
 		if c.Key.ID == key.ID && c.Part >= from && (!found || c.Part < part) {
-			part, found = c.Part, true
+			part, v, found = c.Part, c.Value, true
 		}
 	}
-	return part, found
+	return part, v, found
 }
 
 func (cells) Locate(key value.Value) turn.Key {

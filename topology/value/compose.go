@@ -17,25 +17,26 @@ func Object(members ...Member) Value {
 	for _, m := range members {
 		size += len(m.Name) + m.Value.Size() + len(`"":,`)
 	}
-	var text strings.Builder
-	var name [64]byte
-	text.Grow(size)
-	text.WriteByte('{')
+	room := indexBytes(len(members), size)
+	data, starts := append(make([]byte, room, room+size), '{'), make([]int, 0, 16)
 	for i, m := range members {
 		if i > 0 {
-			text.WriteByte(',')
+			data = append(data, ',')
 		}
-		text.Write(AppendString(name[:0], m.Name))
-		text.WriteByte(':')
-		text.WriteString(m.Value.JSON())
+		starts = append(starts, len(data)-room)
+		data = append(append(AppendString(data, m.Name), ':'), m.Value.JSON()...)
 	}
-	text.WriteByte('}')
-	return Value{raw: text.String()}
+	return withIndex(append(data, '}'), room, starts)
 }
 
 // Array returns an array of the given elements.
 func Array(elements ...Value) Value {
+	size := 2
+	for _, element := range elements {
+		size += element.Size() + len(",")
+	}
 	var text strings.Builder
+	text.Grow(size)
 	text.WriteByte('[')
 	for i, element := range elements {
 		if i > 0 {
@@ -49,9 +50,12 @@ func Array(elements ...Value) Value {
 
 // With returns the object v with one member replaced, or added at the end.
 func (v Value) With(name string, member Value) Value {
-	var members []Member
-	replaced := false
-	for n, m := range v.Members() {
+	if v.Kind() != KindObject {
+		v = Object()
+	}
+	members, replaced := make([]Member, 0, 16), false
+	for n, part := range v.Part().Members() {
+		m := Trusted(part.Text)
 		if n == name {
 			m, replaced = member, true
 		}

@@ -15,6 +15,9 @@ import (
 //
 // Each member that a path of names leads to has an entry, in the order in which they end, so
 // an object's entry follows those of its members. The last entry is for the message itself.
+//
+// An object that Gale builds has an index too. It is its own message, with no text around it, and
+// only its own members have entries. An object without entries for its members is scanned.
 type index []byte
 
 const (
@@ -41,6 +44,45 @@ func AppendIndexed(dst []byte, start int, data []byte) (_ []byte, ok bool) {
 	members.add(len(opening), len(data), 0)
 	binary.LittleEndian.PutUint16(members[1:], uint16(members.count()))
 	return append(append(dst[:start], append(members, opening...)...), data...), true
+}
+
+// leastIndexed is the size below which scanning an object costs less than giving it an index.
+const leastIndexed = 48
+
+// indexBytes returns the size of the index for an object that is being built, or zero if it gets none.
+func indexBytes(members, size int) int {
+	if size < leastIndexed || size > maxIndexedBytes || members >= maxEntries {
+		return 0
+	}
+	return headerBytes + (members+1)*entryBytes
+}
+
+// withIndex takes over data, which is room for an index and then an object without spaces. starts
+// says where in that object each member's name begins.
+func withIndex(data []byte, room int, starts []int) Value {
+	text := unsafe.String(&data[room], len(data)-room)
+	if room == 0 || len(text) > maxIndexedBytes {
+		return Value{raw: text}
+	}
+	members := append(index(data[:0]), indexTag, 0, 0)
+	for i, start := range starts {
+		next := len(text)
+		if i+1 < len(starts) {
+			next = starts[i+1]
+		}
+		members.add(start, next-len(","), i)
+	}
+	members.add(0, len(text), 0)
+	return Value{text, math.Copysign(0, -1)}
+}
+
+// BuiltObject is [Trusted] for a copy of text, which is an object without spaces between its members.
+// starts says where each member's name begins, so that later lookups need not scan for it.
+func BuiltObject(text []byte, starts []int) Value {
+	room := indexBytes(len(starts), len(text))
+	data := make([]byte, room+len(text))
+	copy(data[room:], text)
+	return withIndex(data, room, starts)
 }
 
 // Indexed is [Trusted] for text that may start with what [AppendIndexed] appended.
@@ -92,7 +134,7 @@ func (v Value) followIndex(path []string) (text string, rest []string) {
 		i, found = nextMember(v.raw, i+1, rest[0])
 	}
 	message, start := v.raw[offset:], 0
-	for n := 1; len(rest) > 0 && message[start] == '{'; rest = rest[1:] {
+	for n := 1; len(rest) > 0 && within > 0; rest = rest[1:] {
 		if n, start = v.member(message, n+1, n+within, rest[0]); n == 0 {
 			return "", nil
 		}

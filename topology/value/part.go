@@ -17,20 +17,23 @@ type Part struct {
 }
 
 // The Place of an object within a message is how far its entry lies before its text. aroundMessage
-// is the Place of the fields themselves, which have no entry.
-const aroundMessage = 1
+// is the Place of the fields themselves, which have no entry unless they are a built object.
+const aroundMessage, builtObject = 1, entryBytes
 
 // Part returns v with its index, if it has one.
 func (v Value) Part() Part {
-	if math.Signbit(v.mark) {
-		return Part{v.raw, aroundMessage}
+	if !math.Signbit(v.mark) {
+		return Part{Text: v.JSON()}
 	}
-	return Part{Text: v.JSON()}
+	if offset, _, _ := v.entry(1); offset == 0 {
+		return Part{v.raw, builtObject}
+	}
+	return Part{v.raw, aroundMessage}
 }
 
 // Value returns p, which must not be missing, as a value. That has an index only if p is the whole of one that had.
 func (p Part) Value() Value {
-	if p.Place == aroundMessage {
+	if p.Place == aroundMessage || p.Place == builtObject {
 		return Value{p.Text, math.Copysign(0, -1)}
 	}
 	return Trusted(p.Text)
@@ -46,6 +49,9 @@ func (p Part) entries() (index Value, message string, within int) {
 
 // partOf returns the text of v's nth entry as a part.
 func (v Value) partOf(n int, text string) Part {
+	if _, _, within := v.entry(n); within == 0 {
+		return Part{Text: text}
+	}
 	return Part{text, uint32(uintptr(unsafe.Pointer(unsafe.StringData(text)))-uintptr(unsafe.Pointer(unsafe.StringData(v.raw)))) + uint32(n*entryBytes)}
 }
 

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -42,8 +43,30 @@ func TestPartsAgreeWithValues(t *testing.T) {
 			compare(t, fields.Part(), fields.Clone())
 			compare(t, fields.Clone().Part(), fields.Clone())
 		}
+		inner := Object(Field("b", MustParse(other)), Field(`a"`, String("long enough to be given an index of its own")))
+		built := Object(Field("a", MustParse(message)), Field("ab", inner), Field("a", Int(1)), Field("", Null))
+		for _, v := range []Value{inner, built, built.With("ab", Int(2)), built.With("c", inner), built.Part().Value()} {
+			plain := Trusted(v.JSON())
+			compare(t, v.Part(), plain)
+			for _, path := range [][]string{{"a"}, {"ab", "b"}, {"ab", `a"`}, {"c", "b", "a"}, {"none", "a"}, {""}} {
+				if got, want := v.Get(path...), plain.Get(path...); got.JSON() != want.JSON() {
+					t.Fatalf("%q of %s: got %s, want %s", path, v, got, want)
+				}
+			}
+		}
 	})
 	if indexedParts == 0 {
 		t.Error("no part had an index")
+	}
+}
+
+func TestLacksFindsTheFirstMissingNameInAnyOrder(t *testing.T) {
+	built := Object(Field("a", String("long enough to be given an index of its own")), Field("b", MustParse(`{"d":1}`)), Field("c", Null))
+	for _, v := range []Value{built, Trusted(built.JSON())} {
+		for names, want := range map[string]string{"": "", "a b c": "", "c a": "", "b b": "", "a d c e": "d", "c b e": "e"} {
+			if got := v.Lacks(strings.Fields(names)); got != want {
+				t.Errorf("of %q: got %q, want %q", names, got, want)
+			}
+		}
 	}
 }

@@ -2,6 +2,7 @@ package value
 
 import (
 	"iter"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -56,6 +57,27 @@ func (v Value) Lookup(name string) (found Value, ok bool) {
 func (v Value) Has(name string) bool {
 	_, ok := v.Lookup(name)
 	return ok
+}
+
+// Lacks returns the first of some names that an object has no member for, or "". It is quickest
+// for names that are in the object's order.
+func (v Value) Lacks(names []string) string {
+	if s := v.raw; v.Kind() == KindObject && !math.Signbit(v.mark) {
+		for i := 1; len(names) > 0; i = valueEnd(s, i) {
+			var found bool
+			if i, found = nextMember(s, i, names[0]); !found {
+				break
+			} else if names = names[1:]; len(names) == 0 {
+				return ""
+			}
+		}
+	}
+	for _, name := range names {
+		if !v.Has(name) {
+			return name
+		}
+	}
+	return ""
 }
 
 // Get follows member names down from v, and returns null if one is missing. In

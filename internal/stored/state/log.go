@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	// A snapshot is due when the log weighs twice the live state, and this much more.
-	slack = 1 << 20
+	// A snapshot is due when the log weighs twice the live state, and some slack more. That is four times
+	// the live state, within these bounds. It spares a middling state most of its snapshots, and costs
+	// its recovery a fraction of a second.
+	leastSlack, mostSlack = 1 << 20, 128 << 20
 	// leastWeight is what a small record counts as, since each costs a request at recovery.
 	leastWeight = 4 << 10
 	// imageBytes is how much of a snapshot goes in one record, unless its changes are more.
@@ -52,6 +54,8 @@ type Log struct {
 	ahead int64
 	// garbage is what snapshots have replaced, and has yet to be deleted.
 	garbage []garbage
+	// room is where the last record was compressed, if it was.
+	room []byte
 }
 
 // Open fences the earlier owners of a task's groups, and recovers their state. It
@@ -107,7 +111,9 @@ func (l *Log) Wants(t *Table) bool {
 	return l.left.first < l.left.end || len(l.garbage) > 0 || l.snapshotIsDue(t)
 }
 
-func (l *Log) snapshotIsDue(t *Table) bool { return l.untidy || l.weight > 2*t.stats.Bytes+slack }
+func (l *Log) snapshotIsDue(t *Table) bool {
+	return l.untidy || l.weight > 2*t.stats.Bytes+min(max(4*t.stats.Bytes, leastSlack), mostSlack)
+}
 
 // Cut takes all that is pending in the table, if only the live clock, and during a
 // snapshot the images of the next few groups. It asks nothing of the store, unless the table must be
@@ -152,7 +158,13 @@ func (l *Log) Write(ctx context.Context, r *Record, vital bool) error {
 		if err := l.collect(ctx); err != nil { // first, since a full store may need the room
 			return err
 		}
-		first, err := l.journal.Append(ctx, r.data, vital || r.frees)
+		data, smaller := appendCompressed(l.room[:0], r.data)
+		if l.room = nil; !smaller {
+			data = r.data
+		} else if cap(data) <= 2*mostSpareBytes {
+			l.room = data
+		}
+		first, err := l.journal.Append(ctx, data, vital || r.frees)
 		if err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package state
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"testing"
 
@@ -105,7 +104,6 @@ func TestSiblingsOpenAndCompactTogether(t *testing.T) {
 
 func TestStorageFollowsTheLiveState(t *testing.T) {
 	const keys = 1000
-	text := value.String(strings.Repeat("x", 1000))
 	for name, restartEvery := range map[string]int{"steady": 1000, "restarting": 8} {
 		t.Run(name, func(t *testing.T) {
 			s := storetest.New(t)
@@ -116,21 +114,21 @@ func TestStorageFollowsTheLiveState(t *testing.T) {
 					t.Fatalf("%d bytes hold %d: %v", size, k.Stats().Bytes, err)
 				}
 			}
-			for batch := range 100 {
+			for batch := range 150 {
 				if batch%restartEvery == 0 {
 					k = open(t, s, whole, Run{Round: uint64(batch + 1)})
 				}
 				for n := range 150 {
-					k.Set(Cell{Key: keyOf((batch*150 + n) % keys), Value: text})
+					k.Set(Cell{Key: keyOf((batch*150 + n) % keys), Value: value.String(noise(1000))})
 				}
 				k.commitOne(t)
-				within(6 << 20)
+				within(10 << 20)
 			}
 			for n := range keys {
 				k.Set(Cell{Key: keyOf(n)})
 			}
 			k.commit(t)
-			within(slack + 64<<10)
+			within(leastSlack + 64<<10)
 		})
 	}
 }
@@ -140,7 +138,7 @@ func TestImagesOfLargeGroupsGoNoFasterThanTheirRoomWhileThereAreChanges(t *testi
 	const groups, records = 8, 12
 	k := open(t, storetest.New(t), Options{Tasks: grouping.Groups / groups}, Run{Round: 1})
 	for group := range groups {
-		k.Set(Cell{Key: keyIn(group), Value: value.String(strings.Repeat("x", 4*imageBytes))})
+		k.Set(Cell{Key: keyIn(group), Value: value.String(noise(4 * imageBytes))})
 	}
 	k.commit(t)
 	k.log.untidy = true
@@ -161,7 +159,7 @@ func TestWhatASnapshotHasReplacedIsDeletedALittleWithEachRecord(t *testing.T) {
 	s := storetest.New(t)
 	k := open(t, s, whole, Run{Round: 1})
 	for group := range 20 {
-		k.Set(Cell{Key: keyIn(group), Value: value.String(strings.Repeat("x", 50_000))})
+		k.Set(Cell{Key: keyIn(group), Value: value.String(noise(50_000))})
 		k.commitOne(t)
 	}
 	var size, most int64
@@ -180,14 +178,14 @@ func TestWhatASnapshotHasReplacedIsDeletedALittleWithEachRecord(t *testing.T) {
 func TestManySmallRecordsAreCompacted(t *testing.T) {
 	s := storetest.New(t)
 	k := open(t, s, whole, Run{Round: 1})
-	for range slack/leastWeight + 10 {
+	for range leastSlack/leastWeight + 10 {
 		k.Pass(1)
 		k.commit(t)
 	}
 	if topics, err := s.Log("t", "state").Topics(t.Context(), "*"); err != nil || topics["0-1023"] > 12 {
 		t.Fatalf("messages: %v, %v", topics, err)
 	}
-	equal(t, "a group's clock", open(t, s, whole, Run{Round: 2}).group(7).skew, slack/leastWeight+10)
+	equal(t, "a group's clock", open(t, s, whole, Run{Round: 2}).group(7).skew, leastSlack/leastWeight+10)
 }
 
 func TestLiveDuesKeepTheirDistanceWhenOwnersMerge(t *testing.T) {
@@ -243,7 +241,7 @@ func TestARunThatBeginsAfreshDiscardsOtherEpochs(t *testing.T) {
 	k = open(t, s, whole, Run{Epoch: second, Round: 4, Afresh: true})
 	equal(t, "stats", k.Stats(), Stats{})
 	equal(t, "a snapshot is due", k.log.Wants(k.Table), true)
-	k.Set(Cell{Key: keyIn(0), Value: value.String(strings.Repeat("x", 2*imageBytes))})
+	k.Set(Cell{Key: keyIn(0), Value: value.String(noise(2 * imageBytes))})
 	k.Consume(1023, tupleAt(1, 1))
 	k.commitOne(t) // only the first group has an image
 

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -281,7 +280,7 @@ func (w *world) change(k task, own []int) {
 			if w.cache != nil { // Pebble is slow under the race detector
 				size /= 200
 			}
-			c.value = value.Trusted(fmt.Sprintf(`"%d%s"`, w.serial, strings.Repeat("x", size)))
+			c.value = value.Trusted(fmt.Sprintf(`"%d%s"`, w.serial, noise(size)))
 		}
 		m.cells[part] = c
 		k.Set(Cell{Key: keyOf(n), Part: uint64(part), Value: c.value, Due: k.Now() + c.left})

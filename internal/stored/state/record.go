@@ -2,9 +2,11 @@ package state
 
 import (
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/zeebo/xxh3"
 
 	"github.com/galestream/gale/internal/wire"
@@ -26,7 +28,13 @@ import (
 //	cells:   list of group, id, text (see packed; empty deletes)
 //	ids:     list of group, id, track, until
 //	outputs: list of labels (group, round, serial), text (see wire.EncodeStored)
-const recordFormat = 1
+//
+// A large record is stored as the byte compressedFormat, and all of the above in S2's block format.
+// Keys and outputs repeat much, and a byte costs less to compress than to send, sync and delete.
+const recordFormat, compressedFormat = 1, 2
+
+// leastCompressed is the size below which a record is stored as it is.
+const leastCompressed = 16 << 10
 
 const (
 	flagAfresh = 1
@@ -44,6 +52,32 @@ type Record struct {
 	stored       bool
 	// err is that of a table which had lost its entries.
 	err error
+}
+
+// appendCompressed appends the stored form of a record, unless compressing gains too little.
+func appendCompressed(dst, record []byte) (_ []byte, ok bool) {
+	most := s2.MaxEncodedLen(len(record))
+	if len(record) < leastCompressed || most < 0 {
+		return dst, false
+	}
+	dst = append(slices.Grow(dst, 1+most), compressedFormat)
+	block := s2.Encode(dst[len(dst):cap(dst)], record)
+	return dst[:len(dst)+len(block)], len(block) < len(record)-len(record)/8
+}
+
+// decompressed takes either form of a record.
+func decompressed(stored []byte) ([]byte, error) {
+	switch {
+	case len(stored) == 0 || stored[0] < compressedFormat:
+		return stored, nil
+	case stored[0] > compressedFormat:
+		return nil, fmt.Errorf("it has format %d, and this gale reads format %d; use a newer gale", stored[0], compressedFormat)
+	}
+	record, err := s2.Decode(nil, stored[1:])
+	if err != nil {
+		return nil, wire.ErrDamaged
+	}
+	return record, nil
 }
 
 // cut takes all that is pending, and the images of some groups.

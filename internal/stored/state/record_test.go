@@ -4,19 +4,22 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/galestream/gale/internal/store/storetest"
 	"github.com/galestream/gale/internal/turn"
+	"github.com/galestream/gale/internal/wire"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/topology/value"
 )
 
-// pinned is a record as stores hold it. To change it takes a new format.
+// pinned is a record as stores hold it, with tuples of format 1. To change it takes a new format.
 const pinned = `
 010101000000000000000200000000000000ac02142801050000000000000006010203000000000000000500000000000000100204000000
 000000011103226b223432010205000000000000000800000000000000050000000000000008010207024301000000000000000000020000
@@ -45,7 +48,10 @@ func TestTheFormatIsPinned(t *testing.T) {
 	table.Set(pinnedCell)
 	table.Consume(2, tupleAt(5, 8))
 	table.Emit(2, new(outputOf(2)))
-	equal(t, "written", hex.EncodeToString(table.cut(run, span{2, 4}).data), hex.EncodeToString(pinnedRecord(t)))
+	written := table.cut(run, span{2, 4}).data
+	body := func(record []byte) string { return hex.EncodeToString(record[:len(record)-8]) }
+	const tuple = "07024301" // a label, a tuple's length, and its format
+	equal(t, "written", body(written), strings.ReplaceAll(body(pinnedRecord(t)), tuple, "07024302"))
 
 	p := newReplay(whole)
 	equal(t, "reading", p.apply(table.span, pinnedRecord(t)), nil)
@@ -82,8 +88,36 @@ func TestDamageIsAnErrorAndNeverAPanic(t *testing.T) {
 
 func TestANewerFormatIsRefusedByName(t *testing.T) {
 	s := storetest.New(t)
-	_, err := open(t, s, whole, Run{Round: 1}).log.journal.Append(t.Context(), []byte{2}, true)
+	_, err := open(t, s, whole, Run{Round: 1}).log.journal.Append(t.Context(), []byte{3}, true)
 	equal(t, "writing", err, nil)
 	_, _, err = Open(t.Context(), s, "t", "state", whole, Run{Round: 2})
-	equal(t, "error", fmt.Sprint(err), "opening state: record 2: it has format 2, and this gale reads format 1; use a newer gale")
+	equal(t, "error", fmt.Sprint(err), "opening state: record 2: it has format 3, and this gale reads format 2; use a newer gale")
 }
+
+func TestOnlyALargeRecordThatRepeatsItselfIsCompressed(t *testing.T) {
+	for text, want := range map[string]bool{
+		strings.Repeat("a", leastCompressed-1): false,
+		noise(4 * leastCompressed):             false,
+		strings.Repeat("a", 32<<20):            true,
+	} {
+		stored, smaller := appendCompressed(nil, []byte(text))
+		if equal(t, fmt.Sprint("compressed, of ", len(text), " bytes"), smaller, want); !smaller {
+			continue
+		}
+		record, err := decompressed(stored)
+		equal(t, "read back whole", err == nil && string(record) == text, true)
+		_, err = decompressed(stored[:len(stored)-1])
+		equal(t, "cut short", err, wire.ErrDamaged)
+	}
+}
+
+// noise returns letters that do not compress, so that a record of them is as large in the store as in memory.
+func noise(n int) string {
+	text, r := make([]byte, n), rand.New(rand.NewPCG(uint64(n), noises.Add(1)))
+	for i := range text {
+		text[i] = 'a' + byte(r.IntN(26))
+	}
+	return string(text)
+}
+
+var noises atomic.Uint64

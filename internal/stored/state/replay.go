@@ -137,9 +137,10 @@ func (p *replay) prune() {
 }
 
 // apply takes in a record that was written for the groups of writer.
-func (p *replay) apply(writer span, data []byte) error {
-	if len(data) > 0 && data[0] > recordFormat {
-		return fmt.Errorf("it has format %d, and this gale reads format %d; use a newer gale", data[0], recordFormat)
+func (p *replay) apply(writer span, stored []byte) error {
+	data, err := decompressed(stored)
+	if err != nil {
+		return err
 	}
 	end := len(data) - 8
 	if end < 1 || data[0] != recordFormat || binary.LittleEndian.Uint64(data[end:]) != xxh3.Hash(data[:end]) {

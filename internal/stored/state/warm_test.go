@@ -2,7 +2,6 @@ package state
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/galestream/gale/grouping"
@@ -109,9 +108,9 @@ func TestKeptGroupsAreUsedOnlyAsFarAsTheyMatchTheLog(t *testing.T) {
 func TestASnapshotThatWasFollowedIsNotMadeAgain(t *testing.T) {
 	s, h := storetest.New(t), newHolder()
 	k, share := open(t, s, whole, Run{Round: 1}), Share{"state", h.options(0, 1)}
-	for range 3 {
+	for range 7 {
 		for n := range 1024 {
-			k.Set(Cell{Key: keyOf(n), Value: value.String(strings.Repeat("x", 2000))})
+			k.Set(Cell{Key: keyOf(n), Value: value.String(noise(1000))})
 		}
 		k.commitOne(t)
 		equal(t, "catching up", h.CatchUp(t.Context(), s, "t", share, nil), nil)

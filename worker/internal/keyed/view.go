@@ -20,17 +20,22 @@ type view struct {
 func (v *view) Load(key *turn.Key, part uint64) value.Value {
 	v.state.mu.Lock()
 	defer v.unlock()
-	if stored, due := v.state.table.Get(key, part); due > v.stale || key.Kind != turn.Values || v.state.followsKey(part) {
+	stored, due := v.state.table.Get(key, part)
+	return v.unlessStale(key, part, stored, due)
+}
+
+func (v *view) unlessStale(key *turn.Key, part uint64, stored value.Value, due int64) value.Value {
+	if due > v.stale || key.Kind != turn.Values || v.state.followsKey(part) {
 		return stored
 	}
 	return value.Null
 }
 
-func (v *view) Next(key *turn.Key, from uint64) (part uint64, found bool) {
+func (v *view) Next(key *turn.Key, from uint64) (part uint64, stored value.Value, found bool) {
 	v.state.mu.Lock()
 	defer v.unlock()
 	cell, found := v.state.table.Next(key, from)
-	return cell.Part, found
+	return cell.Part, v.unlessStale(key, cell.Part, cell.Value, cell.Due), found
 }
 
 func (v *view) Locate(key value.Value) turn.Key {

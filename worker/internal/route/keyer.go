@@ -129,7 +129,8 @@ func (k *Keyer) Locate(v value.Value) turn.Key {
 
 // anyKey returns the key that has a hash. A tuple that is given it keeps its place in the order of its key.
 func anyKey(hash uint64) turn.Key {
-	return turn.Key{Value: value.String(strconv.FormatUint(hash, 16)), ID: topology.ID{Hi: hash}, Hash: hash}
+	text := append(strconv.AppendUint(append(make([]byte, 0, 18), '"'), hash, 16), '"')
+	return turn.Key{Value: value.Trusted(string(text)), ID: topology.ID{Hi: hash}, Hash: hash}
 }
 
 // place gives a tuple its key, and returns the task that is to get it. One whose key cannot

@@ -199,8 +199,8 @@ func (r *Router) Check(stream string, fields value.Value, checkFields bool) erro
 	case fields.Size() > topology.MaxTupleBytes:
 		return fmt.Errorf("emitted a tuple of %d bytes; the limit is %d", fields.Size(), topology.MaxTupleBytes)
 	case checkFields && !s.Passes:
-		if i := slices.IndexFunc(s.Fields, func(name string) bool { return !fields.Has(name) }); i >= 0 {
-			return fmt.Errorf("emitted a tuple without the field %q, which stream %q declares", s.Fields[i], stream)
+		if name := fields.Lacks(s.Fields); name != "" {
+			return fmt.Errorf("emitted a tuple without the field %q, which stream %q declares", name, stream)
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"encoding/base64"
+	"iter"
 	"math/bits"
 	"strconv"
 	"strings"
@@ -14,11 +15,11 @@ import (
 )
 
 const (
-	// memberBytes is the length of a member: 120 bits of a value's hash, in base64. The chance that
-	// two of a billion values share one is below 1 in 10^18.
-	memberBytes = 20
+	// memberBytes is the length of the longest member: a space, 120 bits of a value's hash in base64, and
+	// a colon. The chance that two of a billion values share a hash is below 1 in 10^18.
+	memberBytes = 22
 	// bucketLoad is how many members a set has for each of its buckets.
-	bucketLoad = 12
+	bucketLoad = 24
 	// A set's buckets are in consecutive parts. There is room for mostSets sets of a key.
 	mostBuckets, mostSets = 1 << 32, 1 << 28
 	// sweepBuckets is how many buckets are deleted in one step.
@@ -29,7 +30,7 @@ const (
 // many members there are. It grows by linear hashing: after every bucketLoad members, one more
 // bucket is split in two.
 //
-// A bucket is a string of records. Each is a member, any note on it, and a space. A set with one
+// A bucket is a string of records. Each is a member, and any note on it. A set with one
 // bucket is stored as [size, bucket], and any other as [size, the part of its first bucket].
 type set struct {
 	size int64
@@ -37,13 +38,49 @@ type set struct {
 	base uint64 // zero while there is only one bucket
 }
 
-// memberOf gives the same for values that are equal as keys are: 1 equals 1.0.
+// memberOf gives the same for values that are equal as keys are: 1 equals 1.0. A whole number, as most
+// ids are, stands for itself, which takes less room than a hash.
 func memberOf(v value.Value) string {
-	var canonical [64]byte
-	var text [memberBytes]byte
-	hash := xxh3.Hash128(v.AppendCanonical(canonical[:0])).Bytes()
-	base64.RawStdEncoding.Encode(text[:], hash[:15])
-	return string(text[:])
+	text := append(make([]byte, 0, memberBytes), ' ')
+	if n, whole := smallWhole(v); whole {
+		text = strconv.AppendInt(text, n, 32)
+	} else {
+		hash := xxh3.Hash128(v.AppendCanonical(make([]byte, 0, 64))).Bytes()
+		text = base64.RawStdEncoding.AppendEncode(text, hash[:15])
+	}
+	return string(append(text, ':'))
+}
+
+// smallWhole returns a whole number that a float holds exactly, however it is spelt.
+func smallWhole(v value.Value) (int64, bool) {
+	const most = 1 << 53
+	n, whole := v.Int()
+	if !whole && v.Kind() == value.KindNumber {
+		f, _ := v.Float()
+		n = int64(max(min(f, most), -most))
+		whole = float64(n) == f && value.Equal(v, value.Int(n))
+	}
+	return n, whole && n > -most && n < most
+}
+
+// records gives each record of a bucket, with its member.
+func records(bucket string) iter.Seq2[string, string] {
+	return func(yield func(record, member string) bool) {
+		for bucket != "" {
+			record := bucket[:1+noteEnd(bucket[1:])]
+			if bucket = bucket[len(record):]; !yield(record, record[:strings.IndexByte(record, ':')+1]) {
+				return
+			}
+		}
+	}
+}
+
+// noteEnd returns where the next record begins, in text that starts within one.
+func noteEnd(text string) int {
+	if end := strings.IndexByte(text, ' '); end >= 0 {
+		return end
+	}
+	return len(text)
 }
 
 func readSet(stored value.Value) set {
@@ -65,11 +102,11 @@ func (s *set) append(dst []byte) []byte {
 
 func (s *set) buckets() uint64 { return uint64(max(s.size-1, 0))/bucketLoad + 1 }
 
-// bucketOf returns the bucket that a record belongs in.
-func (s *set) bucketOf(record string) uint64 {
+// bucketOf returns the bucket that a member belongs in.
+func (s *set) bucketOf(member string) uint64 {
 	buckets := s.buckets()
 	doubled := uint64(1) << bits.Len64(buckets-1)
-	n := xxh3.HashString(record[:memberBytes]) % doubled
+	n := xxh3.HashString(member) % doubled
 	if n >= buckets { // that one has not been split off yet
 		n -= doubled / 2
 	}
@@ -84,14 +121,6 @@ func (s *set) read(n uint64, store *Store) string {
 	return bucket
 }
 
-func (s *set) write(n uint64, bucket string, store *Store) {
-	if s.base == 0 {
-		s.only = bucket
-	} else {
-		store.Set(s.base+n, value.Trusted(`"`+bucket+`"`), 0)
-	}
-}
-
 // add adds a member unless it is there.
 func (s *set) add(member string, store *Store) {
 	s.update(member, store, func(string) string { return "" })
@@ -101,12 +130,17 @@ func (s *set) add(member string, store *Store) {
 func (s *set) update(member string, store *Store, change func(note string) string) {
 	n := s.bucketOf(member)
 	before, rest, found := strings.Cut(s.read(n, store), member)
-	old, after, _ := strings.Cut(rest, " ")
+	end := noteEnd(rest)
+	old, after := rest[:end], rest[end:]
 	note := change(old)
 	if found && note == old {
 		return
 	}
-	s.write(n, before+member+note+" "+after, store)
+	if s.base == 0 {
+		s.only = before + member + note + after
+	} else {
+		store.Set(s.base+n, value.Trusted(`"`+before+member+note+after+`"`), 0)
+	}
 	if found {
 		return
 	}
@@ -119,25 +153,24 @@ func (s *set) update(member string, store *Store, change func(note string) strin
 func (s *set) split(store *Store) {
 	added := s.buckets() - 1
 	from := added - 1<<(bits.Len64(added)-1)
-	records := s.read(from, store)
+	both := s.read(from, store)
 	if s.base == 0 {
-		id := xxh3.HashStringSeed(records, store.Owner)
+		id := xxh3.HashStringSeed(both, store.Owner)
 		for s.base == 0 || !store.Get(s.base).IsNull() {
 			s.base, id = part.Sets+id%mostSets*mostBuckets, id+1
 		}
 		s.only = ""
 	}
-	var stay, move strings.Builder
-	for record := range strings.FieldsSeq(records) {
-		to := &stay
-		if s.bucketOf(record) == added {
-			to = &move
+	stay, move := make([]byte, 0, len(both)), make([]byte, 0, len(both))
+	for record, member := range records(both) {
+		if s.bucketOf(member) == added {
+			move = append(move, record...)
+		} else {
+			stay = append(stay, record...)
 		}
-		to.WriteString(record)
-		to.WriteByte(' ')
 	}
-	s.write(from, stay.String(), store)
-	s.write(added, move.String(), store)
+	store.Set(s.base+from, value.Trusted(`"`+string(stay)+`"`), 0)
+	store.Set(s.base+added, value.Trusted(`"`+string(move)+`"`), 0)
 }
 
 // absorb moves the members of another set into s. It takes as long as the smaller set is large.
@@ -146,8 +179,8 @@ func (s *set) absorb(other set, store *Store) {
 		*s, other = other, *s
 	}
 	for n := range other.buckets() {
-		for record := range strings.FieldsSeq(other.read(n, store)) {
-			s.add(record[:memberBytes], store)
+		for _, member := range records(other.read(n, store)) {
+			s.add(member, store)
 		}
 	}
 	other.release(store)

@@ -37,11 +37,19 @@ func Encode(r *Run, v Value) (value.Value, error) {
 		return value.Trusted(strconv.FormatInt(v.n, 10)), nil
 	}
 	e := encoder{r: r, most: limits.ResultBytes, tooLarge: limits.ErrTooLarge, tooDeep: limits.ErrTooDeep}
+	if v.form() == formObject {
+		e.starts = r.Numbers(len(v.Members(r)))
+	}
 	text := e.append(r.Scratch(), v, 0)
 	if r.scratch, r.used = text, true; e.err != nil {
 		return value.Null, e.err
 	}
-	result := value.Trusted(string(text))
+	var result value.Value
+	if v.form() == formObject {
+		result = value.BuiltObject(text, e.starts)
+	} else {
+		result = value.Trusted(string(text))
+	}
 	return result, limits.CheckResult(result)
 }
 
@@ -61,7 +69,9 @@ type encoder struct {
 	tooLarge, tooDeep error
 	// rewrites says that raw values do not keep their text.
 	rewrites bool
-	err      error
+	// starts, unless it is nil, gets where each member of the outermost object begins.
+	starts []int
+	err    error
 }
 
 func (e *encoder) append(dst []byte, v Value, depth int) []byte {
@@ -107,6 +117,9 @@ func (e *encoder) appendObject(dst []byte, members []Member, plain bool, depth i
 	for i := 0; i < len(members) && e.err == nil; i++ {
 		if i > 0 {
 			dst = append(dst, ',')
+		}
+		if depth == 0 && e.starts != nil {
+			e.starts[i] = len(dst)
 		}
 		if name := members[i].Name; plain {
 			dst = append(append(append(dst, '"'), name...), '"', ':')
