@@ -21,7 +21,7 @@ type stored map[string]value.Value
 
 func (s stored) Load(key *turn.Key, _ uint64) value.Value { return s[key.Value.JSON()] }
 
-func (stored) Next(*turn.Key, uint64) (uint64, bool) { panic("a script has no parts") }
+func (stored) Next(*turn.Key, uint64) (uint64, value.Value, bool) { panic("a script has no parts") }
 
 func (stored) Locate(key value.Value) turn.Key {
 	if key == value.String("theirs") {
