@@ -44,6 +44,56 @@ bolts:
 	}
 }
 
+// The ordinary way to recover is to mend the topology after a crash, run it, and replay its dead letters.
+func TestMendingAfterACrashWritesNothingTwice(t *testing.T) {
+	for name, prep := range map[string]string{
+		"a tuple fails": `query: 'if .body.n %% 10 == %d then error("bad") end'`,
+		"a row fails":   `query: ., checks: ['.body.n %% 10 != %d']`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			const total = 2000
+			s, db := newSite(t), testservice.SQLite(t)
+			db.Exec(t, "CREATE TABLE hits (n INT)")
+			s.setenv("DB_URL", db.URL)
+			s.write("in.jsonl", strings.Join(numbered(`{"n":%d}`, total), "\n"))
+			version := func(failing int, changes ...string) {
+				s.write("t.yaml", strings.NewReplacer(changes...).Replace(`name: t
+integrations: {db: {type: sql, url: "${DB_URL}"}}
+spouts: {in: {type: file, path: in.jsonl, max_pending: 300}}
+bolts:
+  prep: {type: jq, inputs: [in], `+fmt.Sprintf(prep, failing)+`}
+  add: {type: sql, integration: db, inputs: [prep], exactly_once: true, query: "INSERT INTO hits VALUES (:n)", args: {n: "{{ .body.n }}"}}
+`))
+			}
+			version(0, "exactly_once", "rate_limit: 200, exactly_once")
+			p := s.start("run", "t.yaml")
+			await.Until(t, "rows are written", func() bool { return len(db.Column(t, "SELECT n FROM hits")) >= 100 })
+			p.kill()
+
+			p = s.start("dead", "replay", "t")
+			p.wait(1)
+			p.logged("the last run of t crashed")
+			for want, change := range map[string][]string{
+				`no longer leads from prep.default to add`: {"prep", "prepare"},
+				`"plus" has exactly_once under another`:    {"add:", "plus:"},
+				`"add" has exactly_once under another`:     {"[prep]", "[{from: prep, fields: [body.n]}]"},
+			} {
+				version(11, change...)
+				p = s.start("run", "t.yaml")
+				p.wait(1)
+				p.logged(want)
+			}
+
+			version(11)
+			<-s.start("run", "t.yaml").exited // with 3 if letters are left of the messages that were acknowledged
+			s.run(0, "dead", "replay", "t")
+			if rows := db.Column(t, "SELECT n FROM hits"); len(rows) != total || distinct(rows) != total {
+				t.Errorf("%d rows, of which %d differ, for %d lines", len(rows), distinct(rows), total)
+			}
+		})
+	}
+}
+
 func TestExactlyOnceIsRefusedWhereItCannotHold(t *testing.T) {
 	s := newSite(t)
 	const head = `name: t
@@ -55,6 +105,8 @@ spouts:
 bolts:
   rest: {type: discard, inputs: [queue, named]}
   batch: {type: script, inputs: [lines], script: "function process(n, rows) { return rows }"}
+  prep: {type: jq, query: .}
+  loop: {type: script, inputs: [lines], script: "function process(rows) { rows.forEach(() => bolt.withName('prep').execute()) }"}
   rows: {type: window, inputs: [batch, queue], size: 1m, aggregate: {n: {count: .}}}
   add: `
 	const add = `{type: sql, integration: db, exactly_once: true, query: "DELETE FROM t", inputs: `
@@ -63,6 +115,7 @@ bolts:
 		add + "[queue]}":                        `spout "queue" gives a message a new id .* such as id: `,
 		add + "[rows.late]}":                    `spout "queue" gives a message a new id`,
 		add + "[batch]}":                        `function process of "batch" .* use processRow`,
+		add + "[prep]}":                         `function process of "loop"`,
 		add + "[]}":                             `has no inputs`,
 		add + "[{from: lines, grouping: all}]}": `with the all grouping`,
 		"{type: log, exactly_once: true}":       `a bolt of type log has no transaction`,

@@ -8,14 +8,17 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	common "go.opentelemetry.io/proto/otlp/common/v1"
 	tracing "go.opentelemetry.io/proto/otlp/trace/v1"
+	"golang.org/x/time/rate"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/galestream/gale/internal/testkit/await"
@@ -81,7 +84,7 @@ bolts:
 		`(?m)^\S+  web  trace [0-9a-f]{32}\n\{"body":\{"customer":"c\d+","total":500\}`,
 		`(?m)^web +a +-` + times + `0 +1 tuple on default\n  route +a +default` + times + `0 +1 tuple on big$`,
 		`(?m)^    price +b +big` + times + `0 +1 tuple on default\n      call rate +a +-` + times + `0 +answered$`,
-		`(?m)^    join pair +b +big` + times + `0 +waited for its partners$`,
+		`(?m)^ +join pair +b +\S+` + times + `0 +waited for its partners$`,
 		`(?m)^ +join pair +b +\S+` + times + `0 +joined\n +pair +b `,
 		`(?m)^ +seen +b +default` + times + `0 +went into the state of the key "c\d+"; 1 tuple on default\n +queue send +a .* stored in the durable input$`,
 		`(?m)^ +send +a +default` + times + `1 +.*before that: .*500`,
@@ -92,6 +95,37 @@ bolts:
 		t.Errorf("the trace is incomplete:\n%s", printed)
 	}
 	wantMatch(t, `"component":"odd","worker":"b","stream":"small",.*"outcome":"failed","summary":"failed: .*cannot.*"complete":true\}\n$`, follow(5, "--json"))
+}
+
+func TestEveryMessageThatEntersAJoinGetsAWholeTrace(t *testing.T) {
+	s, address := newSite(t), fmt.Sprint("127.0.0.1:", testservice.Port(t))
+	s.write("t.yaml", fmt.Sprintf(`name: t
+spouts: {web: {type: http, listen: %q}}
+bolts:
+  side: {type: filter, inputs: [web], routes: [{stream: left, when: .body.left}, {stream: right}]}
+  a: {type: jq, inputs: [side.left], query: .body}
+  b: {type: jq, inputs: [side.right], query: .body}
+  pair: {type: discard, inputs: [a, b], join: {key: .k, within: 1s}}
+`, address))
+	s.start("run", "t.yaml").logged("running")
+	p := s.start("trace", "t", "--json")
+	p.logged("watching t")
+	n, pace := 0, rate.Sometimes{Interval: time.Second / 2} // slowly enough for every message to be picked
+	for _, want := range []string{
+		`"summary":"joined; goes on with another message, in trace [0-9a-f]{32}"\}\],"complete":true`,
+		`"summary":"failed: .*null.*"complete":true`,
+		`"summary":"unmatched: .*within 1s.*"complete":true`,
+	} {
+		await.Until(t, "a trace matches "+want, func() bool {
+			pace.Do(func() {
+				n++
+				for _, body := range []string{`{"left":true,"k":%d}`, `{"k":%d}`, `{"n":%d}`, `{"k":-%d}`} {
+					postTraced(t, address, "", fmt.Sprintf(body, n))
+				}
+			})
+			return regexp.MustCompile(want).MatchString(p.stdout.String())
+		})
+	}
 }
 
 // collector is an OTLP receiver.

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -110,6 +111,9 @@ func (w *Worker) Replay(ctx context.Context, plan *topology.Plan, enqueue func()
 	state, _, err := runstate.Last(calm, w.store, plan.Name)
 	if err != nil {
 		return result, err
+	}
+	if state.Running && len(runstate.WaysOf(plan)) > 0 {
+		return result, fmt.Errorf("the last run of %s crashed, so some of these messages may come again from their source and count twice; run it first", plan.Name)
 	}
 	opts := run.Options{Plan: plan, Role: run.Replay, Epoch: state.Epoch}
 	if state.Finished {

@@ -41,6 +41,8 @@ const (
 	Parked      Outcome = "parked"
 	// Waiting is an event that a join keeps for its partners.
 	Waiting Outcome = "waiting"
+	// Unmatched is an event that a join has given up on.
+	Unmatched Outcome = "unmatched"
 )
 
 // Span is one step of a message, or of a tuple that derives from it.
@@ -61,6 +63,8 @@ type Span struct {
 	// Emitted counts the emitted tuples by stream, and Sent the spans that must follow from them.
 	Emitted map[string]int `json:",omitempty"`
 	Sent    int
+	// Continues is another message's trace, which has what this tuple made together with that message.
+	Continues string `json:",omitempty"`
 
 	// The rest may hold a user's data, and goes only to a watcher.
 

@@ -56,7 +56,7 @@ func (all spans) tree() (Tree, bool) {
 		topology: root.Topology, children: map[string]spans{}, joined: map[string]bool{}}
 	for _, s := range all {
 		w.children[s.Parent] = append(w.children[s.Parent], s)
-		w.joined[s.Component] = w.joined[s.Component] || s.Kind == Join && s.Outcome == Done
+		w.joined[s.Component] = w.joined[s.Component] || s.Kind == Join && (s.Outcome == Done || s.Outcome == Unmatched)
 	}
 	w.visit(spans{root}, root.Start, 0)
 	return w.Tree, true
@@ -66,7 +66,7 @@ type walk struct {
 	Tree
 	topology string
 	children map[string]spans // by the id of their parent
-	joined   map[string]bool  // the components whose join has fired
+	joined   map[string]bool  // the components whose join has fired, or given up
 }
 
 // visit adds the step of one tuple's tries, and all that follows from them.
@@ -131,6 +131,8 @@ func (w *walk) summary(s Span) string {
 		return "waits for its destination: " + s.Reason
 	case Parked:
 		return "parked until the next start"
+	case Unmatched:
+		return "unmatched: " + s.Reason
 	case Waiting:
 		if w.joined[s.Component] {
 			return "waited for its partners"
@@ -140,6 +142,9 @@ func (w *walk) summary(s Span) string {
 	parts := map[Kind][]string{Queue: {"stored in the durable input"}, Join: {"joined"}, Call: {"answered"}}[s.Kind]
 	if s.StateKey != "" {
 		parts = append(parts, "went into the state of the key "+s.StateKey)
+	}
+	if s.Continues != "" {
+		parts = append(parts, "goes on with another message, in trace "+s.Continues)
 	}
 	for _, stream := range slices.Sorted(maps.Keys(s.Emitted)) {
 		parts = append(parts, fmt.Sprintf("%s on %s", english.Plural(s.Emitted[stream], "tuple", ""), stream))

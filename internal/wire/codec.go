@@ -33,11 +33,13 @@ type Reader struct {
 	lineage turn.Rare[turn.Lineage]
 }
 
-// newReader reads data whose format is from oldest to newest.
-func newReader(data []byte, what string, oldest, newest byte) *Reader {
+// formats is the range of versions that a reader takes.
+type formats struct{ oldest, newest byte }
+
+func newReader(data []byte, what string, known formats) *Reader {
 	r := &Reader{Rest: string(data)}
-	if got := r.byte(); r.Err == nil && (got < oldest || got > newest) {
-		r.Fail(fmt.Errorf("%s have format %d, and this gale reads format %d; use a newer gale", what, got, newest))
+	if got := r.byte(); r.Err == nil && (got < known.oldest || got > known.newest) {
+		r.Fail(fmt.Errorf("%s have format %d, and this gale reads format %d; use a newer gale", what, got, known.newest))
 	}
 	return r
 }

@@ -81,7 +81,7 @@ func EncodeControl(c Control) []byte {
 
 // DecodeControl decodes a control message.
 func DecodeControl(data []byte) (c Control, err error) {
-	r := newReader(data, "the other worker's acknowledgements", LinkFormat, LinkFormat)
+	r := newReader(data, "the other worker's acknowledgements", formats{LinkFormat, LinkFormat})
 	switch r.byte() {
 	case controlParked:
 		c.Parked = r.ints()

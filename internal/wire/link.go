@@ -49,7 +49,7 @@ func AppendPacket(dst []byte, p *Packet) []byte {
 // DecodePacket decodes a packet, whose payload is then a part of data.
 func DecodePacket(data []byte) (p Packet, err error) {
 	head := data[:min(len(data), 2+6*binary.MaxVarintLen64)]
-	r := newReader(head, "the other worker's packets", LinkFormat, LinkFormat)
+	r := newReader(head, "the other worker's packets", formats{LinkFormat, LinkFormat})
 	p.From, p.Channel = r.uint32(), r.uint32()
 	switch kind := r.byte(); kind {
 	case packetConfirm:
@@ -89,7 +89,7 @@ func EncodeTuples(entries []backlog.Entry) []byte {
 
 // DecodeTuples appends a batch's entries to dst.
 func DecodeTuples(dst []backlog.Entry, data []byte) ([]backlog.Entry, error) {
-	r := newReader(data, "the other worker's tuples", LinkFormat, LinkFormat)
+	r := newReader(data, "the other worker's tuples", formats{LinkFormat, LinkFormat})
 	var parent *topology.Port
 	for r.more() {
 		flags := r.byte()

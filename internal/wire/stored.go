@@ -82,7 +82,7 @@ func (enc *Encoder) Append(dst []byte, s *Stored) []byte {
 
 // DecodeStored decodes one record.
 func DecodeStored(data []byte) ([]Stored, error) {
-	r := newReader(data, "the stored tuples", firstStoredFormat, storedFormat)
+	r := newReader(data, "the stored tuples", formats{firstStoredFormat, storedFormat})
 	var tuples []Stored
 	parent := &topology.Port{}
 	for r.more() {

@@ -28,7 +28,7 @@ func TestStoredFormat(t *testing.T) {
 	const golden = "010101000000000000000200000000000000030000000000000004000000000000000500000000000000ac02fbd0eab6b733" +
 		"01610162037768790a7b226e223a312e31307d00000000000000000000000000000000000000000000000000000000000000" +
 		"0000000000000000000000000161016300027b7d"
-	if got := hex.EncodeToString(wire.EncodeStored(sample)); got != golden {
+	if got := hex.EncodeToString(wire.EncodeStored(sample)); got != "02"+golden[2:] {
 		t.Errorf("encoded as %s", got)
 	}
 	data, _ := hex.DecodeString(golden)
@@ -38,7 +38,7 @@ func TestStoredFormat(t *testing.T) {
 }
 
 func TestNewerFormatIsRefusedByName(t *testing.T) {
-	if _, err := wire.DecodeStored([]byte{2}); err == nil || !strings.Contains(err.Error(), "format 2") {
+	if _, err := wire.DecodeStored([]byte{3}); err == nil || !strings.Contains(err.Error(), "format 3") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -54,6 +54,11 @@ func Check(ctx context.Context, s *store.Store, plan *topology.Plan, force bool)
 			plan.Name, strings.Join(u.Consequences, "\n  "))
 	}
 	rereads, err := u.rereads(ctx)
+	if err != nil {
+		return nil, err
+	}
+	repeats, err := u.unknownRepeats(ctx, last)
+	rereads = append(rereads, repeats...)
 	if len(rereads) > 0 && !force {
 		return nil, fmt.Errorf("this version of %s would read messages into state a second time, so nothing was changed:\n  %s", plan.Name, strings.Join(rereads, "\n  "))
 	}

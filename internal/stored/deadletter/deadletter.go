@@ -74,12 +74,14 @@ func each(ctx context.Context, log *store.Log, pattern string, after uint64, f f
 
 // Purge deletes the letters that match, and returns how many.
 func (b *Box) Purge(ctx context.Context, match func(Letter) bool) (int, error) {
-	return b.remove(ctx, match, func(context.Context, []Letter) error { return nil })
+	return b.remove(ctx, ">", 0, match, discard)
 }
 
-// remove hands the matching letters of each record to move, and then takes them
+func discard(context.Context, []Letter) error { return nil }
+
+// remove hands the matching letters of each record under pattern and past after to move, and then takes them
 // out. A crash in between repeats letters, and loses none; the end of ctx does neither.
-func (b *Box) remove(ctx context.Context, match func(Letter) bool, move func(context.Context, []Letter) error) (removed int, err error) {
+func (b *Box) remove(ctx context.Context, pattern string, after uint64, match func(Letter) bool, move func(context.Context, []Letter) error) (removed int, err error) {
 	_, release, err := lease.Hold(ctx, b.store, "dead."+b.name, 4*time.Second, struct{}{}, nil)
 	if errors.Is(err, lease.ErrHeld) {
 		return 0, fmt.Errorf("another command is replaying or purging the dead letters of %s", b.name)
@@ -97,7 +99,7 @@ func (b *Box) remove(ctx context.Context, match func(Letter) bool, move func(con
 		return 0, err
 	}
 	whole := context.WithoutCancel(ctx)
-	err = scan(ctx, b.log, marks, ">", 0, end, func(place store.Place, items []item) error {
+	err = scan(ctx, b.log, marks, pattern, after, end, func(place store.Place, items []item) error {
 		var going []Letter
 		staying := 0
 		for _, it := range items {

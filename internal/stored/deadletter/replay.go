@@ -34,7 +34,7 @@ func (b *Box) Replay(ctx context.Context, match func(Letter) bool) (int, error) 
 // a repeat. Any other gets a fresh one, since a destination may remember the old id
 // with its refusal.
 func (b *Box) requeue(ctx context.Context, request Request) (int, error) {
-	return b.remove(ctx, request.Match, func(ctx context.Context, letters []Letter) error {
+	return b.remove(ctx, ">", 0, request.Match, func(ctx context.Context, letters []Letter) error {
 		target := cmp.Or(request.To, letters[0].Component)
 		tuples := make([]wire.Stored, len(letters))
 		for i, letter := range letters {

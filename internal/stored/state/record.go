@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 	"github.com/zeebo/xxh3"
 
 	"github.com/galestream/gale/internal/wire"
@@ -29,7 +29,7 @@ import (
 //	ids:     list of group, id, track, until
 //	outputs: list of labels (group, round, serial), text (see wire.EncodeStored)
 //
-// A large record is stored as the byte compressedFormat, and all of the above in S2's block format.
+// A large record is stored as the byte compressedFormat, and all of the above as a MinLZ block.
 // Keys and outputs repeat much, and a byte costs less to compress than to send, sync and delete.
 const recordFormat, compressedFormat = 1, 2
 
@@ -56,13 +56,12 @@ type Record struct {
 
 // appendCompressed appends the stored form of a record, unless compressing gains too little.
 func appendCompressed(dst, record []byte) (_ []byte, ok bool) {
-	most := s2.MaxEncodedLen(len(record))
-	if len(record) < leastCompressed || most < 0 {
+	if len(record) < leastCompressed || len(record) > minlz.MaxBlockSize {
 		return dst, false
 	}
-	dst = append(slices.Grow(dst, 1+most), compressedFormat)
-	block := s2.Encode(dst[len(dst):cap(dst)], record)
-	return dst[:len(dst)+len(block)], len(block) < len(record)-len(record)/8
+	dst = append(slices.Grow(dst, 1+minlz.MaxEncodedLen(len(record))), compressedFormat)
+	block, err := minlz.Encode(dst[len(dst):cap(dst)], record, minlz.LevelFastest)
+	return dst[:len(dst)+len(block)], err == nil && len(block) < len(record)-len(record)/8
 }
 
 // decompressed takes either form of a record.
@@ -73,7 +72,7 @@ func decompressed(stored []byte) ([]byte, error) {
 	case stored[0] > compressedFormat:
 		return nil, fmt.Errorf("it has format %d, and this gale reads format %d; use a newer gale", stored[0], compressedFormat)
 	}
-	record, err := s2.Decode(nil, stored[1:])
+	record, err := minlz.Decode(nil, stored[1:])
 	if err != nil {
 		return nil, wire.ErrDamaged
 	}

@@ -98,7 +98,8 @@ func TestOnlyALargeRecordThatRepeatsItselfIsCompressed(t *testing.T) {
 	for text, want := range map[string]bool{
 		strings.Repeat("a", leastCompressed-1): false,
 		noise(4 * leastCompressed):             false,
-		strings.Repeat("a", 32<<20):            true,
+		strings.Repeat("a", 8<<20):             true,
+		strings.Repeat("a", 8<<20+1):           false,
 	} {
 		stored, smaller := appendCompressed(nil, []byte(text))
 		if equal(t, fmt.Sprint("compressed, of ", len(text), " bytes"), smaller, want); !smaller {

@@ -28,6 +28,6 @@ bolts:
 # 12:5: bolt "c": dead_letter: must be true or false, not "no"
 # 13:5: bolt "c": timeout: must be a duration with a unit, such as 500ms, 30s, 5m or 2h, not 30
 # 14:26: bolt "c" has a retry.max_backoff that is less than its retry.backoff
-# 15:5: bolt "c": flavour: unknown setting; the settings are "type", "title", "integration", "parallelism", "placement", "dead_letter", "inputs", "retry", "timeout", "concurrency", "rate_limit", "cache", "checks", "script", "script_file", "batch_size", "parameters", "response", "read_only", "join", "state" and "tick"
+# 15:5: bolt "c": flavour: unknown setting; the settings are "type", "title", "integration", "parallelism", "placement", "dead_letter", "inputs", "retry", "timeout", "concurrency", "rate_limit", "cache", "exactly_once", "checks", "script", "script_file", "batch_size", "parameters", "response", "read_only", "join", "state" and "tick"
 # 16:31: bolt "d": parallelism: must be a whole number; ${VAR} works only in settings that are text
 # 16:60: bolt "d": retry.attempts: must be at least 1, not 0

@@ -53,6 +53,8 @@ type Component struct {
 	// Caller and Connection are set before a task is opened. Connection is nil without an integration.
 	Caller     topology.Caller
 	Connection topology.Connection
+	// RecentLetters is set before a task starts, after a crash.
+	RecentLetters *deadletter.Recent
 
 	// Emitted and Taps have one for each stream. Delivered shows what a sink has done.
 	Emitted   []*meter.Counter

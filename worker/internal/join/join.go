@@ -22,6 +22,9 @@ import (
 
 // Join is one task's share of a join. All that it knows is in its table.
 type Join struct {
+	// Waited has the traced events that the last Add took from those that were waiting.
+	Waited []topology.Tuple
+
 	plan    *topology.JoinPlan
 	table   *state.Table
 	parents []parent
@@ -74,6 +77,7 @@ func New(plan *topology.JoinPlan, table *state.Table) *Join {
 // now, in live time, which the table's clock may have yet to reach.
 func (j *Join) Add(now int64, key *turn.Key, t *topology.Tuple) (joined topology.Tuple, fired bool) {
 	defer clear(j.events)
+	j.Waited = nil
 	own := slices.Index(j.plan.Parents, t.Parent.Component)
 	j.events[own] = event{*t, now + j.plan.Within.Milliseconds()}
 	byKey := func(i int) turn.Key {
@@ -133,11 +137,13 @@ func (j *Join) combine(key *turn.Key, last *topology.Tuple) topology.Tuple {
 			Marks: turn.Marks{Lineage: first.Origin.Lineage, Number: first.Origin.Number, Parked: last.Origin.Parked, Recovered: last.Origin.Recovered},
 		},
 	}
-	// A tuple has one trace. That of the last event comes first, since its watcher is the likeliest to be waiting.
-	if last.Origin.Traced() {
+	for i := range j.events {
+		if e := &j.events[i]; e.Origin.Traced() && e.Parent.Component != last.Parent.Component {
+			j.Waited = append(j.Waited, e.Tuple)
+		}
+	}
+	if joined.Origin.Traced() || last.Origin.Traced() {
 		joined.Origin.SetTrace(last.Origin.Trace())
-	} else if i := slices.IndexFunc(j.events, func(e event) bool { return e.Origin.Traced() }); i >= 0 {
-		joined.Origin.SetTrace(j.events[i].Origin.Trace())
 	}
 	if j.plan.Key.IsSet() {
 		joined.Key = key.Hash

@@ -74,7 +74,7 @@ func (j *Join) Put(entries []backlog.Entry) {
 		}
 		switch {
 		case errs[i] != nil:
-			j.c.TraceStep(trace.Join, &e.Tuple, j.Index, trace.Failed, 0)
+			j.traceEnd(&e.Tuple, trace.Failed, errs[i])
 			reason := "join: " + j.c.Secrets.Scrub(errs[i]).Error()
 			j.table.Emit(j.table.FirstGroup(), new(wire.JoinOutput(wire.JoinFailed, e.Tuple, reason, time.UnixMilli(e.Born))))
 		case j.table.Seen(group, &e.Tuple):
@@ -82,10 +82,8 @@ func (j *Join) Put(entries []backlog.Entry) {
 			j.c.TraceStep(trace.Join, &e.Tuple, j.Index, trace.Repeat, 0)
 		default:
 			j.table.Consume(group, &e.Tuple)
-			j.c.TraceStep(trace.Join, &e.Tuple, j.Index, trace.Waiting, 0)
-			if joined, fired := j.join.Add(now, &keys[i], &e.Tuple); fired {
+			if joined, fired := j.add(now, &keys[i], &e.Tuple); fired {
 				joined.Source = value.Null // it is the same as Fields
-				j.c.TraceStep(trace.Join, &joined, j.Index, trace.Done, 1)
 				j.table.Emit(group, new(wire.JoinOutput(wire.Joined, joined, "", time.UnixMilli(e.Born))))
 			}
 		}
@@ -150,7 +148,9 @@ func (j *Join) Follow(v tracking.View) {
 		all := v.Over && !j.ended || v.Finishing
 		for j.ready() && j.join.Overdue(all) && j.hasRoom() {
 			for _, event := range j.join.Expire(nil, all, route.BatchTuples) {
-				j.table.Emit(j.table.FirstGroup(), new(wire.JoinOutput(wire.Unmatched, event, j.whyUnmatched(&event, all), v.Now)))
+				reason := j.whyUnmatched(&event, all)
+				j.traceEnd(&event, trace.Unmatched, errors.New(reason))
+				j.table.Emit(j.table.FirstGroup(), new(wire.JoinOutput(wire.Unmatched, event, reason, v.Now)))
 			}
 		}
 		j.hurry = j.join.Overdue(all)

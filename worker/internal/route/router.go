@@ -73,10 +73,13 @@ func (r *Router) Pass(parent *backlog.Entry, e *turn.Emission, n uint64) {
 	}
 }
 
+// RowID returns the id of a tuple's nth row, before that is given to any subscriber.
+func RowID(parent topology.ID, n uint64) topology.ID { return parent.Child(topology.ID{}, n) }
+
 // rejectRow fails one row of parent's, as if the row were a tuple of its own.
 func (r *Router) rejectRow(parent *backlog.Entry, e *turn.Emission, n uint64) {
 	row := parent.Tuple
-	row.ID, row.Fields, row.Source = parent.ID.Child(topology.ID{}, n), e.Fields, parent.Scope().Sources()
+	row.ID, row.Fields, row.Source = RowID(parent.ID, n), e.Fields, parent.Scope().Sources()
 	row.Parent, row.MayHaveActed = &topology.Port{Component: r.c.Ref, Stream: e.Stream}, false
 	row.Past = turn.RareOf(turn.Past{Row: true, FirstReason: parent.Past.Get().FirstReason})
 	r.Reject(parent, row, e.Err, n)
@@ -109,7 +112,7 @@ func (r *Router) Emit(parent *backlog.Entry, s *Stream, fields value.Value, dire
 	}
 	lineage := parent.Origin.Lineage
 	if s.fork != "" {
-		lineage = lineage.Get().WithRow(s.fork, parent.ID.Child(topology.ID{}, n))
+		lineage = lineage.Get().WithRow(s.fork, RowID(parent.ID, n))
 	}
 	for i := range s.subscriptions {
 		// A tuple with one plain way to go is made in its outbox, which spares a copy.

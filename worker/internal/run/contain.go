@@ -6,6 +6,7 @@ import (
 
 	"github.com/galestream/gale/internal/lang/limits"
 	"github.com/galestream/gale/internal/stored/crash"
+	"github.com/galestream/gale/internal/stored/deadletter"
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker/internal/control"
 )
@@ -13,7 +14,11 @@ import (
 // A topology that has run this long since a death has got past what was in flight then.
 const evidenceLasts = time.Minute
 
-// investigate has the bolts look for a tuple that ends its worker, if one has lately died.
+// recordsInFlight is how many records of dead letters are looked at after a crash. Each has those of one batch.
+const recordsInFlight = 4096
+
+// investigate has the bolts look for a tuple that ends its worker, if one has lately died. It also
+// tells them of the dead letters whose messages that death may repeat.
 func (in *Instance) investigate() (err error) {
 	if len(in.bolts) == 0 && in.graph.Me != 0 {
 		return nil
@@ -21,10 +26,13 @@ func (in *Instance) investigate() (err error) {
 	if in.evidence, err = crash.Read(in.Run.Life, in.Run.Store, in.Plan.Name, in.Round); in.evidence == nil || err != nil {
 		return err
 	}
+	pending := max(in.graph.MaxPending(), topology.DefaultMaxPending)
+	recent, err := deadletter.Open(in.Run.Store, in.Plan.Name).Recent(in.Run.Life, in.Run.Epoch, recordsInFlight)
 	for _, o := range in.operators {
-		o.Investigate(in.evidence, in.Plan, max(in.graph.MaxPending(), topology.DefaultMaxPending))
+		o.Investigate(in.evidence, in.Plan, pending)
+		o.RecentLetters = recent[o.Ref]
 	}
-	return nil
+	return err
 }
 
 // clearEvidence lets the next start go at full speed, once this one has gone well for a while.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/galestream/gale/internal/stored/runstate"
@@ -55,7 +56,7 @@ func (in *Instance) recordStart() {
 	in.Routes.Components[0].PersistWithin(in.Run.Dispatch, "recording where its spouts read", func() error {
 		err := in.rewinds.Save(in.Run.Dispatch, in.Log)
 		if err == nil && in.graph.Me == 0 && !in.Role.noSources {
-			err = runstate.SaveReadings(in.Run.Dispatch, in.Run.Store, in.Plan)
+			err = errors.Join(runstate.SaveReadings(in.Run.Dispatch, in.Run.Store, in.Plan), runstate.SaveWays(in.Run.Dispatch, in.Run.Store, in.Plan))
 		}
 		return err
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/galestream/gale/topology"
 	"github.com/galestream/gale/worker/internal/keyed"
 	"github.com/galestream/gale/worker/internal/operator"
+	"github.com/galestream/gale/worker/internal/route"
 )
 
 // finish acts on a turn's results: dead letters are stored, then emits are sent and shares
@@ -41,7 +42,7 @@ func (x *executor) finish(outcome operator.Outcome, took time.Duration) (ok bool
 		}
 	}
 	switch {
-	case !x.c.RecordFailures(done.Letters):
+	case !x.withdrawLetters(&done), !x.c.RecordFailures(done.Letters):
 	case x.tx != nil:
 		x.applyToState(&done)
 		x.count(&done)
@@ -59,6 +60,29 @@ func (x *executor) finish(outcome operator.Outcome, took time.Duration) (ok bool
 	x.updateTurnLimit(reached, len(done.Results))
 	x.chain.lastTurn, x.chain.interpreted = took, x.watch.Interpreted()
 	return true
+}
+
+// withdrawLetters deletes the dead letters of the tuples and rows that a crash has repeated, and that
+// have succeeded this time. It returns false if the run's life ended first.
+func (x *executor) withdrawLetters(done *keyed.TurnResult) bool {
+	recent := x.c.RecentLetters
+	if recent == nil {
+		return true
+	}
+	mended, emissions := map[topology.ID]bool{}, done.Emissions
+	for i, r := range done.Results {
+		id, number := done.Entries[i].ID, done.Numbering
+		succeeded := r.Reached && r.Err == nil && (x.tx == nil || !x.tx.IsRepeat(i))
+		if succeeded && recent.Has(id) {
+			mended[id] = true
+		}
+		for ; len(emissions) > 0 && emissions[0].Input == i; emissions = emissions[1:] {
+			if row := route.RowID(id, number.Of(&emissions[0])); succeeded && emissions[0].Err == nil && recent.Has(row) {
+				mended[row] = true
+			}
+		}
+	}
+	return len(mended) == 0 || x.c.Persist("deleting the dead letters of tuples that have succeeded", func() error { return recent.Withdraw(x.run.Life, mended) })
 }
 
 // collectResults returns what became of the batch's tuples, and how many the bolt reached. If the
@@ -100,7 +124,8 @@ func (x *executor) checkResults(outcome operator.Outcome, results []turn.Result,
 		r := &results[i]
 		if r.Reached && (r.Err != nil || outcome.Stopped != nil) {
 			r.Err = outcome.Explain(r.Err, x.c.Bolt.Timeout)
-			if cancelled || topology.Classify(r.Err).MayHaveActed || r.Acted {
+			// A message with a name of its own may be mended and sent again, and its replay must then be known as a repeat.
+			if cancelled || topology.Classify(r.Err).MayHaveActed || r.Acted || x.c.Bolt.ExactlyOnce && x.tuples[i].Origin.Named {
 				x.tuples[i].MayHaveActed = true
 			}
 			if cancelled {

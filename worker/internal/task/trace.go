@@ -61,8 +61,11 @@ func (x *executor) describeSuccess(span *trace.Span, done *keyed.TurnResult, inp
 	}
 	// The rows of a bundle are emitted for its first tuple, which takes this one's trace if it has none.
 	for first, members := range x.ledger.Bundles {
-		if slices.Contains(members, input) && !done.Tuples[first].Origin.Traced() {
-			own := done.Tuples[input].Origin.Trace()
+		switch own := done.Tuples[input].Origin.Trace(); {
+		case !slices.Contains(members, input):
+		case done.Tuples[first].Origin.Traced():
+			span.Continues = tracer.Other(own, done.Tuples[first].Origin.Trace())
+		default:
 			done.Tuples[first].Origin.SetTrace(own)
 			done.Entries[first].Origin.SetTrace(own)
 			input = first

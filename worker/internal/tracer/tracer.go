@@ -83,6 +83,14 @@ func Begin(o *topology.Origin) Span {
 	return s
 }
 
+// Other returns the id of next's trace, unless that is also the trace of own.
+func Other(own, next turn.Trace) string {
+	if id := next.Parent[traceAt : spanAt-1]; id != own.Parent[traceAt:spanAt-1] {
+		return id
+	}
+	return ""
+}
+
 // Record ends a span. It never waits.
 func (t *Tracer) Record(s Span, span *trace.Span) {
 	if t == nil {

@@ -67,7 +67,7 @@ export function Samples({ topology, bolt, feed, from, text, example = '{"body": 
     setChoice(undefined)
     setTap('starting')
     try {
-      await Promise.all(streams.map((input) => api.tap(topology, { component: input.from, stream: input.stream, where: '' }, controller.signal, (news) => hear(input, news))))
+      await Promise.all(streams.map((input) => api.tap(topology, { component: input.from, stream: input.stream, where: '', show: 'tuples' }, controller.signal, (news) => hear(input, news))))
     } catch (failure) {
       if (!controller.signal.aborted) throw failure
     } finally {
