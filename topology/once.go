@@ -36,7 +36,7 @@ func (c *compiler) unstableIDs(plan *Plan, n *node, seen map[*node]bool) string 
 		if parent.bundles && parent.component.Bolt.Info.Scripted {
 			return bundlingReason(parent)
 		}
-		if seen[parent] || slices.Equal(parent.component.origins[in.From.Stream], []Port{{Component: parent.Name}}) {
+		if seen[parent] || len(parent.inputs) > 0 && slices.Equal(parent.component.origins[in.From.Stream], []Port{{Component: parent.Name}}) {
 			continue
 		}
 		seen[parent] = true
