@@ -14,29 +14,33 @@ import (
 )
 
 func TestPageExamples(t *testing.T) {
-	for _, name := range []string{"scripting.md", "calls.md", "languages.md", "storm.md"} {
+	for _, name := range []string{"tutorial.md", "recipes.md", "scripting.md", "calls.md", "languages.md", "storm.md"} {
 		t.Run(name, func(t *testing.T) { runExamples(t, "../docs/"+name) })
 	}
 }
 
-// In the page, a block that begins with a comment naming a file is that file. In a
-// console block each command is run, and must print the lines below it, where …
+// In the page, a block that begins with a comment naming a file is that file, and so is one with a
+// name after its language. In a console block each command is run, and must print the lines below it, where …
 // stands for anything. One that ends in & is left running.
 func runExamples(t *testing.T, path string) {
 	page, err := os.ReadFile(path)
 	check(t, err)
 	s, commands := newPythonSite(t), 0
 	fileName := regexp.MustCompile(`^(?:#|//) (\S+\.(?:yaml|js|ts|py))\n`)
-	for _, block := range regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		if name := fileName.FindStringSubmatch(block[2]); name != nil {
-			s.write(name[1], block[2])
-		} else if slices.Contains([]string{"yaml", "js", "ts", "python"}, block[1]) {
-			t.Errorf("an example that nothing runs:\n%s", block[2])
+	for _, block := range regexp.MustCompile("(?s)```(\\w+) ?(\\S*)\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+		language, title, text := block[1], block[2], block[3]
+		if name := fileName.FindStringSubmatch(text); name != nil {
+			title = name[1]
 		}
-		if block[1] != "console" {
+		if title != "" {
+			s.write(title, text)
+		} else if slices.Contains([]string{"yaml", "js", "ts", "python"}, language) {
+			t.Errorf("an example that nothing runs:\n%s", text)
+		}
+		if language != "console" {
 			continue
 		}
-		for _, step := range strings.Split("\n"+strings.TrimSuffix(block[2], "\n"), "\n$ ")[1:] {
+		for _, step := range strings.Split("\n"+strings.TrimSuffix(text, "\n"), "\n$ ")[1:] {
 			line, want, _ := strings.Cut(step+"\n", "\n")
 			line, isGale := strings.CutPrefix(line, "gale ")
 			if !isGale {
@@ -49,7 +53,7 @@ func runExamples(t *testing.T, path string) {
 			line, background := strings.CutSuffix(line, " &")
 			p := s.start(strings.Fields(line)...)
 			if commands++; background {
-				p.logged("INFO running")
+				p.logged("INFO (running|joined|serving NATS)")
 				continue
 			}
 			<-p.exited
