@@ -17,7 +17,7 @@ import (
 //go:embed doc.md
 var doc string
 
-const maxBatch = 4096
+const maxBatch = 8192
 
 // Config is the settings of a kafka bolt.
 type Config struct {

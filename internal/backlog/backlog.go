@@ -91,6 +91,8 @@ func (t *Turn) Pay() (unpaid int) {
 
 // Backlog is the tuples of one task.
 type Backlog struct {
+	// Batch is the size of the bolt's batches. The queue has room for one, even past MaxQueued.
+	Batch int
 	// OneLane, which is set before the first Take, treats all tuples as having one key.
 	OneLane    bool
 	concurrent bool
@@ -124,7 +126,7 @@ func (b *Backlog) Held() int { return b.held }
 func (b *Backlog) Retrying() int { return len(b.failures.retrying) }
 
 // Full reports whether senders should wait.
-func (b *Backlog) Full() bool { return b.queued.len() >= MaxQueued || b.queuedBytes >= maxQueuedBytes }
+func (b *Backlog) Full() bool { return b.queued.len() >= max(MaxQueued, b.Batch) || b.queuedBytes >= maxQueuedBytes }
 
 // Outage returns why tuples are waiting for their destination, or nil.
 func (b *Backlog) Outage() error { return b.failures.outage() }

@@ -140,6 +140,9 @@ func (t *Task) Open(rows *spool.Spool) error {
 	t.instance.Store(instance)
 	t.services = services
 	t.maxBatch = t.Operator.MaxBatch()
+	t.mu.Lock()
+	t.backlog.Batch = t.maxBatch
+	t.mu.Unlock()
 	if c.Triggered() && c.Spools() {
 		t.maxBatch = 1 // so that its rows can be stored
 	}
