@@ -126,7 +126,9 @@ func (b *Backlog) Held() int { return b.held }
 func (b *Backlog) Retrying() int { return len(b.failures.retrying) }
 
 // Full reports whether senders should wait.
-func (b *Backlog) Full() bool { return b.queued.len() >= max(MaxQueued, b.Batch) || b.queuedBytes >= maxQueuedBytes }
+func (b *Backlog) Full() bool {
+	return b.queued.len() >= max(MaxQueued, b.Batch) || b.queuedBytes >= maxQueuedBytes
+}
 
 // Outage returns why tuples are waiting for their destination, or nil.
 func (b *Backlog) Outage() error { return b.failures.outage() }
