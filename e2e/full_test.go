@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,6 +29,17 @@ import (
 const accountLimit, serverLimit = "max_file", "max_file_store"
 
 var fullPadding = strings.Repeat("x", 8<<10)
+
+// noisyLines returns lines with as much text as fullPadding. It does not compress, so it takes its whole size in state.
+func noisyLines(total int) string {
+	var lines strings.Builder
+	random, noise := rand.NewChaCha8([32]byte{}), make([]byte, len(fullPadding)*3/4)
+	for n := range total {
+		_, _ = random.Read(noise) // it never fails
+		fmt.Fprintf(&lines, "{\"n\":%d,\"text\":%q}\n", n, base64.StdEncoding.EncodeToString(noise))
+	}
+	return lines.String()
+}
 
 // nearlyFull starts a NATS server of 64 MiB, where another user's data leave 2 MiB and Gale's reserve.
 func nearlyFull(t *testing.T, limit string) (f *fleet, makeRoom func()) {
@@ -154,7 +167,7 @@ func TestRunOnAFullStoreWaitsStopsAndGoesOnWhenThereIsRoom(t *testing.T) {
 			t.Run(c.name+"/"+limit, func(t *testing.T) {
 				t.Parallel()
 				f, makeRoom := nearlyFull(t, limit)
-				f.write("in.jsonl", strings.Join(numbered(`{"n":%d,"text":"`+fullPadding+`"}`, total), "\n"))
+				f.write("in.jsonl", noisyLines(total))
 				f.write("t.yaml", `name: t
 spouts: {in: {type: file, path: in.jsonl, max_pending: 50}}
 bolts:

@@ -147,9 +147,11 @@ bolts:
     type: script
     inputs: [{from: in, fields: [body.k]}]
     script: |
+      // Text that compresses would cross the link at once.
+      const noise = size => Array.from({length: size / 5}, () => Math.random().toString(36).slice(2)).join("").slice(0, size)
       function processRow(n, row, c) {
         const had = c.state.get()?.length ?? 0
-        if (!had) c.state.set("x".repeat(%d))
+        if (!had) c.state.set(noise(%d))
         return {n: row.body.k + had / %[2]d * %d}
       }
   out: {type: http, integration: ledger, inputs: [keep], method: POST, query: {n: "{{ .n }}"}}

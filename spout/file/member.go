@@ -97,6 +97,7 @@ func (m *member) open(ctx context.Context, c Config, path string) (err error) {
 	if own.reader, err = newReader(c, path, sourceOf(own.disk, path), place{ID: topology.ID{Lo: m.Seed}}); err != nil {
 		return errors.Join(err, file.Close())
 	}
+	own.lines.Name = path // files in different folders may have one name
 	for err == nil && own.at.Ref+1 < m.at.Records {
 		var rec record
 		if err = own.next(&rec, false); err == nil && rec.raw == nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/zeebo/xxh3"
 
@@ -99,7 +100,7 @@ type reader struct {
 func newReader(c Config, name string, src source, start place) (*reader, error) {
 	charset, err := c.charset()
 	r := &reader{
-		name: name, lines: &topology.Place{Name: name, Unit: "line"}, source: src, at: start, chain: start.ID,
+		name: name, lines: &topology.Place{Name: filepath.Base(name), Unit: "line"}, source: src, at: start, chain: start.ID,
 		in:     buffer{verbatim: c.Format == topology.FormatBytes, charset: charset, line: 1, endingsFrom: 1},
 		format: &lines{format: c.Format, wholeArrays: c.WholeArrays, namedTable: tableName.MatchString(c.Path)},
 	}
