@@ -183,7 +183,7 @@ test('a tap traces messages, and a dead letter is mended before its replay', asy
   await shot(page, 'trace')
   stop()
 
-  await follow(page, 'Dead letters')
+  await follow(page, /^Dead letters/)
   await page.getByRole('row').filter({ hasText: 'hello' }).first().getByRole('button').click()
   const panel = page.getByRole('complementary', { name: 'Dead letter' })
   await panel.getByText('inbox', { exact: true }).waitFor()
