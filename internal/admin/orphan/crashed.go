@@ -9,12 +9,17 @@ import (
 	"github.com/galestream/gale/internal/stored/runstate"
 )
 
-// unknownRepeats returns a line for each bolt that would not know the messages which a recent crash
-// repeats, because the plan gives them other ids.
+// unknownRepeats is for an update just after a crash, when some messages are about to come again. If the
+// plan would give them other ids, a bolt would take them twice. It returns a line for each such bolt.
 func (u *Update) unknownRepeats(ctx context.Context, run runstate.Run) (lines []string, err error) {
-	evidence, err := crash.Read(ctx, u.store, u.plan.Name, 0)
-	if err != nil || run.Finished || !run.Running && evidence == nil {
-		return nil, err
+	if run.Finished {
+		return nil, nil
+	}
+	// A crash of gale run leaves Running set until the next start, which leaves evidence, as a fleet does.
+	if !run.Running {
+		if evidence, err := crash.Read(ctx, u.store, u.plan.Name, 0); evidence == nil || err != nil {
+			return nil, err
+		}
 	}
 	last, err := runstate.LastWays(ctx, u.store, u.plan.Name)
 	ways := runstate.WaysOf(u.plan)

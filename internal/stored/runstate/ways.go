@@ -10,18 +10,19 @@ import (
 	"github.com/galestream/gale/topology"
 )
 
-// Way says how tuples reach a bolt that remembers their ids. Each link on the way goes into those
-// ids, so the bolt would not know a repeat that came by another.
+// Way lists the links by which tuples reach a bolt that has state or a join. A tuple's id is computed from the
+// links that it has passed. So if an update renames one, the bolt no longer recognizes the repeat of an earlier tuple.
 type Way struct {
 	Bolt  string   `json:"bolt"`
 	Links []string `json:"links"`
-	// Once is set for a bolt with exactly_once. It changes with the grouping, which decides the task that knows an id.
+	// Once is empty unless the bolt has exactly_once. It stands for the bolt's name and grouping, since
+	// its receipts are stored under the name, and the grouping decides which task remembers an id.
 	Once string `json:"once,omitempty"`
 }
 
 const waysPrefix = "ways."
 
-// WaysOf returns those of a plan.
+// WaysOf returns the way to each bolt of a plan that has state or a join.
 func WaysOf(plan *topology.Plan) (all []Way) {
 	for _, c := range plan.Components {
 		b := c.Bolt
@@ -55,7 +56,7 @@ func LastWays(ctx context.Context, s *store.Store, name string) (all []Way, err 
 	return all, err
 }
 
-// SaveWays stores those of a plan that starts.
+// SaveWays stores the ways of a plan that starts, for the next update to be compared with.
 func SaveWays(ctx context.Context, s *store.Store, plan *topology.Plan) error {
 	now := WaysOf(plan)
 	last, err := LastWays(ctx, s, plan.Name)
