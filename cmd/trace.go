@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galestream/gale/internal/health"
 	"github.com/galestream/gale/internal/store"
 	"github.com/galestream/gale/internal/tap"
 	"github.com/galestream/gale/internal/trace"
@@ -76,11 +77,5 @@ func (a *app) printTree(tree trace.Tree) error {
 	return err
 }
 
-// shortDuration keeps about three digits.
-func shortDuration(d time.Duration) string {
-	unit := time.Microsecond
-	for unit*1000 < d {
-		unit *= 10
-	}
-	return d.Round(unit).String()
-}
+// shortDuration keeps three digits, and none below a microsecond.
+func shortDuration(d time.Duration) string { return health.Rounded(d.Round(time.Microsecond), 3) }

@@ -8,6 +8,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -154,9 +155,12 @@ func (c *Component) tuples() int { return c.Queued + c.Held + c.Running }
 func (c *Component) stopped() bool { return cmp.Or(c.Unplaced, c.Awaited) != "" }
 
 // Brief writes a time with two digits.
-func Brief(seconds float64) string {
-	d, unit := time.Duration(seconds*float64(time.Second)), time.Duration(1)
-	for d/unit >= 100 {
+func Brief(seconds float64) string { return Rounded(time.Duration(seconds*float64(time.Second)), 2) }
+
+// Rounded writes a time with that many digits.
+func Rounded(d time.Duration, digits int) string {
+	unit := time.Duration(1)
+	for float64(d/unit) >= math.Pow10(digits) {
 		unit *= 10
 	}
 	return d.Round(unit).String()
